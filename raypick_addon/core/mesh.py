@@ -1,0 +1,120 @@
+"""A triangulated surface, and the coarse rejection of its triangles."""
+
+import numpy as np
+
+from .arrays import SLACK, Floats, Ints, chunks, expand
+from .boxes import SlabTest, cutting_planes, reach_inside
+from .bvh import Bvh
+
+# Up to here, testing every triangle is quicker than rejecting any.
+SMALL_MESH = 256
+
+
+class TriangleMesh:
+    """`positions` is (axis, vertex), `triangles` is (corner, triangle), in the object's space.
+
+    `faces` names the face that each triangle selects, in rising order. On a modified cage one
+    face is drawn as several polygons, and `polygons` then tells them apart.
+    """
+
+    def __init__(
+        self, positions: Floats, triangles: Ints, faces: Ints, polygons: Ints | None = None
+    ) -> None:
+        if not np.isfinite(positions).all():
+            is_finite = np.isfinite(positions).all(axis=0)
+            keep = is_finite[triangles].all(axis=0)
+            triangles, faces = triangles[:, keep], faces[keep]
+            polygons = None if polygons is None else polygons[keep]
+            positions = np.where(is_finite, positions, positions[:, [is_finite.argmax()]])
+        self.positions = np.ascontiguousarray(positions)
+        self.triangles = np.ascontiguousarray(triangles)
+        self.faces = faces
+        self.polygons = faces if polygons is None else polygons
+        self.count = len(faces)
+        self.bounds = np.zeros((2, 3))
+        if self.count:
+            self.bounds[:] = self.positions.min(axis=1), self.positions.max(axis=1)
+        self.extent = float(np.abs(self.bounds).max())
+        self.index: Bvh | None = None
+        self._was_searched = False
+
+    @property
+    def is_cage(self) -> bool:
+        return self.polygons is not self.faces
+
+    @property
+    def face_limit(self) -> int:
+        return int(self.faces[-1]) + 1 if self.count else 0
+
+    @property
+    def nbytes(self) -> int:
+        arrays = self.positions.nbytes + self.triangles.nbytes + self.faces.nbytes
+        extras = self.polygons.nbytes * self.is_cage + (self.index.nbytes if self.index else 0)
+        return arrays + extras
+
+    def corners(self, triangles: Ints | slice) -> Floats:
+        """Coordinates as (axis, corner, triangle), in float64."""
+        if isinstance(triangles, slice):
+            vertices = self.triangles[:, triangles]
+        else:
+            vertices = self.triangles.take(triangles, axis=1)
+        return self.positions.take(vertices, axis=1).astype(np.float64, copy=False)
+
+    def span_of(self, face: int) -> slice:
+        """The triangles of one face."""
+        # With any other type of key, numpy would first convert the whole array.
+        start, stop = self.faces.searchsorted(np.array([face, face + 1], self.faces.dtype))
+        return slice(start, stop)
+
+    def triangles_of(self, faces: Ints) -> Ints:
+        keys = faces.astype(self.faces.dtype)
+        starts = self.faces.searchsorted(keys)
+        return expand(starts, self.faces.searchsorted(keys, side="right") - starts)[1]
+
+    def near_ray(self, origin: Floats, direction: Floats) -> Ints:
+        """A superset of the triangles that one ray hits."""
+        if self.count <= SMALL_MESH:
+            return np.arange(self.count)
+        if index := self._index_if_it_pays():
+            slabs = SlabTest(origin, direction, self.extent)
+            return index.search(lambda boxes: slabs(boxes)[0])
+        return self._sweep(_planes_through(origin[:, 0], direction[:, 0], self.extent))
+
+    def within(self, planes: Floats) -> Ints:
+        """A superset of the triangles that reach the positive side of every plane."""
+        planes = planes[cutting_planes(self.bounds, planes)]
+        if self.count <= SMALL_MESH or not len(planes):
+            return np.arange(self.count)
+        if index := self._index_if_it_pays():
+            return index.search(lambda boxes: reach_inside(boxes, planes))
+        return self._sweep(planes)
+
+    def _index_if_it_pays(self) -> Bvh | None:
+        """One sweep is far cheaper than a tree, so the tree waits for a second search."""
+        if self.index is None and self._was_searched:
+            self.index = Bvh(self.positions, self.triangles)
+        self._was_searched = True
+        return self.index
+
+    def _sweep(self, planes: Floats) -> Ints:
+        """Drop the triangles whose three vertices are outside the same plane."""
+        planes = planes[:8]  # One bit each; fewer planes only let more through.
+        bits = (1 << np.arange(len(planes), dtype=np.uint8))[:, None]
+        outside = np.empty(self.positions.shape[1], np.uint8)
+        for part in chunks(len(outside)):
+            is_outside = planes[:, :3] @ self.positions[:, part] < -planes[:, 3:]
+            (is_outside * bits).sum(axis=0, dtype=np.uint8, out=outside[part])
+        keep = np.empty(self.count, bool)
+        for part in chunks(self.count):
+            a, b, c = outside.take(self.triangles[:, part])
+            keep[part] = a & b & c == 0
+        return np.flatnonzero(keep)
+
+
+def _planes_through(origin: Floats, direction: Floats, extent: float) -> Floats:
+    """Four planes that hug the ray's line."""
+    along = int(np.abs(direction).argmax())
+    normals = np.delete(np.eye(3), along, axis=0)
+    normals[:, along] = -np.delete(direction, along) / direction[along]
+    normals = np.vstack([normals, -normals])
+    return np.column_stack([normals, SLACK * (np.abs(origin).max() + extent) - normals @ origin])

@@ -1,0 +1,72 @@
+"""Points of a triangle that together tell how it lies against a region.
+
+They are its centre, and a point on each side of every edge of the region that runs through it.
+Some are inside if it touches the region, and all are inside if it is enclosed.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from .arrays import Floats, Ints, Mask
+from .clipping import crossing
+from .polygon import Polygon
+from .projection import Pieces
+
+# In pixels. A triangle that reaches less far over an edge only borders on the region.
+NUDGE = 1e-6
+
+
+class Probes(NamedTuple):
+    piece: Ints
+    points: Floats
+    """(x y t, n)"""
+    inside: Mask
+
+
+def probe(pieces: Pieces, polygon: Polygon, is_perspective: bool) -> Probes:
+    # Across the screen it is the reciprocal of a perspective depth that runs linearly.
+    depth = 1 / np.maximum(pieces.depth, 1e-300) if is_perspective else pieces.depth
+    corners = np.array([pieces.x, pieces.y, depth])
+    owners, points = [np.arange(corners.shape[2])], [corners.sum(axis=1) / 3]
+    for edge, piece in polygon.edges_near(corners[:2].min(axis=1), corners[:2].max(axis=1)):
+        crossed, beside = _beside_edges(
+            corners.take(piece, axis=2),
+            polygon.starts.take(edge, axis=1),
+            polygon.ends.take(edge, axis=1),
+            NUDGE + pieces.slack[piece],
+        )
+        owners += [piece[crossed]] * len(beside)
+        points += beside
+    joined = np.concatenate(points, axis=1)
+    if is_perspective:
+        joined[2] = 1 / joined[2]
+    return Probes(np.concatenate(owners), joined, polygon.contains(joined[0], joined[1]))
+
+
+def _beside_edges(
+    corners: Floats, start: Floats, end: Floats, nudge: Floats
+) -> tuple[Ints, list[Floats]]:
+    """Which edges run through their triangle, and a point of that triangle on either side."""
+    length = np.hypot(*(end - start))
+    along_x, along_y = (end - start) / length
+    x, y = corners[0] - start[0], corners[1] - start[1]
+    height = y * along_x - x * along_y
+    split = np.flatnonzero((height.min(axis=0) < -nudge) & (height.max(axis=0) > nudge))
+
+    # Rows: x, y, depth, distance along the edge, height above it. Corners: lowest first.
+    values = np.concatenate([corners, [x * along_x + y * along_y, height]]).take(split, axis=2)
+    order = values[4].argsort(axis=0)
+    below, middle, above = np.take_along_axis(values, order[None], axis=1).transpose(1, 0, 2)
+    opposite = np.where(middle[4] > 0, below, above)
+    one = crossing(below, above, below[4], above[4])
+    other = crossing(middle, opposite, middle[4], opposite[4])
+
+    first = np.maximum(np.minimum(one[3], other[3]), 0)
+    last = np.minimum(np.maximum(one[3], other[3]), length[split])
+    chord = other[3] - one[3]  # Zero for a triangle that is seen edge-on.
+    share = ((first + last) / 2 - one[3]) / np.where(chord == 0, 1, chord)
+    center = one + (other - one) * share.clip(0, 1)
+    meets = first <= last
+    beside = [center + (tip - center) * (nudge[split] / np.abs(tip[4])) for tip in (below, above)]
+    return split[meets], [point[:3, meets] for point in beside]

@@ -1,0 +1,109 @@
+"""Meshes placed in the world. Instances share a mesh, and with it one index."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from .arrays import SLACK, Floats
+from .boxes import SlabTest, reach_inside
+from .mesh import TriangleMesh
+from .rays import Rays
+
+# Past this, rays lose too many digits on their way into the object's space.
+MAX_CONDITION = 1e5
+
+
+class Part:
+    """One mesh under one matrix, which is always safe to invert."""
+
+    def __init__(self, mesh: TriangleMesh, matrix: Floats) -> None:
+        stretch = np.linalg.svd(matrix[:3, :3], compute_uv=False)
+        if stretch[0] >= MAX_CONDITION * stretch[2]:
+            mesh, matrix = _flattened(mesh, matrix)
+            stretch = np.ones(3)
+        self.mesh = mesh
+        self.matrix = matrix
+        self.condition = float(stretch[0] / stretch[2])
+        self.inverse = np.linalg.inv(matrix[:3, :3])
+        self._last_rays: tuple[Rays, Rays] | None = None
+
+    def local_rays(self, rays: Rays) -> Rays:
+        if self._last_rays is None or self._last_rays[0] is not rays:
+            self._last_rays = rays, rays.into(self.inverse, self.matrix[:3, 3])
+        return self._last_rays[1]
+
+    def to_world(self, points: Floats) -> Floats:
+        """Move (3, ...) points out of the object's space."""
+        moved = self.matrix[:3, :3] @ points.reshape(3, -1) + self.matrix[:3, 3:]
+        return moved.reshape(points.shape)
+
+    def rounding(self, rows: Floats, then: Floats | None = None) -> Floats:
+        """How far rounding can move the value of each row at a point of this part.
+
+        The rows apply to world space, or to the space that the matrix `then` leads to.
+        """
+        magnitudes = np.abs(self.matrix) @ np.array([self.mesh.extent] * 3 + [1.0])
+        if then is not None:
+            magnitudes = np.abs(then) @ magnitudes
+        magnitudes[:3] = magnitudes[:3].max()
+        return np.asarray(SLACK * self.condition * (np.abs(rows) @ magnitudes))
+
+    def local_planes(self, planes: Floats) -> Floats:
+        """World planes in the object's space, moved outwards by their rounding error."""
+        local = planes @ self.matrix
+        local[:, 3] += self.rounding(planes)
+        return local
+
+
+def _flattened(mesh: TriangleMesh, matrix: Floats) -> tuple[TriangleMesh, Floats]:
+    """Apply rotation and scale to the vertices: an object scaled to zero in z still shows."""
+    is_mirrored = np.linalg.det(matrix[:3, :3]) < 0
+    triangles = mesh.triangles[::-1] if is_mirrored else mesh.triangles
+    polygons = mesh.polygons if mesh.is_cage else None
+    location = np.eye(4)
+    location[:, 3] = matrix[:, 3]
+    return TriangleMesh(matrix[:3, :3] @ mesh.positions, triangles, mesh.faces, polygons), location
+
+
+class Stage:
+    """Numbered parts with their world bounds, by which whole parts are rejected first."""
+
+    def __init__(self, meshes: Sequence[TriangleMesh], matrices: Floats) -> None:
+        self.meshes = list(meshes)
+        self._matrices = np.asarray(matrices, np.float64).reshape(-1, 4, 4)
+        self._boxes = _world_boxes(self.meshes, self._matrices)
+        self._extents = np.abs(self._boxes).max(axis=(0, 1))
+        self._parts: dict[int, Part] = {}
+
+    def part(self, number: int) -> Part:
+        if number not in self._parts:
+            self._parts[number] = Part(self.meshes[number], self._matrices[number])
+        return self._parts[number]
+
+    def along_ray(self, origin: Floats, direction: Floats) -> list[tuple[float, int]]:
+        """(t on entering, number) of the parts whose bounds a ray meets, near to far."""
+        is_met, enter = SlabTest(origin, direction, self._extents)(self._boxes)
+        numbers = is_met.nonzero()[0]
+        return sorted(zip(enter[numbers].tolist(), numbers.tolist(), strict=True))
+
+    def within(self, planes: Floats) -> Iterator[tuple[int, Part]]:
+        widened = planes.copy()
+        widened[:, 3] += SLACK * np.abs(planes[:, 3])
+        for number in np.flatnonzero(reach_inside(self._boxes, widened)).tolist():
+            yield number, self.part(number)
+
+
+@np.errstate(all="ignore")
+def _world_boxes(meshes: list[TriangleMesh], matrices: Floats) -> Floats:
+    """Boxes (2, 3, n), empty for a part with no triangle or no finite matrix."""
+    bounds = np.array([mesh.bounds for mesh in meshes]).reshape(-1, 2, 1, 3)
+    terms = matrices[:, None, :3, :3] * bounds
+    location = matrices[:, :3, 3]
+    magnitude = np.abs(terms).max(axis=(1, 2, 3)) + np.abs(location).max(axis=1)
+    padding = (SLACK * MAX_CONDITION * magnitude)[:, None]
+    low = terms.min(axis=1).sum(axis=2) + location - padding
+    high = terms.max(axis=1).sum(axis=2) + location + padding
+    boxes = np.array([low.T, high.T])
+    is_empty = np.array([mesh.count == 0 for mesh in meshes], bool)
+    boxes[:, :, is_empty | ~np.isfinite(magnitude)] = np.nan
+    return boxes

@@ -1,0 +1,164 @@
+"""The many-ray engine: the nearest face at each of many points of one view."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from .arrays import Floats, Ints, chunks, run_starts
+from .clipping import unclipped
+from .pairing import pairs
+from .projection import Projection
+from .rays import lengths
+from .samples import PixelGrid, Samples, even_groups
+from .stage import Stage
+from .triangle import intersect
+from .view import Frustum
+
+MAX_PIXELS = 1 << 27
+MAX_SAMPLES_AT_ONCE = 1 << 21
+NOTHING = -1
+_PART_SHIFT = 32
+
+Progress = Callable[[float], None]
+
+
+def no_progress(_share: float) -> None:
+    """For callers that show none."""
+
+
+def subtask(progress: Progress, start: float, share: float) -> Progress:
+    return lambda done: progress(start + share * done)
+
+
+def triangle_ids(part: int, triangles: Ints) -> Ints:
+    """One number for a triangle of a stage, in the order by which ties break."""
+    return np.add(triangles, part << _PART_SHIFT, dtype=np.int64)
+
+
+def faces_of(stage: Stage, ids: Ints) -> Iterator[tuple[int, Ints, Ints]]:
+    """For each part among the ids: its number, where in `ids` it is, and the faces there."""
+    where = np.flatnonzero(ids != NOTHING)
+    if len(stage.meshes) > 1:
+        where = where[(ids[where] >> _PART_SHIFT).argsort(kind="stable")]
+        groups = np.split(where, run_starts(ids[where] >> _PART_SHIFT)[1:])
+    else:
+        groups = [where]
+    for group in filter(len, groups):
+        part = int(ids[group[0]] >> _PART_SHIFT)
+        yield part, group, stage.part(part).mesh.faces[ids[group] - (part << _PART_SHIFT)]
+
+
+def check_image_size(width: int, height: int, name: str) -> None:
+    if width * height > MAX_PIXELS:
+        raise ValueError(f"{name} has {width}x{height} pixels; the limit is {MAX_PIXELS:,} in all")
+
+
+def pixel_tiles(left: int, bottom: int, right: int, top: int) -> list[tuple[slice, slice]]:
+    """(rows, columns) of tiles that cover a rectangle, each small enough to cast at once."""
+    width = max(1, min(right - left, MAX_SAMPLES_AT_ONCE))
+    height = MAX_SAMPLES_AT_ONCE // width
+    return [
+        (slice(y, min(y + height, top)), slice(x, min(x + width, right)))
+        for y in range(bottom, top, height)
+        for x in range(left, right, width)
+    ]
+
+
+def grid_of(rows: slice, columns: slice) -> PixelGrid:
+    width, height = columns.stop - columns.start, rows.stop - rows.start
+    return PixelGrid(columns.start, rows.start, width, height)
+
+
+@dataclass(frozen=True)
+class Caster:
+    stage: Stage
+    frustum: Frustum
+    backfaces: bool = True
+
+    def projections(self, low: Floats, high: Floats) -> Iterator[tuple[int, Projection]]:
+        for number, part in self.stage.within(self.frustum.planes_around(low, high)):
+            yield number, Projection(part, self.frustum, low, high)
+
+    def nearest(
+        self,
+        samples: Samples,
+        limits: Floats | None = None,
+        ignored: Ints | None = None,
+        progress: Progress = no_progress,
+    ) -> tuple[Floats, Ints]:
+        """The t and the triangle id of each sample's nearest hit.
+
+        Each sample may have a limit on t, and one triangle to ignore.
+        """
+        depths = np.full(samples.count, np.inf) if limits is None else limits
+        ids = np.full(samples.count, NOTHING, np.int64)
+        total, done = sum(mesh.count for mesh in self.stage.meshes), 0
+        for number, projection in self.projections(samples.low, samples.high):
+            for pieces in projection.pieces(projection.candidates()):
+                for triangles, sample in pairs(pieces, samples, depths, projection.depth_slack):
+                    found = triangle_ids(number, triangles)
+                    if ignored is not None:
+                        other = np.flatnonzero(found != ignored[sample])
+                        triangles, sample, found = triangles[other], sample[other], found[other]
+                    hit, t = self._intersect(projection, triangles, *samples.positions(sample))
+                    _keep_nearest(depths, ids, sample[hit], t, found[hit])
+                    progress(min(done / total, 1.0))
+                done += len(pieces.triangles)
+        return depths, ids
+
+    def _intersect(
+        self, projection: Projection, triangles: Ints, x: Floats, y: Floats
+    ) -> tuple[Ints, Floats]:
+        part, rays = projection.part, self.frustum.rays
+        origin, direction = part.local_rays(rays).at(x, y)
+        hits = intersect(origin, direction, part.mesh.corners(triangles), self.backfaces)
+        if projection.is_clipped:
+            hits = unclipped(hits, *rays.at(x, y), self.frustum.planes)
+        return hits.index, hits.t
+
+    def image(self) -> tuple[Ints, Ints, Floats]:
+        """Face, part and distance at every pixel centre, as arrays [y, x]."""
+        width, height = self.frustum.width, self.frustum.height
+        results = _misses(width * height)
+        for rows, columns in pixel_tiles(0, 0, width, height):
+            # A tile is whole rows or a stretch of one, so its pixels follow each other.
+            grid, start = grid_of(rows, columns), rows.start * width + columns.start
+            self._fill(grid, *(result[start : start + grid.count] for result in results))
+        face, part, distance = (result.reshape(height, width) for result in results)
+        return face, part, distance
+
+    def at_points(self, points: Floats) -> tuple[Ints, Ints, Floats]:
+        """Face, part and distance at each of the (2, n) points."""
+        results = _misses(points.shape[1])
+        for group in even_groups(points, MAX_SAMPLES_AT_ONCE):
+            found = _misses(group.count)
+            self._fill(group, *found)
+            for result, values in zip(results, found, strict=True):
+                result[group.order] = values
+        return results
+
+    def _fill(self, samples: Samples, face: Ints, part: Ints, distance: Floats) -> None:
+        _, ids = self.nearest(samples, limits=distance)
+        for number, where, faces in faces_of(self.stage, ids):
+            face[where], part[where] = faces, number
+            for chunk in chunks(len(where)):
+                _, direction = self.frustum.rays.at(*samples.positions(where[chunk]))
+                distance[where[chunk]] *= lengths(direction)
+
+
+def _misses(count: int) -> tuple[Any, Any, Any]:
+    face, part = np.full(count, NOTHING, np.int32), np.full(count, NOTHING, np.int32)
+    return face, part, np.full(count, np.inf)
+
+
+def _keep_nearest(depths: Floats, ids: Ints, sample: Ints, t: Floats, found: Ints) -> None:
+    """Record hits, of which several may be for one sample."""
+    for is_last_round in (False, True):
+        known = depths[sample]
+        better = np.flatnonzero((t < known) | ((t == known) & (found < ids[sample])))
+        if is_last_round:  # Few are left by now, so sorting them is cheap. The last write stays.
+            better = better[np.lexsort((found[better], t[better]))[::-1]]
+        sample, t, found = sample[better], t[better], found[better]
+        depths[sample], ids[sample] = t, found
