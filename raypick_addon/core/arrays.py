@@ -15,7 +15,35 @@ EPSILON = float(np.finfo(np.float64).eps)
 # intersector tolerates. So a filter can change the speed of a pick but never its answer.
 SLACK = 1024 * EPSILON
 # Temporaries of this length stay in the processor's cache.
-CHUNK = 1 << 14
+CHUNK = 1 << 15
+
+
+def gather(array: NDArray[Any], indices: Ints) -> NDArray[Any]:
+    """`array[..., indices]` for indices known to be valid, at a third of the cost."""
+    return array.take(indices, axis=-1, mode="clip")
+
+
+def as_rows(vectors: NDArray[Any]) -> NDArray[Any]:
+    """From (3, n) to (n, 4): each vector in one cache line, at a size that numpy copies fast."""
+    rows = np.zeros((vectors.shape[1], 4), vectors.dtype)
+    for axis, values in enumerate(vectors):
+        rows[:, axis] = values
+    return rows
+
+
+def gather_rows(rows: NDArray[Any], indices: Ints, dtype: type) -> NDArray[Any]:
+    """The vectors of `as_rows` at (corner, n) indices, as (axis, corner, n)."""
+    found = rows.take(indices, axis=0, mode="clip")
+    return found[:, :, :3].transpose(2, 0, 1).astype(dtype, order="C")
+
+
+def smallest(values: NDArray[Any]) -> NDArray[Any]:
+    """Over the three corners; quicker than `min(axis=0)`."""
+    return np.minimum(np.minimum(values[0], values[1]), values[2])
+
+
+def largest(values: NDArray[Any]) -> NDArray[Any]:
+    return np.maximum(np.maximum(values[0], values[1]), values[2])
 
 
 def chunks(count: int, size: int = CHUNK) -> Iterator[slice]:
@@ -23,11 +51,22 @@ def chunks(count: int, size: int = CHUNK) -> Iterator[slice]:
         yield slice(start, min(start + size, count))
 
 
+def transform(rows: Floats, points: Floats) -> Floats:
+    """Apply (k, 4) rows to (3, n) points.
+
+    In pieces too small for BLAS to start threads, which cost more here than they bring.
+    """
+    result = np.empty((len(rows), points.shape[1]))
+    for chunk in chunks(points.shape[1], 8192):
+        np.add(rows[:, :3] @ points[:, chunk], rows[:, 3:], out=result[:, chunk])
+    return result
+
+
 def expand(starts: Ints, counts: Ints) -> tuple[Ints, Ints]:
     """List the members of the ranges [start, start + count), as (which range, member)."""
     owner = np.repeat(np.arange(len(counts)), counts)
     shift = starts - (np.cumsum(counts) - counts)
-    return owner, np.arange(len(owner)) + shift[owner]
+    return owner, np.arange(len(owner)) + gather(shift, owner)
 
 
 def weighted_chunks(weights: Ints, size: int) -> Iterator[slice]:
@@ -54,15 +93,7 @@ def distinct(values: Ints) -> Ints:
     return ordered[run_starts(ordered)]
 
 
-def sort_with_order(keys: Ints) -> tuple[Ints, Ints]:
-    """Stable sort of non-negative keys, as (sorted keys, order).
-
-    The position rides in the key's low bits, because `sort` is far quicker than `argsort`.
-    """
-    bits = len(keys).bit_length()
-    packed = keys.astype(np.int64) << bits
-    packed |= np.arange(len(keys))
-    packed.sort()
-    order = packed & ((1 << bits) - 1)
-    packed >>= bits
-    return packed, order
+def sort_order(keys: Ints) -> Ints:
+    """A stable argsort of keys from 0 to 2**32, in two rounds of numpy's 16-bit radix sort."""
+    order = keys.astype(np.uint16).argsort(kind="stable")
+    return gather(order, gather((keys >> 16).astype(np.uint16), order).argsort(kind="stable"))

@@ -1,44 +1,43 @@
-"""Conservative tests of axis-aligned boxes, shaped (..., low or high, axis, n).
+"""Axis-aligned boxes against planes, which is how rays and regions alike are narrowed down.
 
-A box of NaN is empty: it passes no test.
+Boxes are (6, n): the low corner, then the high one. A box of NaN is empty and passes no test.
+Planes are rows (a, b, c, d) that keep their positive side.
 """
 
 import numpy as np
 
 from .arrays import SLACK, Floats, Mask
 
-_OUTWARDS = np.array([-1.0, 1.0])[:, None, None]
-_ALMOST_ZERO = 1e-150
+
+class BoxTest:
+    """Tells which boxes are not wholly on the negative side of any one plane."""
+
+    def __init__(self, planes: Floats) -> None:
+        normals = planes[:, :3]
+        self._furthest = np.concatenate([np.minimum(normals, 0), np.maximum(normals, 0)], axis=1)
+        self._least = -planes[:, 3:]
+
+    def __call__(self, boxes: Floats) -> Mask:
+        reach = self._furthest.dot(boxes.astype(np.float64, copy=False))
+        return np.logical_and.reduce(reach >= self._least)  # type: ignore[no-any-return]
 
 
-class SlabTest:
-    """One ray against boxes within `extent` of zero, padded as in Ize, JCGT 2013."""
+def planes_along_ray(origin: Floats, direction: Floats, extent: float) -> Floats:
+    """Planes that hug a ray: a box within `extent` of zero passes them all if the ray meets it.
 
-    def __init__(self, origin: Floats, direction: Floats, extent: Floats | float) -> None:
-        padding = SLACK * (max(map(abs, origin[:, 0].tolist())) + extent)
-        self._origin = origin - _OUTWARDS * padding
-        # A huge finite slope in place of infinity, since 0 times infinity is NaN.
-        self._slope = np.array(
-            [[1 / (step if abs(step) > _ALMOST_ZERO else _ALMOST_ZERO)] for step in direction.flat]
-        )
-
-    def __call__(self, boxes: Floats) -> tuple[Mask, Floats]:
-        """Which boxes the ray meets, and the t at which it enters each."""
-        t = (boxes - self._origin) * self._slope
-        low, high = t[..., 0, :, :], t[..., 1, :, :]
-        enter = np.minimum(low, high).max(axis=-2)
-        leave = np.maximum(low, high).min(axis=-2)
-        return np.maximum(enter, 0) <= leave, enter
-
-
-def reach_inside(boxes: Floats, planes: Floats) -> Mask:
-    """Which boxes are not wholly on the negative side of any one plane."""
-    normals = planes[:, :3]
-    furthest = np.minimum(normals, 0) @ boxes[..., 0, :, :]
-    furthest += np.maximum(normals, 0) @ boxes[..., 1, :, :]
-    return np.asarray((furthest >= -planes[:, 3:]).all(axis=-2))
+    They are the separating axes of a line and a box, and one plane across the ray's start. Unlike
+    slabs they need no division, so a zero in the direction is harmless. As in Ize, JCGT 2013,
+    they are widened by the rounding error.
+    """
+    (px, py, pz), (x, y, z) = origin[:, 0].tolist(), direction[:, 0].tolist()
+    pad = SLACK * (max(abs(px), abs(py), abs(pz)) + extent)
+    rows = [(x, y, z, pad * (abs(x) + abs(y) + abs(z)) - (x * px + y * py + z * pz))]
+    for a, b, c in ((0.0, z, -y), (-z, 0.0, x), (y, -x, 0.0)):
+        offset, width = a * px + b * py + c * pz, pad * (abs(a) + abs(b) + abs(c))
+        rows += (a, b, c, width - offset), (-a, -b, -c, width + offset)
+    return np.array(rows)
 
 
 def cutting_planes(box: Floats, planes: Floats) -> Mask:
-    """Which planes have some of one box, (2, 3), on their negative side."""
+    """Which planes have some of one box, given as (low or high, axis), on their negative side."""
     return np.asarray((planes[:, None, :3] * box).min(axis=1).sum(axis=1) < -planes[:, 3])

@@ -6,12 +6,17 @@ import numpy as np
 
 from .arrays import Floats, Ints, Mask
 from .rays import columns
-from .triangle import Intersections
+from .triangle import Intersections, dot
 
 
 def keeps(planes: Floats, points: Floats) -> Mask:
     a, b, c, d = planes.T[:, :, None]
     return np.asarray((a * points[0] + b * points[1] + c * points[2] + d >= 0).all(axis=0))
+
+
+def keeps_point(planes: list[list[float]], point: tuple[float, float, float]) -> bool:
+    x, y, z = point
+    return all(a * x + b * y + c * z + d >= 0 for a, b, c, d in planes)
 
 
 def unclipped(
@@ -25,7 +30,7 @@ def unclipped(
 def clip_triangles(corners: Floats, labels: Ints, planes: Floats) -> tuple[Floats, Ints]:
     """Cut (axis, corner, n) triangles into the pieces that remain, each with its label."""
     for plane in planes:
-        heights = np.tensordot(plane[:3], corners, 1) + plane[3]
+        heights = dot(plane, corners) + plane[3]
         kept = (heights >= 0).sum(axis=0)
         if (kept == 3).all():
             continue
@@ -61,7 +66,7 @@ def crossing(start: Floats, end: Floats, at_start: Floats, at_end: Floats) -> Fl
 def clip_lines(ends: Floats, planes: Floats) -> Floats:
     """Shorten or drop (axis, end, n) lines."""
     for plane in planes:
-        heights = np.tensordot(plane[:3], ends, 1) + plane[3]
+        heights = dot(plane, ends) + plane[3]
         remains = (heights >= 0).any(axis=0)
         ends, heights = ends[:, :, remains], heights[:, remains]
         end, line = np.nonzero(heights < 0)

@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .arrays import Floats, chunks
-from .clipping import unclipped
-from .rays import Rays, lengths
+from .arrays import Floats, Ints, chunks
+from .clipping import keeps_point
+from .rays import Rays
 from .stage import Part, Stage
-from .triangle import cross, intersect
+from .triangle import Intersections, cross, dot, intersect
 
 Vector = tuple[float, float, float]
 
@@ -25,21 +25,25 @@ class RayHit(NamedTuple):
     u: float
     v: float
 
+    @property
+    def barycentric(self) -> Vector:
+        return max(0.0, 1 - self.u - self.v), self.u, self.v
+
 
 class Trace(NamedTuple):
     """A ray in world space, with the faces that it met, near to far and each once."""
 
-    origin: Floats
-    direction: Floats
+    origin: Vector
+    direction: Vector
     hits: list[RayHit]
     triangles_tested: int
 
     def distance(self, hit: RayHit) -> float:
-        return hit.t * float(lengths(self.direction))
+        return hit.t * math.sqrt(dot(self.direction, self.direction))
 
     def location(self, hit: RayHit) -> Vector:
-        x, y, z = (self.origin + self.direction * hit.t).tolist()
-        return x, y, z
+        (px, py, pz), (x, y, z) = self.origin, self.direction
+        return px + x * hit.t, py + y * hit.t, pz + z * hit.t
 
 
 def trace(
@@ -51,30 +55,38 @@ def trace(
     backfaces: bool = True,
     nearest_only: bool = False,
 ) -> Trace:
-    origin, direction = rays.at(*point)
+    origin, direction = rays.one_at(*point)
+    ray = Trace(tuple(origin[:, 0].tolist()), tuple(direction[:, 0].tolist()), [], 0)
+    limits = planes.tolist()
     hits: list[RayHit] = []
     tested = 0
-    for enter, number in stage.along_ray(origin, direction):
-        if nearest_only and hits and hits[0].t < enter:
+    for least_t, number in stage.along_ray(origin, direction):
+        if nearest_only and hits and hits[0].t < least_t:
             break
         part = stage.part(number)
-        local_origin, local_direction = part.local_rays(rays).at(*point)
-        candidates = part.mesh.near_ray(local_origin, local_direction)
+        local_ray = part.local_rays(rays).one_at(*point)
+        candidates = part.mesh.near_ray(*local_ray)
         tested += len(candidates)
         for chunk in chunks(len(candidates)):
             triangles = candidates[chunk]
-            corners = part.mesh.corners(triangles)
-            found = intersect(local_origin, local_direction, corners, backfaces)
-            found = unclipped(found, origin, direction, planes)
-            if nearest_only and len(found.t) > 8:
-                found = found.only(np.lexsort((triangles[found.index], found.t))[:1])
-            triangles = triangles[found.index]
-            fields = found.t, triangles, part.mesh.faces[triangles], found.u, found.v
-            rows = zip(*(field.tolist() for field in fields), strict=True)
-            hits.extend(RayHit(t, number, *rest) for t, *rest in rows)
-        if nearest_only and hits:
-            hits = [min(hits)]
-    return Trace(origin[:, 0], direction[:, 0], list(_each_face_once(sorted(hits))), tested)
+            found = intersect(*local_ray, part.mesh.corners(triangles), backfaces)
+            for hit in _near_to_far(found, triangles, part, number):
+                if keeps_point(limits, ray.location(hit)):
+                    hits.append(hit)
+                    if nearest_only:
+                        hits = [min(hits)]
+                        break
+    return Trace(ray.origin, ray.direction, list(_each_face_once(sorted(hits))), tested)
+
+
+def _near_to_far(
+    found: Intersections, triangles: Ints, part: Part, number: int
+) -> Iterator[RayHit]:
+    triangles = triangles[found.index]
+    for i in np.lexsort((triangles, found.t)).tolist():
+        triangle = triangles.item(i)
+        face = part.mesh.faces.item(triangle)
+        yield RayHit(found.t.item(i), number, triangle, face, found.u.item(i), found.v.item(i))
 
 
 def _each_face_once(hits: list[RayHit]) -> Iterator[RayHit]:
@@ -95,11 +107,14 @@ def world_normal(part: Part, hit: RayHit) -> Vector:
     normal = _area_vector(corners)
     if not any(normal):  # The halves of a bow tie cancel.
         normal = _area_vector(mesh.corners(slice(hit.triangle, hit.triangle + 1)))
-    x, y, z = (normal @ part.inverse).tolist()
+    x, y, z = (dot(normal, column) for column in part.inverse.T.tolist())
     length = math.hypot(x, y, z)
     return x / length, y / length, z / length
 
 
-def _area_vector(corners: Floats) -> Floats:
+def _area_vector(corners: Floats) -> list[float]:
     edges = corners[:, 1:] - corners[:, :1]
-    return np.asarray(np.array(cross(edges[:, 0], edges[:, 1])).sum(axis=1))
+    if edges.shape[2] > 4:
+        return [float(axis.sum()) for axis in cross(edges[:, 0], edges[:, 1])]
+    # For a triangle or a quad, numpy's start-up would take longer than the arithmetic.
+    return [sum(axis) for axis in zip(*(cross(*pair) for pair in edges.T.tolist()), strict=True)]

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from .arrays import SLACK, Floats, Ints, chunks, expand
-from .boxes import SlabTest, cutting_planes, reach_inside
+from .arrays import Floats, Ints, as_rows, chunks, expand, gather, gather_rows, transform
+from .boxes import BoxTest, cutting_planes, planes_along_ray
 from .bvh import Bvh
 
 # Up to here, testing every triangle is quicker than rejecting any.
@@ -26,14 +26,15 @@ class TriangleMesh:
             triangles, faces = triangles[:, keep], faces[keep]
             polygons = None if polygons is None else polygons[keep]
             positions = np.where(is_finite, positions, positions[:, [is_finite.argmax()]])
-        self.positions = np.ascontiguousarray(positions)
+        self._rows = as_rows(positions)
+        self.positions = self._rows[:, :3].T
         self.triangles = np.ascontiguousarray(triangles)
         self.faces = faces
         self.polygons = faces if polygons is None else polygons
         self.count = len(faces)
         self.bounds = np.zeros((2, 3))
         if self.count:
-            self.bounds[:] = self.positions.min(axis=1), self.positions.max(axis=1)
+            self.bounds.T[:] = [(axis.min(), axis.max()) for axis in positions]
         self.extent = float(np.abs(self.bounds).max())
         self.index: Bvh | None = None
         self._was_searched = False
@@ -48,7 +49,7 @@ class TriangleMesh:
 
     @property
     def nbytes(self) -> int:
-        arrays = self.positions.nbytes + self.triangles.nbytes + self.faces.nbytes
+        arrays = self._rows.nbytes + self.triangles.nbytes + self.faces.nbytes
         extras = self.polygons.nbytes * self.is_cage + (self.index.nbytes if self.index else 0)
         return arrays + extras
 
@@ -57,8 +58,12 @@ class TriangleMesh:
         if isinstance(triangles, slice):
             vertices = self.triangles[:, triangles]
         else:
-            vertices = self.triangles.take(triangles, axis=1)
-        return self.positions.take(vertices, axis=1).astype(np.float64, copy=False)
+            vertices = gather(self.triangles, triangles)
+        return self.points(vertices)
+
+    def points(self, vertices: Ints) -> Floats:
+        """Coordinates of (k, n) vertices as (axis, k, n), in float64."""
+        return gather_rows(self._rows, vertices, np.float64)
 
     def span_of(self, face: int) -> slice:
         """The triangles of one face."""
@@ -73,28 +78,22 @@ class TriangleMesh:
 
     def near_ray(self, origin: Floats, direction: Floats) -> Ints:
         """A superset of the triangles that one ray hits."""
-        if self.count <= SMALL_MESH:
-            return np.arange(self.count)
-        if index := self._index_if_it_pays():
-            slabs = SlabTest(origin, direction, self.extent)
-            return index.search(lambda boxes: slabs(boxes)[0])
-        return self._sweep(_planes_through(origin[:, 0], direction[:, 0], self.extent))
+        return self._search(planes_along_ray(origin, direction, self.extent))
 
     def within(self, planes: Floats) -> Ints:
         """A superset of the triangles that reach the positive side of every plane."""
-        planes = planes[cutting_planes(self.bounds, planes)]
+        return self._search(planes[cutting_planes(self.bounds, planes)])
+
+    def _search(self, planes: Floats) -> Ints:
+        """One sweep is far cheaper than a tree, so the tree waits for a second search."""
         if self.count <= SMALL_MESH or not len(planes):
             return np.arange(self.count)
-        if index := self._index_if_it_pays():
-            return index.search(lambda boxes: reach_inside(boxes, planes))
-        return self._sweep(planes)
-
-    def _index_if_it_pays(self) -> Bvh | None:
-        """One sweep is far cheaper than a tree, so the tree waits for a second search."""
-        if self.index is None and self._was_searched:
-            self.index = Bvh(self.positions, self.triangles)
-        self._was_searched = True
-        return self.index
+        if not self._was_searched:
+            self._was_searched = True
+            return self._sweep(planes)
+        if self.index is None:
+            self.index = Bvh(self._rows, self.triangles)
+        return self.index.search(BoxTest(planes))
 
     def _sweep(self, planes: Floats) -> Ints:
         """Drop the triangles whose three vertices are outside the same plane."""
@@ -102,19 +101,10 @@ class TriangleMesh:
         bits = (1 << np.arange(len(planes), dtype=np.uint8))[:, None]
         outside = np.empty(self.positions.shape[1], np.uint8)
         for part in chunks(len(outside)):
-            is_outside = planes[:, :3] @ self.positions[:, part] < -planes[:, 3:]
+            is_outside = transform(planes, self.positions[:, part].astype(np.float64)) < 0
             (is_outside * bits).sum(axis=0, dtype=np.uint8, out=outside[part])
         keep = np.empty(self.count, bool)
         for part in chunks(self.count):
-            a, b, c = outside.take(self.triangles[:, part])
+            a, b, c = gather(outside, self.triangles[:, part])
             keep[part] = a & b & c == 0
         return np.flatnonzero(keep)
-
-
-def _planes_through(origin: Floats, direction: Floats, extent: float) -> Floats:
-    """Four planes that hug the ray's line."""
-    along = int(np.abs(direction).argmax())
-    normals = np.delete(np.eye(3), along, axis=0)
-    normals[:, along] = -np.delete(direction, along) / direction[along]
-    normals = np.vstack([normals, -normals])
-    return np.column_stack([normals, SLACK * (np.abs(origin).max() + extent) - normals @ origin])

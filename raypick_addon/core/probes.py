@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .arrays import Floats, Ints, Mask
+from .arrays import Floats, Ints, Mask, gather, largest, smallest
 from .clipping import crossing
 from .polygon import Polygon
 from .projection import Pieces
@@ -26,12 +26,14 @@ class Probes(NamedTuple):
 
 def probe(pieces: Pieces, polygon: Polygon, is_perspective: bool) -> Probes:
     # Across the screen it is the reciprocal of a perspective depth that runs linearly.
-    depth = 1 / np.maximum(pieces.depth, 1e-300) if is_perspective else pieces.depth
-    corners = np.array([pieces.x, pieces.y, depth])
-    owners, points = [np.arange(corners.shape[2])], [corners.sum(axis=1) / 3]
-    for edge, piece in polygon.edges_near(corners[:2].min(axis=1), corners[:2].max(axis=1)):
+    depth = 1 / pieces.depth if is_perspective else pieces.depth
+    corners = pieces.x, pieces.y, depth
+    owners = [np.arange(len(pieces.triangles))]
+    points = [np.array([a + b + c for a, b, c in corners]) / 3]
+    low, high = (np.array([bound(pieces.x), bound(pieces.y)]) for bound in (smallest, largest))
+    for edge, piece in polygon.edges_near(low, high):
         crossed, beside = _beside_edges(
-            corners.take(piece, axis=2),
+            np.array([gather(values, piece) for values in corners]),
             polygon.starts.take(edge, axis=1),
             polygon.ends.take(edge, axis=1),
             NUDGE + pieces.slack[piece],

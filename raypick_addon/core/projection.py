@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .arrays import Floats, Ints, chunks
+from .arrays import Floats, Ints, chunks, smallest, transform
 from .boxes import cutting_planes
-from .clipping import clip_triangles
+from .clipping import clip_triangles, keeps
 from .stage import Part
 from .view import Frustum
 
@@ -24,16 +24,17 @@ class Pieces(NamedTuple):
     depth: Floats
     slack: Floats
 
-    def only(self, which: Ints) -> "Pieces":
-        return Pieces(*(field.take(which, axis=-1) for field in self))  # type: ignore[arg-type]
-
 
 class Projection:
     """Projects one part, for use within the rectangle from `low` to `high`."""
 
     def __init__(self, part: Part, frustum: Frustum, low: Floats, high: Floats) -> None:
         self.part = part
-        self._matrix = frustum.screen @ (frustum.view_matrix @ part.matrix)
+        self._matrix = frustum.screen[[0, 1, 3]] @ (frustum.view_matrix @ part.matrix)
+        handedness = np.linalg.det(self._matrix[:, :3])
+        self.front_sign = -1.0 if handedness > 0 else 1.0
+        """The sign of a front face's area on the screen."""
+        self._is_perspective = frustum.is_perspective  # Then w is the depth, and else it is 1.
         self._bounding = part.local_planes(frustum.planes_around(low, high))
         planes = part.local_planes(frustum.planes)
         is_cutting = cutting_planes(part.mesh.bounds, planes)
@@ -45,7 +46,6 @@ class Projection:
 
         x, y, w, depth = part.rounding(frustum.screen, then=frustum.view_matrix)
         self._slack = x + y + w * np.abs([low, high]).max()
-        self._least_w = w
         self.depth_slack = float(depth)
 
     def candidates(self) -> Ints:
@@ -55,10 +55,24 @@ class Projection:
         for chunk in chunks(len(triangles)):
             labels = triangles[chunk]
             corners, labels = clip_triangles(self.part.mesh.corners(labels), labels, self._cutting)
-            screen = self._matrix[:, :3] @ corners.reshape(3, -1)
-            screen += self._matrix[:, 3:]
-            x, y, w, depth = screen.reshape(4, 3, -1)
-            np.maximum(w, self._least_w, out=w)
-            x /= w
-            y /= w
-            yield Pieces(labels, x, y, depth, self._slack / w.min(axis=0))
+            x, y, depth = self._project(corners.reshape(3, -1)).reshape(3, 3, -1)
+            yield Pieces(labels, x, y, depth, self.slack_at(smallest(depth)))
+
+    def vertices(self, which: slice) -> Floats:
+        """(x y depth, n), with NaN for a vertex that is clipped away."""
+        points = self.part.mesh.positions[:, which].astype(np.float64, order="C")
+        screen = self._project(points)
+        if len(self._cutting):
+            screen[:, ~keeps(self._cutting, points)] = np.nan
+        return screen
+
+    def slack_at(self, depths: Floats) -> Floats:
+        """The rounding error in pixels at those depths."""
+        return self._slack / depths if self._is_perspective else np.full_like(depths, self._slack)
+
+    def _project(self, points: Floats) -> Floats:
+        screen = transform(self._matrix, points)
+        if self._is_perspective:
+            np.maximum(screen[2], self.depth_slack, out=screen[2])
+            screen[:2] /= screen[2]
+        return screen

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from .arrays import Floats
+from .arrays import Floats, Ints, gather
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,17 +25,23 @@ class Rays:
         return cls(np.column_stack([origin, no_steps]), np.column_stack([direction, no_steps]))
 
     @cached_property
-    def _varies(self) -> tuple[bool, bool]:
-        return bool(np.count_nonzero(self.origin[:, 1:])), bool(
-            np.count_nonzero(self.direction[:, 1:])
-        )
+    def _rows(self) -> list[list[float]]:
+        return [*self.origin.tolist(), *self.direction.tolist()]
 
-    def at(self, x: Floats | float, y: Floats | float) -> tuple[Floats, Floats]:
+    def one_at(self, x: float, y: float) -> tuple[Floats, Floats]:
+        """`at` for one position, in Python's floats, which round alike and start up quicker."""
+        x, y = x - self.center[0], y - self.center[1]
+        values = np.array([start + per_x * x + per_y * y for start, per_x, per_y in self._rows])
+        return values[:3, None], values[3:, None]
+
+    def at(self, x: Floats, y: Floats) -> tuple[Floats, Floats]:
         """Origins and directions, each (3, n), or (3, 1) where all rays share it."""
         x, y = x - self.center[0], y - self.center[1]
         origin, direction = (
-            field[:, 0:1] + field[:, 1:2] * x + field[:, 2:3] * y if varies else field[:, 0:1]
-            for field, varies in zip((self.origin, self.direction), self._varies, strict=True)
+            field[:, :1] + field[:, 1:2] * x + field[:, 2:] * y
+            if field[:, 1:].any()
+            else field[:, :1]
+            for field in (self.origin, self.direction)
         )
         return origin, direction
 
@@ -50,6 +56,6 @@ def lengths(vectors: Floats) -> Floats:
     return np.sqrt(vectors[0] * vectors[0] + vectors[1] * vectors[1] + vectors[2] * vectors[2])
 
 
-def columns(vectors: Floats, which: np.ndarray) -> Floats:
+def columns(vectors: Floats, which: Ints) -> Floats:
     """Choose among per-ray vectors, leaving one that all rays share as it is."""
-    return vectors if vectors.shape[1] == 1 else vectors.take(which, axis=1)
+    return vectors if vectors.shape[1] == 1 else gather(vectors, which)

@@ -6,27 +6,23 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .arrays import CHUNK, Floats, Ints, Mask, chunks, distinct
+from .arrays import CHUNK, Floats, Ints, Mask, chunks, distinct, gather
 from .clipping import keeps
 from .patches import patch_centers, patch_numbers
 from .polygon import Polygon
 from .probes import Probes, probe
+from .progress import Progress, no_progress, subtask
 from .projection import Pieces, Projection
-from .rays import lengths
 from .samples import even_groups
-from .stage import Part
 from .triangle import cross, dot
 from .visibility import (
     MAX_SAMPLES_AT_ONCE,
     NOTHING,
     Caster,
-    Progress,
     check_image_size,
     faces_of,
     grid_of,
-    no_progress,
     pixel_tiles,
-    subtask,
     triangle_ids,
 )
 
@@ -67,18 +63,13 @@ class RegionQuery:
     def _probe(self, pieces: Pieces) -> Probes:
         return probe(pieces, self.polygon, self.caster.frustum.is_perspective)
 
-    def _facing(self, part: Part, triangles: Ints) -> Floats:
-        """The cosine between each triangle's normal and the way to the viewer."""
-        corners = part.mesh.corners(triangles)
-        edges = corners[:, 1:] - corners[:, :1]
-        normals = part.inverse.T @ np.array(cross(edges[:, 0], edges[:, 1]))
-        rays = self.caster.frustum.rays
-        if self.caster.frustum.is_perspective:
-            to_viewer = rays.origin[:, :1] - part.to_world(corners[:, 0])
-        else:
-            to_viewer = -rays.direction[:, :1]
+    def _facing(self, projection: Projection, pieces: Pieces) -> Floats:
+        """About the cosine between each normal and the way to the viewer; exact in its sign."""
+        scale = self.caster.frustum.pixels_per_unit(pieces.depth[0])
+        x, y, depth = (values[1:] - values[0] for values in (pieces.x, pieces.y, pieces.depth))
+        normals = cross(*zip(x, y, depth * scale, strict=True))
         with np.errstate(all="ignore"):
-            return dot(normals, to_viewer) / (lengths(normals) * lengths(to_viewer))
+            return np.asarray(projection.front_sign * normals[2] / np.sqrt(dot(normals, normals)))
 
     def _mark_touching(
         self, projections: dict[int, Projection], taken: dict[int, Mask], progress: Progress
@@ -87,9 +78,10 @@ class RegionQuery:
             candidates = projection.candidates()
             for step, pieces in enumerate(projection.pieces(candidates)):
                 probes = self._probe(pieces)
-                triangles = pieces.triangles[probes.piece[probes.inside]]
+                touching = probes.piece[probes.inside]
                 if not self.caster.backfaces:
-                    triangles = triangles[self._facing(projection.part, triangles) > EDGE_ON]
+                    touching = touching[self._facing(projection, pieces)[touching] > EDGE_ON]
+                triangles = pieces.triangles[touching]
                 taken[number][projection.part.mesh.faces[triangles]] = True
                 progress((done + step * CHUNK / len(candidates)) / len(projections))
 
@@ -118,8 +110,8 @@ class RegionQuery:
         """Give each face that no pixel showed a ray of its own."""
         for points, owners in _joined(self._own_points(projections, taken), MAX_SAMPLES_AT_ONCE):
             for group in even_groups(points[:2], points.shape[1]):
-                own = owners[group.order]
-                limits = points[2, group.order] * (1 - SAME_DEPTH)
+                own = gather(owners, group.order)
+                limits = gather(points[2], group.order) * (1 - SAME_DEPTH)
                 _, ids = self.caster.nearest(group, limits, own, progress)
                 self._mark(taken, np.where(ids == NOTHING, own, ids))
 
@@ -132,14 +124,14 @@ class RegionQuery:
             candidates = projection.candidates()
             unseen = candidates[~taken[number][projection.part.mesh.faces[candidates]]]
             for pieces in projection.pieces(unseen):
-                facing = self._facing(projection.part, pieces.triangles)
+                facing = self._facing(projection, pieces)
                 can_show = (np.abs(facing) if self.caster.backfaces else facing) > EDGE_ON
                 piece, points, inside = self._probe(pieces)
                 x, y, _ = points
                 in_view = (x >= 0) & (x <= frustum.width) & (y >= 0) & (y <= frustum.height)
                 usable = np.flatnonzero(inside & in_view & can_show[piece])
                 owners = triangle_ids(number, pieces.triangles[piece[usable]])
-                yield points.take(usable, axis=1), owners
+                yield gather(points, usable), owners
 
     def _obeying_rule(self, projection: Projection, faces: Ints) -> Ints:
         if self.rule == "TOUCH" or not len(faces):

@@ -1,98 +1,99 @@
 """Screen points in rows of cells, ordered so that a run of cells is a run of points."""
 
 import math
+from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from typing import Protocol
+from functools import cached_property
 
 import numpy as np
 
-from .arrays import Floats, Ints, chunks, sort_with_order
+from .arrays import Floats, Ints, chunks, gather, sort_order
 
-CELLS_PER_POINT = 2
+CELLS_PER_POINT = 4
 MAX_CROWDING = 32
 FEW_POINTS = 1024
 
 
-class Samples(Protocol):
+class Samples(ABC):
+    """Cell (i, j) starts at `low + (i, j) * cell`, and its points lie within `spread` of that."""
+
     count: int
     low: Floats
     high: Floats
+    size: tuple[int, int]
+    cell = 1.0
+    spread = 0
 
-    def cells(self, axis: int, low: Floats, high: Floats) -> tuple[Ints, Ints]:
-        """The columns (axis 0) or rows (axis 1), first and past the last, of intervals."""
-
-    def row_bounds(self, rows: Ints) -> tuple[Floats, Floats]:
-        """The least and the greatest y that a point in each row can have."""
-
+    @abstractmethod
     def first_in(self, rows: Ints, columns: Ints) -> Ints:
         """The number of the first point in or after each cell."""
 
+    @abstractmethod
     def positions(self, samples: Ints) -> tuple[Floats, Floats]: ...
 
+    def cells(self, axis: int, low: Floats, high: Floats) -> tuple[Ints, Ints]:
+        """The columns (axis 0) or rows (axis 1) of intervals: the first, and past the last."""
+        first = np.ceil((low - self.low[axis]) / self.cell - self.spread)
+        past = np.floor((high - self.low[axis]) / self.cell) + 1
+        size = self.size[axis]
+        return first.clip(0, size).astype(np.intp), past.clip(0, size).astype(np.intp)
 
-class PixelGrid:
+    def row_bounds(self, rows: Ints) -> tuple[Floats, Floats]:
+        bottom = self.low[1] + rows * self.cell
+        return bottom, bottom + self.spread * self.cell
+
+
+class PixelGrid(Samples):
     """The pixel centres of a rectangle, a row at a time from the bottom."""
 
     def __init__(self, left: int, bottom: int, width: int, height: int) -> None:
-        self._size = width, height
+        self.size = width, height
         self.count = width * height
         self.low = np.array([left + 0.5, bottom + 0.5])
-        self.high = self.low + self._size - 1
-
-    def cells(self, axis: int, low: Floats, high: Floats) -> tuple[Ints, Ints]:
-        first, past = np.ceil(low - self.low[axis]), np.floor(high - self.low[axis]) + 1
-        return _clamped(first, self._size[axis]), _clamped(past, self._size[axis])
-
-    def row_bounds(self, rows: Ints) -> tuple[Floats, Floats]:
-        y = rows + self.low[1]
-        return y, y
+        self.high = self.low + self.size - 1
 
     def first_in(self, rows: Ints, columns: Ints) -> Ints:
-        return rows * self._size[0] + columns
+        return rows * self.size[0] + columns
 
     def positions(self, samples: Ints) -> tuple[Floats, Floats]:
-        rows = samples // self._size[0]
-        return samples - rows * self._size[0] + self.low[0], rows + self.low[1]
+        rows = samples // self.size[0]
+        return samples - rows * self.size[0] + self.low[0], rows + self.low[1]
 
 
-class ScatteredPoints:
+class ScatteredPoints(Samples):
     """Any points, sorted into square cells. Sample i is the caller's point `order[i]`."""
+
+    spread = 1
 
     def __init__(self, points: Floats, numbers: Ints) -> None:
         self.count = points.shape[1]
         self.low, self.high = points.min(axis=1), points.max(axis=1)
         width, height = self.high - self.low
         wanted = CELLS_PER_POINT * self.count
-        self._cell = max(math.sqrt(width * height / wanted), (width + height) / wanted, 1e-12)
-        self._size = int(width / self._cell) + 1, int(height / self._cell) + 1
+        self.cell = max(math.sqrt(width * height / wanted), (width + height) / wanted, 1e-12)
+        self.size = int(width / self.cell) + 1, int(height / self.cell) + 1
 
-        columns, rows = ((points - self.low[:, None]) / self._cell).astype(np.intp)
-        keys, order = sort_with_order(rows * self._size[0] + columns)
-        counts = np.bincount(keys, minlength=self._size[0] * self._size[1])
+        columns, rows = ((points - self.low[:, None]) / self.cell).astype(np.int32)
+        keys = rows * self.size[0] + columns
+        counts = np.bincount(keys, minlength=self.size[0] * self.size[1])
         self.crowding = float(counts @ counts) / self.count
-        self._starts = np.zeros(len(counts) + 1, np.intp)
-        np.cumsum(counts, out=self._starts[1:])
-        self._x, self._y = points.take(order, axis=1)
-        self.order = numbers[order]
+        self._starts = np.zeros(len(counts) + 1, np.int32)
+        self._starts[1:] = np.cumsum(counts)
+        order = sort_order(keys)
+        self._points = gather(points, order)
+        self.order = gather(numbers, order)
 
-    def cells(self, axis: int, low: Floats, high: Floats) -> tuple[Ints, Ints]:
-        first = (low - self.low[axis]) / self._cell
-        past = np.floor((high - self.low[axis]) / self._cell) + 1
-        return _clamped(first, self._size[axis]), _clamped(past, self._size[axis])
-
-    def row_bounds(self, rows: Ints) -> tuple[Floats, Floats]:
-        bottom = self.low[1] + rows * self._cell
-        return bottom, bottom + self._cell
+    @cached_property
+    def in_cells(self) -> Floats:
+        """The positions counted in cells, in float32."""
+        return ((self._points - self.low[:, None]) / self.cell).astype(np.float32)
 
     def first_in(self, rows: Ints, columns: Ints) -> Ints:
-        return self._starts[rows * self._size[0] + columns]
+        return gather(self._starts, rows * self.size[0] + columns)
 
     def positions(self, samples: Ints) -> tuple[Floats, Floats]:
-        return self._x[samples], self._y[samples]
-
-
-def _clamped(cells: Floats, size: int) -> Ints:
-    return cells.clip(0, size, out=cells).astype(np.intp)
+        x, y = gather(self._points, samples)
+        return x, y
 
 
 def even_groups(points: Floats, max_size: int) -> Iterator[ScatteredPoints]:
@@ -103,7 +104,7 @@ def even_groups(points: Floats, max_size: int) -> Iterator[ScatteredPoints]:
     pending = [np.arange(chunk.start, chunk.stop) for chunk in chunks(points.shape[1], max_size)]
     while pending:
         numbers = pending.pop()
-        group = ScatteredPoints(points.take(numbers, axis=1), numbers)
+        group = ScatteredPoints(gather(points, numbers), numbers)
         if group.count > FEW_POINTS and group.crowding > MAX_CROWDING:
             axis = int((group.high - group.low).argmax())
             is_low = points[axis, numbers] < (group.low[axis] + group.high[axis]) / 2

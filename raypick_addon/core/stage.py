@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from .arrays import SLACK, Floats
-from .boxes import SlabTest, reach_inside
+from .arrays import SLACK, Floats, transform
+from .boxes import BoxTest, planes_along_ray
 from .mesh import TriangleMesh
 from .rays import Rays
 
@@ -34,8 +34,7 @@ class Part:
 
     def to_world(self, points: Floats) -> Floats:
         """Move (3, ...) points out of the object's space."""
-        moved = self.matrix[:3, :3] @ points.reshape(3, -1) + self.matrix[:3, 3:]
-        return moved.reshape(points.shape)
+        return transform(self.matrix[:3], points.reshape(3, -1)).reshape(points.shape)
 
     def rounding(self, rows: Floats, then: Floats | None = None) -> Floats:
         """How far rounding can move the value of each row at a point of this part.
@@ -72,7 +71,7 @@ class Stage:
         self.meshes = list(meshes)
         self._matrices = np.asarray(matrices, np.float64).reshape(-1, 4, 4)
         self._boxes = _world_boxes(self.meshes, self._matrices)
-        self._extents = np.abs(self._boxes).max(axis=(0, 1))
+        self._is_usable = ~np.isnan(self._boxes[0])
         self._parts: dict[int, Part] = {}
 
     def part(self, number: int) -> Part:
@@ -81,21 +80,27 @@ class Stage:
         return self._parts[number]
 
     def along_ray(self, origin: Floats, direction: Floats) -> list[tuple[float, int]]:
-        """(t on entering, number) of the parts whose bounds a ray meets, near to far."""
-        is_met, enter = SlabTest(origin, direction, self._extents)(self._boxes)
-        numbers = is_met.nonzero()[0]
-        return sorted(zip(enter[numbers].tolist(), numbers.tolist(), strict=True))
+        """The parts whose bounds a ray meets, near to far, as (a bound below any t, number)."""
+        if len(self.meshes) == 1 and self.meshes[0].index and self._is_usable[0]:
+            return [(0.0, 0)]  # Its index begins with much the same test.
+        # The boxes are already padded for their own size.
+        numbers = BoxTest(planes_along_ray(origin, direction, 0))(self._boxes).nonzero()[0]
+        if len(numbers) < 2:
+            return [(0.0, number) for number in numbers.tolist()]
+        along = (self._boxes[:, numbers].reshape(2, 3, -1) - origin) * direction
+        least = along.min(axis=0).sum(axis=0) * ((1 - SLACK) / (direction * direction).sum())
+        return sorted(zip(least.tolist(), numbers.tolist(), strict=True))
 
     def within(self, planes: Floats) -> Iterator[tuple[int, Part]]:
         widened = planes.copy()
         widened[:, 3] += SLACK * np.abs(planes[:, 3])
-        for number in np.flatnonzero(reach_inside(self._boxes, widened)).tolist():
+        for number in np.flatnonzero(BoxTest(widened)(self._boxes)).tolist():
             yield number, self.part(number)
 
 
 @np.errstate(all="ignore")
 def _world_boxes(meshes: list[TriangleMesh], matrices: Floats) -> Floats:
-    """Boxes (2, 3, n), empty for a part with no triangle or no finite matrix."""
+    """Boxes (6, n), empty for a part with no triangle or no finite matrix."""
     bounds = np.array([mesh.bounds for mesh in meshes]).reshape(-1, 2, 1, 3)
     terms = matrices[:, None, :3, :3] * bounds
     location = matrices[:, :3, 3]
@@ -103,7 +108,7 @@ def _world_boxes(meshes: list[TriangleMesh], matrices: Floats) -> Floats:
     padding = (SLACK * MAX_CONDITION * magnitude)[:, None]
     low = terms.min(axis=1).sum(axis=2) + location - padding
     high = terms.max(axis=1).sum(axis=2) + location + padding
-    boxes = np.array([low.T, high.T])
+    boxes = np.vstack([low.T, high.T])
     is_empty = np.array([mesh.count == 0 for mesh in meshes], bool)
-    boxes[:, :, is_empty | ~np.isfinite(magnitude)] = np.nan
+    boxes[:, is_empty | ~np.isfinite(magnitude)] = np.nan
     return boxes

@@ -1,18 +1,21 @@
 """The intersector: every pick, of one ray or many, is decided here."""
 
-from typing import NamedTuple
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from .arrays import EPSILON, Floats, Ints, Mask
+from .arrays import EPSILON, Floats, Ints, Mask, gather
 from .rays import columns
 
-Vectors = Floats | tuple[Floats, Floats, Floats]
+Vectors = Floats | Sequence[Any]
 
 # Bounds on rounding error, as shares of the magnitudes that went into each value.
 DETERMINANT_ERROR = 16 * EPSILON
 BARYCENTRIC_ERROR = 128 * EPSILON
 VERTEX_ERROR = 16 * EPSILON
+
+_largest = np.maximum.reduce
 
 
 class Intersections(NamedTuple):
@@ -27,16 +30,20 @@ class Intersections(NamedTuple):
         return Intersections(self.index[keep], self.t[keep], self.u[keep], self.v[keep])
 
 
-def cross(a: Vectors, b: Vectors) -> tuple[Floats, Floats, Floats]:
+def cross(a: Vectors, b: Vectors) -> tuple[Any, Any, Any]:
     (ax, ay, az), (bx, by, bz) = a, b
     return ay * bz - az * by, az * bx - ax * bz, ax * by - ay * bx
 
 
-def dot(a: Vectors, b: Vectors) -> Floats:
+def dot(a: Vectors, b: Vectors) -> Any:
     return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
 
 
-@np.errstate(all="ignore")
+def _components(vectors: Floats) -> Vectors:
+    """A vector that all rays share as plain numbers, which numpy multiplies fastest."""
+    return vectors[:, 0].tolist() if vectors.shape[1] == 1 else (vectors[0], vectors[1], vectors[2])
+
+
 def intersect(
     origin: Floats, direction: Floats, corners: Floats, backfaces: bool = True
 ) -> Intersections:
@@ -45,40 +52,44 @@ def intersect(
     `corners` is (axis, corner, n) in float64; `origin` and `direction` are (3, n) or (3, 1).
     There is no fixed epsilon: each value is compared with its own rounding error.
     """
-    edges = corners[:, 1:] - corners[:, :1]
-    edge1, edge2 = edges[:, 0], edges[:, 1]
-    offset = origin - corners[:, 0]
-    p = cross(direction, edge2)
-    q = cross(offset, edge1)
-    determinant = dot(edge1, p)
-    u = dot(offset, p) / determinant
-    v = dot(direction, q) / determinant
-    t = dot(edge2, q) / determinant
+    spans = np.empty((9, corners.shape[2]))
+    np.subtract(corners[:, 1], corners[:, 0], out=spans[:3])
+    np.subtract(corners[:, 2], corners[:, 0], out=spans[3:6])
+    np.subtract(origin, corners[:, 0], out=spans[6:])
+    rows, heading = tuple(spans), _components(direction)
+    edge1, edge2, offset = rows[:3], rows[3:6], rows[6:]
+    p, q = cross(heading, edge2), cross(offset, edge1)
+    # u, v and t stay multiplied by the determinant until it is known not to be zero.
+    determinant, u, v, t = dot(edge1, p), dot(offset, p), dot(heading, q), dot(edge2, q)
 
-    size1, size2 = np.abs(edges).max(axis=0)
-    size = np.maximum(size1, size2)
-    # Infinite or NaN for a triangle with no area, which then fails the comparison.
-    sensitivity = np.abs(direction).max(axis=0) / np.abs(determinant)
-    has_side = DETERMINANT_ERROR * size1 * size2 * sensitivity < 1
-    if not backfaces:
-        has_side &= determinant > 0
-    error = BARYCENTRIC_ERROR * size * (np.abs(offset).max(axis=0) + size) * sensitivity
-    margin = np.minimum(np.minimum(u, v), 1 - u - v)
+    np.abs(spans, out=spans)
+    size = _largest(spans[:6])
+    scale = size * _largest(np.abs(direction))
+    error = _largest(spans[6:]) + size
+    error *= BARYCENTRIC_ERROR * scale
+    side = np.sign(determinant)
+    area = determinant * side if backfaces else determinant
+    u *= side
+    v *= side
+    margin = np.minimum(np.minimum(u, v), area - u - v)
 
-    is_hit = has_side & (margin >= -error)
-    unsure = (is_hit & (margin <= error)).nonzero()[0]
+    index = ((margin >= -error) & (area > DETERMINANT_ERROR * size * scale)).nonzero()[0]
+    area = area[index]
+    hits = Intersections(index, t[index] / determinant[index], u[index] / area, v[index] / area)
+    is_hit = hits.t >= 0
+    unsure = (margin <= error)[index].nonzero()[0]
     if len(unsure):
-        is_hit[unsure], t[unsure], u[unsure], v[unsure] = _settle_by_edges(
-            corners.take(unsure, axis=2) - columns(origin, unsure)[:, None],
-            np.broadcast_to(columns(direction, unsure), (3, len(unsure))),
-            determinant[unsure],
+        which = index[unsure]
+        is_hit[unsure], hits.t[unsure], hits.u[unsure], hits.v[unsure] = _settle_by_edges(
+            gather(corners, which) - columns(origin, which)[:, None],
+            np.broadcast_to(columns(direction, which), (3, len(which))),
+            side[which],
         )
-    index = (is_hit & (t >= 0)).nonzero()[0]
-    return Intersections(index, t[index], u[index], v[index])
+    return hits if np.count_nonzero(is_hit) == len(index) else hits.only(is_hit)
 
 
 def _settle_by_edges(
-    corners: Floats, direction: Floats, determinant: Floats
+    corners: Floats, direction: Floats, side: Floats
 ) -> tuple[Mask, Floats, Floats, Floats]:
     """Decide by the side of each edge that the ray passes (Woop, Benthin and Wald, JCGT 2013).
 
@@ -92,7 +103,7 @@ def _settle_by_edges(
     x, y = x - dx / dz * z, y - dy / dz * z
 
     start, end = [1, 2, 0], [2, 0, 1]
-    sides = (x[start] * y[end] - y[start] * x[end]) * (-np.sign(determinant) * np.sign(dz))
+    sides = (x[start] * y[end] - y[start] * x[end]) * (-side * np.sign(dz))
     blur = VERTEX_ERROR * np.abs(corners).max(axis=0)
     reach = np.abs(x) + np.abs(y)
     is_hit = (sides >= -(blur[start] * reach[end] + blur[end] * reach[start])).all(axis=0)
@@ -102,4 +113,5 @@ def _settle_by_edges(
 
     weights = np.maximum(sides, np.finfo(np.float64).tiny)
     weights /= weights[0] + weights[1] + weights[2]
-    return is_hit, dot(weights, z) / dz, weights[1], weights[2]
+    t = dot(weights, z) / dz
+    return is_hit & (t >= 0), t, weights[1], weights[2]

@@ -101,6 +101,13 @@ class Frustum:
         sides = np.array([x - low[0] * w, high[0] * w - x, y - low[1] * w, high[1] * w - y])
         return np.vstack([sides @ self.view_matrix, self.planes])
 
+    def pixels_per_unit(self, depth: Floats) -> Floats:
+        """How many pixels wide one unit of length is, at the ray parameter `depth`."""
+        origin, direction = np.linalg.norm(
+            [self.rays.origin[:, 1], self.rays.direction[:, 1]], axis=1
+        )
+        return np.asarray(1 / (origin + direction * depth))
+
     def project(self, points: Floats) -> Floats:
         """Pixel positions (2, n) of world points, which must be in front of the viewer."""
         in_view = self.view_matrix[:3, :3] @ points + self.view_matrix[:3, 3:]

@@ -1,14 +1,15 @@
 """The many-ray engine: the nearest face at each of many points of one view."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from .arrays import Floats, Ints, chunks, run_starts
+from .arrays import Floats, Ints, chunks, gather, run_starts
 from .clipping import unclipped
 from .pairing import pairs
+from .progress import Progress, no_progress, subtask
 from .projection import Projection
 from .rays import lengths
 from .samples import PixelGrid, Samples, even_groups
@@ -20,16 +21,6 @@ MAX_PIXELS = 1 << 27
 MAX_SAMPLES_AT_ONCE = 1 << 21
 NOTHING = -1
 _PART_SHIFT = 32
-
-Progress = Callable[[float], None]
-
-
-def no_progress(_share: float) -> None:
-    """For callers that show none."""
-
-
-def subtask(progress: Progress, start: float, share: float) -> Progress:
-    return lambda done: progress(start + share * done)
 
 
 def triangle_ids(part: int, triangles: Ints) -> Ints:
@@ -94,18 +85,18 @@ class Caster:
         """
         depths = np.full(samples.count, np.inf) if limits is None else limits
         ids = np.full(samples.count, NOTHING, np.int64)
-        total, done = sum(mesh.count for mesh in self.stage.meshes), 0
+        share = 1 / max(1, len(self.stage.meshes))
         for number, projection in self.projections(samples.low, samples.high):
-            for pieces in projection.pieces(projection.candidates()):
-                for triangles, sample in pairs(pieces, samples, depths, projection.depth_slack):
-                    found = triangle_ids(number, triangles)
-                    if ignored is not None:
-                        other = np.flatnonzero(found != ignored[sample])
-                        triangles, sample, found = triangles[other], sample[other], found[other]
-                    hit, t = self._intersect(projection, triangles, *samples.positions(sample))
-                    _keep_nearest(depths, ids, sample[hit], t, found[hit])
-                    progress(min(done / total, 1.0))
-                done += len(pieces.triangles)
+            step = subtask(progress, number * share, share)
+            for triangles, sample in pairs(projection, samples, depths, step):
+                found = triangle_ids(number, triangles)
+                if ignored is not None:
+                    other = np.flatnonzero(found != gather(ignored, sample))
+                    triangles, sample, found = (
+                        gather(v, other) for v in (triangles, sample, found)
+                    )
+                hit, t = self._intersect(projection, triangles, *samples.positions(sample))
+                _keep_nearest(depths, ids, gather(sample, hit), t, gather(found, hit))
         return depths, ids
 
     def _intersect(
@@ -156,9 +147,13 @@ def _misses(count: int) -> tuple[Any, Any, Any]:
 def _keep_nearest(depths: Floats, ids: Ints, sample: Ints, t: Floats, found: Ints) -> None:
     """Record hits, of which several may be for one sample."""
     for is_last_round in (False, True):
-        known = depths[sample]
-        better = np.flatnonzero((t < known) | ((t == known) & (found < ids[sample])))
+        known = gather(depths, sample)
+        is_better = t < known
+        tied = np.flatnonzero(t == known)
+        is_better[tied] = found[tied] < gather(ids, sample[tied])
+        better = np.flatnonzero(is_better)
         if is_last_round:  # Few are left by now, so sorting them is cheap. The last write stays.
             better = better[np.lexsort((found[better], t[better]))[::-1]]
-        sample, t, found = sample[better], t[better], found[better]
+        if is_last_round or len(better) < len(t):
+            sample, t, found = gather(sample, better), gather(t, better), gather(found, better)
         depths[sample], ids[sample] = t, found

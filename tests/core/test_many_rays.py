@@ -3,10 +3,15 @@ import tracemalloc
 import numpy as np
 import pytest
 
-from raypick_addon.core import visibility
+from raypick_addon.core import small_triangles, visibility
 from raypick_addon.core.view import View
 from tests import shapes
 from tests.core.helpers import caster, pick, random_scene, region, stage_of
+
+
+@pytest.fixture(params=["by rows", "with the shortcut"])
+def _each_pairing(request, monkeypatch):
+    monkeypatch.setattr(small_triangles, "MIN_TRIANGLES", np.inf if "rows" in request.param else 1)
 
 
 def one_by_one(stage, view, points, backfaces=True):
@@ -27,6 +32,7 @@ def assert_image_is_exactly_single_picks(stage, view, backfaces=True):
 
 
 @pytest.mark.parametrize("seed", range(16))
+@pytest.mark.usefixtures("_each_pairing")
 def test_random_images(seed, monkeypatch):
     monkeypatch.setattr(visibility, "MAX_SAMPLES_AT_ONCE", 20 if seed == 0 else 400)
     rng = np.random.default_rng(seed)
@@ -35,6 +41,7 @@ def test_random_images(seed, monkeypatch):
 
 
 @pytest.mark.parametrize("projection", [shapes.orthographic(half=1), shapes.perspective(zoom=10)])
+@pytest.mark.usefixtures("_each_pairing")
 def test_pixel_centres_on_edges_and_vertices(projection):
     vertices, quads = shapes.grid(32)
     mesh = shapes.mesh_of(vertices, shapes.split(quads))
@@ -43,6 +50,7 @@ def test_pixel_centres_on_edges_and_vertices(projection):
 
 
 @pytest.mark.parametrize("near", [1e-7, 1e-3, 2.0])
+@pytest.mark.usefixtures("_each_pairing")
 def test_huge_floor_through_the_near_plane_far_from_the_origin(near):
     floor = shapes.mesh_of(shapes.square(half=1e5), shapes.split([range(4)]))
     matrix = np.eye(4)
@@ -53,6 +61,7 @@ def test_huge_floor_through_the_near_plane_far_from_the_origin(near):
     assert 50 < (faces >= 0).sum() < 400
 
 
+@pytest.mark.usefixtures("_each_pairing")
 def test_a_dense_cluster_of_points_with_outliers():
     rng = np.random.default_rng(0)
     vertices, quads = shapes.grid(60, half=1e-4)
@@ -62,6 +71,17 @@ def test_a_dense_cluster_of_points_with_outliers():
     found = np.array(caster(stage, view).at_points(points.T))
     np.testing.assert_array_equal(found[:, ::10], one_by_one(stage, view, points[::10]))
     assert (found[0, 2:] >= 0).all()
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_dense_closed_mesh(seed):
+    rng = np.random.default_rng(seed)
+    vertices, quads = shapes.torus(120, 40)
+    stage = stage_of(
+        shapes.mesh_of(vertices, shapes.split(quads)), matrix=shapes.random_matrix(rng)
+    )
+    view = shapes.random_view(rng, 64, 48, distance=(2, 4))
+    assert (assert_image_is_exactly_single_picks(stage, view) >= 0).sum() > 50
 
 
 def peak_megabytes(work):

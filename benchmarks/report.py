@@ -1,0 +1,57 @@
+"""Timing, and printing rows of a Markdown table."""
+
+import gc
+import time
+
+REPEATS = 5
+
+
+def seconds(work):
+    gc.collect()
+    start = time.perf_counter()
+    result = work()
+    elapsed = time.perf_counter() - start
+    del result  # Freeing is not part of the work, on either side.
+    return elapsed
+
+
+def best(*works, before=lambda: None, repeats=REPEATS):
+    """The least time of each. They take turns, so that a busy spell affects them alike."""
+    times = []
+    for _ in range(repeats):
+        times.append([(before(), seconds(work))[1] for work in works])
+    return [min(column) for column in zip(*times, strict=True)]
+
+
+def duration(time_taken):
+    if time_taken < 1e-3:
+        return f"{time_taken * 1e6:.3g} µs"
+    return f"{time_taken * 1e3:.3g} ms" if time_taken < 0.9995 else f"{time_taken:.3g} s"
+
+
+def heading(title):
+    print(f"\n### {title}\n\n| Work | RayPick | Peer | Ratio | Target |\n|---|---|---|---|---|")
+
+
+def verdict(value, at_most=None, at_least=None):
+    if at_most is None and at_least is None:
+        return ""
+    is_met = value <= at_most if at_least is None else value >= at_least
+    target = f"≤ {at_most}" if at_least is None else f"≥ {at_least}"
+    return f"{target}, {'met' if is_met else 'MISSED'}"
+
+
+def row(*cells):
+    print("|", " | ".join(cells), "|", flush=True)
+
+
+def share(work, ours, peer, at_most=None):
+    """Our time as a multiple of the peer's."""
+    ratio = ours / peer
+    row(work, duration(ours), duration(peer), f"{ratio:.3g}x", verdict(ratio, at_most))
+
+
+def speedup(work, ours, peer, at_least=None):
+    ratio = peer / ours
+    target = verdict(ratio, at_least=at_least)
+    row(work, duration(ours), duration(peer), f"{ratio:.3g}x faster", target)

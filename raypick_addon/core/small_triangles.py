@@ -1,0 +1,207 @@
+"""A shortcut in pairing for dense meshes, whose triangles span a few cells at the most.
+
+Each vertex is projected once, and counted in cells, where float32 is precise enough for a filter.
+Front faces go first. They hide most back faces, which are then dropped by one lookup each.
+"""
+
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from .arrays import (
+    CHUNK,
+    Floats,
+    Ints,
+    Mask,
+    chunks,
+    expand,
+    gather,
+    gather_rows,
+    largest,
+    smallest,
+    weighted_chunks,
+)
+from .edges import edge_functions
+from .progress import Progress
+from .projection import Projection
+from .samples import Samples, ScatteredPoints
+
+# The most cells across that a small triangle has, and the side of a tile.
+SMALL = 16
+MIN_TRIANGLES = 4096
+MAX_VERTICES = 1 << 23
+FLOAT32_ERROR = 2.0**-21
+BATCH = 2 * CHUNK
+
+Pairs = Iterator[tuple[Ints, Ints]]
+
+
+def pays(projection: Projection, triangle_count: int) -> bool:
+    vertex_count = projection.part.mesh.positions.shape[1]
+    return triangle_count >= MIN_TRIANGLES and vertex_count <= min(3 * triangle_count, MAX_VERTICES)
+
+
+class Footprints(NamedTuple):
+    """Triangles in cell coordinates. The bounds are whole numbers, held as floats."""
+
+    triangles: Ints
+    x: Floats
+    y: Floats
+    nearest: Floats
+    left: Floats
+    bottom: Floats
+    width: Floats
+    height: Floats
+
+    def only(self, which: Ints) -> "Footprints":
+        return Footprints(*(gather(field, which) for field in self))
+
+
+class SmallTriangles:
+    """`left_over` collects the triangles that are large, clipped or across the border."""
+
+    def __init__(self, projection: Projection, samples: Samples, limits: Floats) -> None:
+        self._projection = projection
+        self._samples = samples
+        self._limits = limits
+        self.left_over: list[Ints] = []
+        self._vertices, nearest = self._vertex_table()
+        rounding = FLOAT32_ERROR * (max(samples.size) + 4 * SMALL)
+        self._slack = float(projection.slack_at(np.array(nearest))) / samples.cell + rounding
+
+    def _vertex_table(self) -> tuple[Floats, float]:
+        """Rows of x, y and a bound below the depth, and the least depth of all."""
+        count = self._projection.part.mesh.positions.shape[1]
+        table, nearest = np.empty((count, 4), np.float32), np.inf
+        for chunk in chunks(count):
+            screen = self._projection.vertices(chunk)
+            nearest = np.fmin.reduce(screen[2], initial=nearest)
+            screen[:2] -= self._samples.low[:, None]
+            screen[:2] /= self._samples.cell
+            screen[2] -= np.abs(screen[2]) * FLOAT32_ERROR + self._projection.depth_slack
+            screen[:2].clip(-1e9, 1e9, out=screen[:2])
+            with np.errstate(over="ignore"):
+                table[chunk, 0], table[chunk, 1], table[chunk, 2] = screen
+        return table, nearest
+
+    def _footprints(self, triangles: Ints) -> Footprints:
+        vertices = gather(self._projection.part.mesh.triangles, triangles)
+        x, y, depth = gather_rows(self._vertices, vertices, np.float32)
+        before = self._slack + self._samples.spread
+        left, bottom = np.ceil(smallest(x) - before), np.ceil(smallest(y) - before)
+        width = np.floor(largest(x) + self._slack) - left + 1
+        height = np.floor(largest(y) + self._slack) - bottom + 1
+        return Footprints(triangles, x, y, smallest(depth), left, bottom, width, height)
+
+    def pairs(self, triangles: Ints, progress: Progress) -> Pairs:
+        columns, rows = self._samples.size
+        backs = []
+        for chunk in chunks(len(triangles), BATCH):
+            progress(chunk.start / len(triangles))
+            prints = self._footprints(triangles[chunk])
+            _, x, y, nearest, left, bottom, width, height = prints
+            # NaN, for a clipped vertex, fails each of these and so is left over.
+            is_small = (width <= SMALL) & (height <= SMALL) & (left >= 0) & (bottom >= 0)
+            is_small &= (left + width <= columns) & (bottom + height <= rows)
+            self.left_over.append(prints.triangles[~is_small])
+            is_small &= (width > 0) & (height > 0)
+            area = (x[1] - x[0]) * (y[2] - y[0]) - (x[2] - x[0]) * (y[1] - y[0])
+            is_front = area * self._projection.front_sign > 0
+            yield from self._pair(prints, np.flatnonzero(is_small & is_front))
+            back = np.flatnonzero(is_small & ~is_front)
+            backs.append(
+                [gather(field, back) for field in (prints.triangles, nearest, left, bottom)]
+            )
+
+        deepest = self._deepest_in_tiles()
+        may_show = []
+        for labels, nearest, left, bottom in backs:
+            row, column = ((cells * (1 / SMALL)).astype(np.intp) for cells in (bottom, left))
+            limit = gather(deepest.ravel(), row * deepest.shape[1] + column)
+            may_show.append(gather(labels, np.flatnonzero(nearest <= limit)))
+        remaining = np.concatenate(may_show)
+        for chunk in chunks(len(remaining), BATCH):
+            yield from self._pair(
+                self._footprints(remaining[chunk]), np.arange(chunk.stop - chunk.start)
+            )
+
+    def _deepest_in_tiles(self) -> Floats:
+        """[row, column]: the greatest limit under any small triangle that starts in that tile."""
+        columns, rows = self._samples.size
+        starts = self._samples.first_in(np.arange(rows)[:, None], np.arange(0, columns, SMALL))
+        is_filled = np.diff(starts.ravel(), append=self._samples.count).reshape(starts.shape) > 0
+        runs = np.full((rows + -rows % SMALL + SMALL, starts.shape[1] + 1), -np.inf)
+        runs[:rows, :-1][is_filled] = np.maximum.reduceat(self._limits, starts[is_filled])
+        tiles = runs.reshape(-1, SMALL, runs.shape[1]).max(axis=1)
+        tiles[:-1] = np.maximum(tiles[:-1], tiles[1:])
+        tiles[:, :-1] = np.maximum(tiles[:, :-1], tiles[:, 1:])
+        return tiles
+
+    def _pair(self, prints: Footprints, which: Ints) -> Pairs:
+        if not len(which):
+            return
+        tallest_first = (
+            (SMALL - gather(prints.height, which)).astype(np.uint8).argsort(kind="stable")
+        )
+        prints = prints.only(gather(which, tallest_first))
+        # Measured from each triangle's own first cell, so that the values stay small.
+        edges = edge_functions(prints.x - prints.left, prints.y - prints.bottom, self._slack)
+        piece, starts, counts = self._runs(prints, edges)
+        is_inside = self._point_test(prints, edges)
+        for batch in weighted_chunks(counts, CHUNK):
+            run, sample = expand(starts[batch], counts[batch])
+            owner = gather(piece[batch], run)
+            is_open = gather(prints.nearest, owner) <= gather(self._limits, sample)
+            found = np.flatnonzero(is_open & is_inside(owner, sample))
+            yield gather(prints.triangles, gather(owner, found)), gather(sample, found)
+
+    def _runs(self, prints: Footprints, edges: Floats) -> tuple[Ints, Ints, Ints]:
+        """(piece, first sample, count) for the cells that each triangle covers in each row."""
+        samples = self._samples
+        a, b, c = edges
+        # Each edge bounds x from one side, at offset + slope * row. A level one is no help.
+        is_sloped = np.abs(a) > 1e-6 * np.abs(b)
+        per_a = -1 / np.where(is_sloped, a, 1)
+        slope, offset = b * per_a, (c + samples.spread * np.maximum(b, 0)) * per_a
+        from_left = np.where(is_sloped & (a > 0), offset - samples.spread, -np.inf)
+        from_right = np.where(is_sloped & (a < 0), offset, np.inf)
+        left, bottom = prints.left.astype(np.int32), prints.bottom.astype(np.int32)
+
+        runs = []
+        for row in range(int(prints.height[0])):
+            tall = slice(np.count_nonzero(prints.height > row))
+            shift = slope[:, tall] * row
+            first = np.ceil(np.maximum(largest(from_left[:, tall] + shift), 0))
+            past = np.minimum(
+                np.floor(smallest(from_right[:, tall] + shift)) + 1, prints.width[tall]
+            )
+            piece = np.flatnonzero(past > first)
+            rows, columns = gather(bottom, piece) + row, gather(left, piece)
+            starts, stops = (
+                samples.first_in(rows, columns + gather(cells, piece).astype(np.int32))
+                for cells in (first, past)
+            )
+            runs.append((piece, starts, stops - starts))
+        piece, starts, counts = map(np.concatenate, zip(*runs, strict=True))
+        return piece, starts, counts
+
+    def _point_test(self, prints: Footprints, edges: Floats) -> Callable[[Ints, Ints], Mask | bool]:
+        """A pixel in a run is inside its triangle, but a point in a covered cell may not be."""
+        points = self._samples
+        if not isinstance(points, ScatteredPoints):
+            return lambda _piece, _sample: True
+        a, b, c = edges
+        c = c + self._slack * (np.abs(a) + np.abs(b))  # Moving to the grid's origin rounds.
+        total = c[0] + c[1] + c[2]
+        c -= a * prints.left + b * prints.bottom
+        # One lookup for each pair. The third edge follows from the sum of all three.
+        table = np.column_stack([a[0], b[0], c[0], a[1], b[1], c[1], total, total])
+
+        def is_inside(piece: Ints, sample: Ints) -> Mask:
+            a0, b0, c0, a1, b1, c1, total, _ = table.take(piece, axis=0, mode="clip").T
+            x, y = gather(points.in_cells, sample)
+            first, second = a0 * x + b0 * y + c0, a1 * x + b1 * y + c1
+            return np.asarray((np.minimum(first, second) >= 0) & (first + second <= total))
+
+        return is_inside

@@ -1,0 +1,1 @@
+"""Operators, tools, overlay, panel, menus, keys and preferences."""

@@ -1,0 +1,178 @@
+"""From a press to its release: a click, or a drag that draws a shape."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from bpy.props import EnumProperty
+from bpy.types import Operator
+
+from ..core.shapes import SHAPES, Point, Shape
+from . import history, hover, keymap, options, picking, viewport
+from .guard import quietly, reports_errors
+from .hover_operators import event_pixel
+from .region_selection import RegionSelection
+from .viewport import Pane
+
+_BUTTONS = ("LEFTMOUSE", "RIGHTMOUSE")
+
+
+@dataclass
+class Drag:
+    pane: Pane
+    shape: Shape
+    selection: RegionSelection
+
+
+current: Drag | None = None
+
+
+def brush_radius() -> float:
+    return float(options.current().radius)
+
+
+def _point(pixel: viewport.Pixel) -> Point:
+    return pixel[0] + 0.5, pixel[1] + 0.5
+
+
+def _has_left_the_spot(context: Any, event: Any, start: viewport.Pixel) -> bool:
+    inputs = context.preferences.inputs
+    threshold = inputs.drag_threshold_tablet if event.is_tablet else inputs.drag_threshold_mouse
+    moved = max(abs(now - then) for now, then in zip(event_pixel(event), start, strict=True))
+    return bool(moved > threshold * viewport.interface_scale())
+
+
+class _Select:
+    bl_description = "Click to select what is highlighted, or drag to select with a shape"
+    bl_options = {"UNDO", "INTERNAL", "BLOCKING"}
+
+    click_mode: options.mode_property(
+        name="Click", description="How a click changes the selection", options={"SKIP_SAVE"}
+    )
+    drag_mode: EnumProperty(
+        name="Drag",
+        description="How a drag changes the selection",
+        items=(*options.MODES, ("TOOL", "Tool Setting", "As set in the tool header", "NONE", 5)),
+        default="TOOL",
+        options={"SKIP_SAVE"},
+    )
+
+    @reports_errors
+    def invoke(self, context: Any, event: Any) -> set[str]:
+        self._button, self._start = event.type, event_pixel(event)
+        if event.value in ("CLICK", "RELEASE"):  # Bound like this, no release will follow.
+            return self._click(context)
+        context.window_manager.modal_handler_add(self)
+        return {"RUNNING_MODAL"}
+
+    @reports_errors
+    def modal(self, context: Any, event: Any) -> set[str]:
+        if self._is_cancelled_by(context, event):
+            self.cancel(context)
+            return {"CANCELLED"}
+        if event.type in ("MOUSEMOVE", "INBETWEEN_MOUSEMOVE"):
+            self._follow(context, event)
+        elif event.type == self._button and event.value == "RELEASE":
+            return self._finish_drag(context, event) if current else self._click(context)
+        elif current and (item := keymap.match(event, "raypick.resize")):
+            options.resize_brush(item.properties.delta)
+        return {"RUNNING_MODAL"}
+
+    def cancel(self, _context: Any) -> None:
+        drag = end_drag()
+        if drag and drag.shape.selects_while_moving:
+            with quietly():
+                drag.selection.change.restore()
+
+    def _is_cancelled_by(self, context: Any, event: Any) -> bool:
+        is_other_button = event.type in _BUTTONS and event.type != self._button
+        return bool(
+            context.region is None
+            or viewport.why_not(context)
+            or event.type == "WINDOW_DEACTIVATE"
+            or (is_other_button and event.value == "PRESS")
+            or keymap.match(event, RAYPICK_OT_cancel.bl_idname)
+        )
+
+    def _click(self, context: Any) -> set[str]:
+        picked = hover.move(context, self._start)
+        picking.select(context, picked, self.click_mode)
+        history.record(picked)
+        return {"FINISHED"}
+
+    def _follow(self, context: Any, event: Any) -> None:
+        if current is None and _has_left_the_spot(context, event, self._start):
+            self._begin_drag(context)
+        if current is None:
+            return
+        current.shape.move_to(_point(event_pixel(event)))
+        # Moves that queued up behind slow work arrive as INBETWEEN, and are taken together.
+        if event.type == "MOUSEMOVE" and current.shape.selects_while_moving:
+            current.selection.take(context, current.shape.polygons(brush_radius()))
+        context.region.tag_redraw()
+
+    def _begin_drag(self, context: Any) -> None:
+        global current
+        chosen = options.current()
+        shape = SHAPES[chosen.shape](_point(self._start))
+        selection = RegionSelection(
+            context,
+            picking.current_view(context),
+            chosen.mode if self.drag_mode == "TOOL" else self.drag_mode,
+            rule=chosen.rule,
+            through=chosen.through,
+            ignore_backfaces=chosen.ignore_backfaces,
+            in_steps=shape.selects_while_moving,
+        )
+        current = Drag(Pane.of(context), shape, selection)
+        hover.clear()
+        viewport.redraw_status_bar()
+
+    def _finish_drag(self, context: Any, event: Any) -> set[str]:
+        if current:
+            current.shape.move_to(_point(event_pixel(event)))
+            current.selection.take(context, current.shape.polygons(brush_radius()))
+        end_drag()
+        return {"FINISHED"}
+
+
+def end_drag() -> Drag | None:
+    global current
+    ended, current = current, None
+    if ended:
+        viewport.redraw_viewports()
+        viewport.redraw_status_bar()
+    return ended
+
+
+class RAYPICK_OT_select(_Select, Operator):
+    bl_idname = "raypick.select"
+    bl_label = "Pick"
+
+    @classmethod
+    def poll(cls, context: Any) -> bool:
+        return viewport.poll(cls, context)
+
+
+class RAYPICK_OT_select_right(_Select, Operator):
+    bl_idname = "raypick.select_right"
+    bl_label = "Pick (Right Click Select)"
+
+    @classmethod
+    def poll(cls, context: Any) -> bool:
+        return viewport.selects_with_right(context) and viewport.poll(cls, context)
+
+
+class RAYPICK_OT_cancel(Operator):
+    """Never run. It gives the key a place in the keymap, where a drag looks it up."""
+
+    bl_idname = "raypick.cancel"
+    bl_label = "Cancel Drag"
+    bl_description = "Stop dragging and restore the selection"
+    bl_options = {"INTERNAL"}
+
+    @classmethod
+    def poll(cls, _context: Any) -> bool:
+        return False
+
+
+CLASSES = RAYPICK_OT_select, RAYPICK_OT_select_right, RAYPICK_OT_cancel

@@ -1,0 +1,54 @@
+"""Keep tracebacks out of the viewport."""
+
+import logging
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import wraps
+from typing import Any
+
+log = logging.getLogger("raypick")
+_already_logged: set[str] = set()
+
+
+def _log_once(error: Exception) -> None:
+    """Hovering and drawing repeat many times a second, and would flood the console."""
+    if repr(error) not in _already_logged and len(_already_logged) < 100:
+        _already_logged.add(repr(error))
+        log.error("RayPick failed", exc_info=error)
+
+
+@contextmanager
+def quietly() -> Iterator[None]:
+    """For work that the user did not ask for. Bad input is left for a click to report."""
+    try:
+        yield
+    except ValueError as error:
+        log.debug("RayPick skipped a pick", exc_info=error)
+    except Exception as error:
+        _log_once(error)
+
+
+def _reporting(method: Callable[..., Any], operator: Any, *arguments: Any) -> Any:
+    try:
+        return method(operator, *arguments)
+    except Exception as error:
+        if not isinstance(error, ValueError):
+            _log_once(error)
+        if hasattr(operator, "cancel"):
+            with quietly():
+                operator.cancel(arguments[0])
+        operator.report({"ERROR"}, f"Ray Pick: {error}")
+        return {"CANCELLED"}
+
+
+def reports_errors(method: Callable[..., Any]) -> Any:
+    """Turn an operator method's exception into a report, after calling its `cancel`."""
+
+    # Blender counts the arguments of an operator's methods, so *args will not do.
+    def without_event(self: Any, context: Any) -> Any:
+        return _reporting(method, self, context)
+
+    def with_event(self: Any, context: Any, event: Any) -> Any:
+        return _reporting(method, self, context, event)
+
+    return wraps(method)(without_event if method.__name__ == "execute" else with_event)

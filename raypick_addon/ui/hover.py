@@ -1,0 +1,143 @@
+"""What is under the cursor, and how deep the user has stepped."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import Any
+
+import bpy
+
+from ..scene.cache import CACHE
+from . import highlight, options, picking, viewport
+from .guard import quietly
+from .picking import Aim, Pick
+from .viewport import Pane, Pixel
+
+# A hand that turns the wheel or clicks also nudges the mouse, by up to this many pixels.
+STEADY_DISTANCE = 6
+
+
+@dataclass
+class Hover:
+    """`is_stepping` pins the pick to its pixel until the cursor moves away."""
+
+    pane: Pane
+    cursor: Pixel
+    pick: Pick
+    layers: list[highlight.Layer]
+    generation: int
+    is_stepping: bool
+
+    @property
+    def shows_current_geometry(self) -> bool:
+        return self.generation == CACHE.generation
+
+
+current: Hover | None = None
+# Where each new position starts. `raypick.pick` can be started with a depth.
+resting_depth = 0
+
+
+def _aim(pixel: Pixel, depth: int) -> Aim:
+    chosen = options.current()
+    return Aim(pixel, depth, chosen.through, chosen.ignore_backfaces)
+
+
+def _is_pinned(context: Any, pixel: Pixel) -> bool:
+    return bool(
+        current
+        and current.is_stepping
+        and current.pane == Pane.of(context)
+        and math.dist(pixel, current.pick.aim.pixel) <= STEADY_DISTANCE * viewport.interface_scale()
+        and current.pick.view is picking.current_view(context)
+    )
+
+
+def move(context: Any, pixel: Pixel, step: int = 0) -> Pick:
+    """Highlight what a click at this pixel would take, after `step` steps in depth."""
+    global current
+    before, is_pinned = current, _is_pinned(context, pixel)
+    start = before.pick.aim[:2] if before and is_pinned else (pixel, resting_depth)
+    aim, is_stepping = _aim(start[0], max(0, start[1] + step)), is_pinned or step != 0
+    current = None  # So that a pick that fails leaves no old highlight.
+    picked = picking.pick(context, aim, find_all=is_stepping)
+    if picked.hits and aim.depth >= len(picked.hits):
+        picked = replace(picked, aim=aim._replace(depth=len(picked.hits) - 1))
+
+    pane = Pane.of(context)
+    looks_alike = before is not None and _look_alike(before.pick, picked)
+    layers = before.layers if before and looks_alike else highlight.layers(picked)
+    current = Hover(pane, pixel, picked, layers, CACHE.generation, is_stepping)
+    if before is None or not looks_alike or _has_moved_visibly(before, current):
+        context.area.tag_redraw()
+        if before and before.pane.area != pane.area:
+            viewport.redraw_viewports()
+    return picked
+
+
+def _look_alike(before: Pick, after: Pick) -> bool:
+    return (
+        before.targets is after.targets
+        and before.view is after.view
+        and highlight.identity(before) == highlight.identity(after)
+    )
+
+
+def _has_moved_visibly(before: Hover, after: Hover) -> bool:
+    """The brush follows the cursor. Labels stay where they appeared until the hit changes."""
+    follows_cursor = options.current().shape == "BRUSH" and before.cursor != after.cursor
+    return follows_cursor or label(before) != label(after)
+
+
+def label(hover: Hover) -> str:
+    picked = hover.pick
+    if picked.chosen is None:
+        return ""
+    words = [picked.owner(picked.chosen).name] if picked.is_of_objects else []
+    if hover.is_stepping or picked.aim.depth:
+        words.append(f"{picked.aim.depth + 1} of {len(picked.hits)}")
+    elif picked.aim.through and len(picked.hits) > 1:
+        words.append(f"{len(picked.hits)} {'objects' if picked.is_of_objects else 'faces'}")
+    return "   ".join(words)
+
+
+def clear() -> None:
+    global current
+    if current is not None:
+        current = None
+        viewport.redraw_viewports()
+
+
+def refresh_if_outdated(context: Any) -> None:
+    """Called while drawing, where reading a mesh is not allowed. So a timer does the work."""
+    if current is None or viewport.is_changing_geometry(context.window):
+        return
+    # While the view turns the cursor's place is unknown, and the highlight stays on its face.
+    if viewport.is_running(context.window, "VIEW3D_OT"):
+        return
+    aim = current.pick.aim
+    is_outdated = (
+        not current.shows_current_geometry
+        or aim != _aim(aim.pixel, aim.depth)
+        or current.pick.view is not picking.current_view(context)
+    )
+    if is_outdated and not bpy.app.timers.is_registered(_refresh):
+        bpy.app.timers.register(_refresh)
+
+
+def _refresh() -> None:
+    where = current.pane.find() if current else None
+    if current is None or where is None:
+        clear()
+        return
+    with quietly(), bpy.context.temp_override(**where):
+        if not viewport.has_our_tool(bpy.context):
+            clear()
+        elif not viewport.is_changing_geometry(where["window"]):
+            where["area"].tag_redraw()
+            move(bpy.context, current.cursor)
+
+
+def forget() -> None:
+    clear()
+    if bpy.app.timers.is_registered(_refresh):
+        bpy.app.timers.unregister(_refresh)

@@ -1,0 +1,129 @@
+"""The operators that move the highlight. None of them is modal."""
+
+from typing import Any
+
+from bpy.props import IntProperty
+from bpy.types import Operator
+
+from ..scene import targets
+from . import hover, options, picking, viewport
+from .guard import quietly, reports_errors
+
+
+def event_pixel(event: Any) -> viewport.Pixel:
+    return event.mouse_region_x, event.mouse_region_y
+
+
+class InViewport:
+    bl_options = {"INTERNAL"}
+
+    @classmethod
+    def poll(cls, context: Any) -> bool:
+        return viewport.poll(cls, context)
+
+
+class RAYPICK_OT_hover(InViewport, Operator):
+    bl_idname = "raypick.hover"
+    bl_label = "Highlight"
+    bl_description = "Highlight what is under the cursor"
+
+    def invoke(self, context: Any, event: Any) -> set[str]:
+        with quietly():
+            if viewport.is_changing_geometry(context.window):
+                hover.clear()
+            else:
+                hover.move(context, event_pixel(event))
+        return {"PASS_THROUGH"}
+
+
+class RAYPICK_OT_leave(Operator):
+    """Sees each mouse move in the window, after `raypick.hover` has had its chance at it."""
+
+    bl_idname = "raypick.leave"
+    bl_label = "Remove Highlight"
+    bl_description = "Remove the highlight once the cursor has left the viewport"
+    bl_options = {"INTERNAL"}
+
+    @classmethod
+    def poll(cls, _context: Any) -> bool:
+        return hover.current is not None
+
+    def invoke(self, _context: Any, event: Any) -> set[str]:
+        where = hover.current.pane.find() if hover.current else None
+        if hover.current and where and event.type == "MOUSEMOVE":
+            region = where["region"]
+            if hover.current.cursor == (event.mouse_x - region.x, event.mouse_y - region.y):
+                return {"PASS_THROUGH"}
+        hover.clear()
+        return {"PASS_THROUGH"}
+
+
+class RAYPICK_OT_step(InViewport, Operator):
+    bl_idname = "raypick.step"
+    bl_label = "Step in Depth"
+    bl_description = "Move the highlight to a farther or nearer face under the cursor"
+
+    delta: IntProperty(
+        name="Delta", description="Steps away from the viewer", default=1, options={"SKIP_SAVE"}
+    )
+
+    @reports_errors
+    def invoke(self, context: Any, event: Any) -> set[str]:
+        hover.move(context, event_pixel(event), self.delta)
+        return {"FINISHED"}
+
+
+class RAYPICK_OT_list(InViewport, Operator):
+    bl_idname = "raypick.list"
+    bl_label = "List Under Cursor"
+    bl_description = "Choose from a menu of everything under the cursor"
+
+    @reports_errors
+    def invoke(self, context: Any, event: Any) -> set[str]:
+        aim = hover.move(context, event_pixel(event)).aim
+        picked = picking.pick(context, aim, find_all=True)
+        if not picked.hits:
+            self.report({"INFO"}, "Nothing under the cursor")
+            return {"CANCELLED"}
+        entries = menu_entries(context, picked)
+
+        def draw(menu: Any, _context: Any) -> None:
+            menu.layout.operator_context = "EXEC_REGION_WIN"
+            icon = "OBJECT_DATA" if picked.is_of_objects else "FACESEL"
+            for depth, text in enumerate(entries):
+                entry = menu.layout.operator("raypick.pick", text=text, icon=icon, translate=False)
+                entry.location, entry.depth = aim.pixel, depth
+                entry.ignore_backfaces = aim.ignore_backfaces
+
+        context.window_manager.popup_menu(draw, title="Under Cursor")
+        return {"FINISHED"}
+
+
+def menu_entries(context: Any, picked: picking.Pick) -> list[str]:
+    materials = targets.material_names(context, [(hit.part, hit.face) for hit in picked.hits])
+    entries = []
+    for hit, material in zip(picked.hits, materials, strict=True):
+        distance = viewport.format_length(context.scene, picked.trace.distance(hit))
+        fields = picked.owner(hit).name, f"Face {hit.face}", material or "No Material", distance
+        entries.append("  ·  ".join(fields))
+    return entries
+
+
+class RAYPICK_OT_resize(Operator):
+    bl_idname = "raypick.resize"
+    bl_label = "Resize Brush"
+    bl_description = "Make the brush larger or smaller"
+    bl_options = {"INTERNAL"}
+
+    delta: IntProperty(name="Delta", description="Steps larger", default=1, options={"SKIP_SAVE"})
+
+    @classmethod
+    def poll(cls, _context: Any) -> bool:
+        return bool(options.current().shape == "BRUSH")
+
+    def execute(self, _context: Any) -> set[str]:
+        options.resize_brush(self.delta)
+        return {"FINISHED"}
+
+
+CLASSES = RAYPICK_OT_hover, RAYPICK_OT_leave, RAYPICK_OT_step, RAYPICK_OT_list, RAYPICK_OT_resize

@@ -1,0 +1,115 @@
+"""`raypick.pick`, and the operators that end its modal run."""
+
+from typing import Any
+
+from bpy.props import IntProperty, IntVectorProperty
+from bpy.types import Operator
+
+from . import history, hover, keymap, options, picking, session, viewport
+from .guard import quietly, reports_errors
+
+
+class RAYPICK_OT_pick(Operator):
+    bl_idname = "raypick.pick"
+    bl_label = "Ray Pick"
+    bl_description = "Highlight and select what is under the cursor, until Esc or Enter"
+    # Without REGISTER, so that Repeat Last keeps the user's last modelling step.
+    bl_options = {"UNDO"}
+
+    location: IntVectorProperty(
+        name="Location",
+        description="Pixel to pick, from the bottom left corner of the region",
+        size=2,
+        options={"SKIP_SAVE", "HIDDEN"},
+    )
+    mode: options.mode_property(options={"SKIP_SAVE"})
+    depth: IntProperty(
+        name="Depth",
+        description="Number of nearer faces or objects to pass over",
+        min=0,
+        options={"SKIP_SAVE"},
+    )
+    through: options.through_property(options={"SKIP_SAVE"})
+    ignore_backfaces: options.ignore_backfaces_property(options={"SKIP_SAVE"})
+
+    @classmethod
+    def poll(cls, context: Any) -> bool:
+        return viewport.poll(cls, context)
+
+    @reports_errors
+    def execute(self, context: Any) -> set[str]:
+        if not self.properties.is_property_set("location"):
+            raise ValueError("location is needed to pick without the modal")
+        x, y = self.location
+        aim = picking.Aim((x, y), self.depth, self.through, self.ignore_backfaces)
+        picked = picking.pick(context, aim)
+        picking.select(context, picked, self.mode)
+        history.record(picked)
+        return {"FINISHED"}
+
+    @reports_errors
+    def invoke(self, context: Any, event: Any) -> set[str]:
+        if session.current:
+            return {"CANCELLED"}
+        given = filter(self.properties.is_property_set, ("mode", "through", "ignore_backfaces"))
+        overrides = {name: getattr(self, name) for name in given}
+        self._session = session.start(context, overrides, self.depth)
+        context.window_manager.modal_handler_add(self)
+        _hover_at_once(context, event)
+        return {"RUNNING_MODAL"}
+
+    @reports_errors
+    def modal(self, context: Any, event: Any) -> set[str]:
+        # Always CANCELLED: each click has its undo step, and FINISHED would add an empty one.
+        if self._session is not session.current or not self._session.still_applies(context):
+            self.cancel(context)
+            return {"CANCELLED", "PASS_THROUGH"}
+        # Keys end it wherever the cursor is. A mouse button only does so over the viewport.
+        item = keymap.match(event, RAYPICK_OT_finish.bl_idname)
+        if item and item.map_type == "KEYBOARD":
+            self.cancel(context)
+            return {"CANCELLED"}
+        return {"PASS_THROUGH"}
+
+    def cancel(self, _context: Any) -> None:
+        if getattr(self, "_session", None) is session.current:
+            session.stop()
+
+
+def _hover_at_once(context: Any, event: Any) -> None:
+    region = viewport.main_region(context)
+    x, y = event.mouse_x - region.x, event.mouse_y - region.y
+    if 0 <= x < region.width and 0 <= y < region.height:
+        with quietly(), context.temp_override(region=region):
+            hover.move(context, (x, y))
+
+
+class _Finish:
+    bl_description = "End Ray Pick and keep the selection"
+    bl_options = {"INTERNAL"}
+
+    @reports_errors
+    def execute(self, _context: Any) -> set[str]:
+        session.stop()
+        return {"FINISHED"}
+
+
+class RAYPICK_OT_finish(_Finish, Operator):
+    bl_idname = "raypick.finish"
+    bl_label = "Finish"
+
+    @classmethod
+    def poll(cls, _context: Any) -> bool:
+        return session.current is not None
+
+
+class RAYPICK_OT_finish_left(_Finish, Operator):
+    bl_idname = "raypick.finish_left"
+    bl_label = "Finish (Right Click Select)"
+
+    @classmethod
+    def poll(cls, context: Any) -> bool:
+        return session.current is not None and viewport.selects_with_right(context)
+
+
+CLASSES = RAYPICK_OT_pick, RAYPICK_OT_finish, RAYPICK_OT_finish_left

@@ -1,0 +1,75 @@
+"""Everything that enabling the add-on sets up, and disabling takes down in reverse."""
+
+import atexit
+from contextlib import ExitStack
+from typing import Any
+
+import bpy
+from bpy.app import handlers
+
+from ..scene import cache
+from . import (
+    gesture,
+    history,
+    hover,
+    hover_operators,
+    inspector,
+    keymap,
+    menus,
+    options,
+    overlay,
+    pick_operator,
+    preferences,
+    region_selection,
+    session,
+    status,
+    tool,
+)
+
+CLASSES: tuple[Any, ...] = (
+    options.RayPickOptions,
+    preferences.RayPickPreferences,
+    *pick_operator.CLASSES,
+    *hover_operators.CLASSES,
+    *gesture.CLASSES,
+    *region_selection.CLASSES,
+    *inspector.CLASSES,
+)
+
+_teardown = ExitStack()
+
+
+@handlers.persistent
+def _forget_everything(*_arguments: Any) -> None:
+    session.stop()
+    gesture.end_drag()
+    hover.forget()
+    history.records.clear()
+
+
+def register() -> None:
+    with ExitStack() as steps:  # If a step fails, the earlier ones are undone.
+        for cls in CLASSES:
+            bpy.utils.register_class(cls)
+            steps.callback(bpy.utils.unregister_class, cls)
+        module: Any
+        for module in (options, tool, keymap, menus, status, overlay):
+            module.register()
+            steps.callback(module.unregister)
+        handlers.load_pre.append(_forget_everything)
+        steps.callback(_remove_load_handler)
+        steps.callback(_forget_everything)
+        _teardown.push(steps.pop_all())
+    # The bpy module hangs when Python exits with handlers in place.
+    atexit.register(unregister)
+
+
+def _remove_load_handler() -> None:
+    if _forget_everything in handlers.load_pre:
+        handlers.load_pre.remove(_forget_everything)
+
+
+def unregister() -> None:
+    atexit.unregister(unregister)
+    _teardown.close()
+    cache.shut_down()

@@ -1,0 +1,104 @@
+"""Questions about where the user is, and what Blender is doing there."""
+
+from typing import Any, NamedTuple
+
+import bpy
+
+TOOLS = {"EDIT_MESH": "raypick.tool", "OBJECT": "raypick.object_tool"}
+# Named by family, because other add-ons may keep a harmless modal running all day.
+EDITING_OPERATORS = ("TRANSFORM_OT", "MESH_OT", "OBJECT_OT", "GIZMOGROUP_OT", "ANIM_OT")
+
+Pixel = tuple[int, int]
+
+
+class Pane(NamedTuple):
+    """A viewport region by its addresses, which stay safe to hold after it has been closed."""
+
+    window: int
+    area: int
+    region: int
+
+    @classmethod
+    def of(cls, context: Any) -> "Pane":
+        return cls(*(part.as_pointer() for part in (context.window, context.area, context.region)))
+
+    def find(self) -> dict[str, Any] | None:
+        """Arguments for `temp_override`, if the region is still open."""
+        for window in bpy.context.window_manager.windows:
+            for area in window.screen.areas if window.as_pointer() == self.window else ():
+                for region in area.regions if area.as_pointer() == self.area else ():
+                    if region.as_pointer() == self.region and area.type == "VIEW_3D":
+                        return {"window": window, "area": area, "region": region}
+        return None
+
+
+def main_region(context: Any) -> Any:
+    """The pane of the context, also when that is a header or the sidebar."""
+    if context.region and context.region.type == "WINDOW":
+        return context.region
+    return [region for region in context.area.regions if region.type == "WINDOW"][-1]
+
+
+def why_not(context: Any, modes: tuple[str, ...] = tuple(TOOLS)) -> str:
+    """Why picking is not possible here, or "" if it is."""
+    if context.area is None or context.area.type != "VIEW_3D":
+        return "Ray Pick works in the 3D Viewport"
+    if context.mode not in modes:
+        return "Ray Pick needs a mesh in Edit Mode" + (", or Object Mode" * ("OBJECT" in modes))
+    return ""
+
+
+def poll(operator: Any, context: Any, modes: tuple[str, ...] = tuple(TOOLS)) -> bool:
+    if reason := why_not(context, modes):
+        operator.poll_message_set(reason)
+    return not reason
+
+
+def active_tool(context: Any) -> str:
+    tool = context.workspace.tools.from_space_view3d_mode(context.mode, create=False)
+    return str(tool.idname) if tool else ""
+
+
+def has_our_tool(context: Any) -> bool:
+    return context.mode in TOOLS and active_tool(context) == TOOLS[context.mode]
+
+
+def is_running(window: Any, *prefixes: str) -> bool:
+    """Whether a modal operator of one of these families has the window."""
+    return any(op and op.bl_idname.startswith(prefixes) for op in window.modal_operators)
+
+
+def is_changing_geometry(window: Any) -> bool:
+    return bool(window.screen.is_animation_playing) or is_running(window, *EDITING_OPERATORS)
+
+
+def selects_with_right(context: Any) -> bool:
+    preferences = context.window_manager.keyconfigs.active.preferences
+    return getattr(preferences, "select_mouse", "LEFT") == "RIGHT"
+
+
+def interface_scale() -> float:
+    """`ui_scale` is zero without a window."""
+    return float(bpy.context.preferences.system.ui_scale) or 1.0
+
+
+def redraw_viewports() -> None:
+    for window in bpy.context.window_manager.windows:
+        for area in window.screen.areas:
+            if area.type == "VIEW_3D":
+                area.tag_redraw()
+
+
+def redraw_status_bar() -> None:
+    """Python cannot reach the status bar's area, but clearing its text redraws it."""
+    if workspace := bpy.context.workspace:
+        workspace.status_text_set_internal(None)
+
+
+def format_length(scene: Any, length: float) -> str:
+    units = scene.unit_settings
+    if units.system == "NONE":
+        return f"{length:.5g}"
+    return bpy.utils.units.to_string(
+        units.system, "LENGTH", length * units.scale_length, precision=5
+    )

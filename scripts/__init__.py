@@ -1,0 +1,1 @@
+"""Set-up, build and test commands. None of this is in the zip."""
