@@ -15,6 +15,8 @@ from .build import build
 # Under Xvfb the window opens at the top left and fills the screen.
 SCREEN = 1280, 800
 TIMEOUT_SECONDS = 900
+# What Blender prints each time that a file is loaded.
+NOISE = ("register_class(...):", "Registering key-config preferences")
 
 
 def install(blender: str, **variables: str) -> None:
@@ -59,7 +61,8 @@ def drive(blender: str, script: Path, *arguments: str | Path) -> None:
         ) as process:
             has_traceback = False
             for line in process.stdout or ():
-                print(line, end="", flush=True)
+                if not any(noise in line for noise in NOISE):
+                    print(line, end="", flush=True)
                 has_traceback |= "Traceback (most recent call last)" in line
     if process.returncode or has_traceback:
         sys.exit(f"{script.name} failed: exit code {process.returncode}, traceback {has_traceback}")

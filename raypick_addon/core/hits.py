@@ -8,6 +8,7 @@ import numpy as np
 
 from .arrays import Floats, Ints, chunks
 from .clipping import keeps_point
+from .mesh import NO_FACE
 from .rays import Rays
 from .stage import Part, Stage
 from .triangle import Intersections, cross, dot, intersect
@@ -31,12 +32,16 @@ class RayHit(NamedTuple):
 
 
 class Trace(NamedTuple):
-    """A ray in world space, with the faces that it met, near to far and each once."""
+    """A ray in world space, with the faces that it met, near to far and each once.
+
+    `is_blocked` says that before them all it met a surface with no face to select.
+    """
 
     origin: Vector
     direction: Vector
     hits: list[RayHit]
     triangles_tested: int
+    is_blocked: bool = False
 
     def distance(self, hit: RayHit) -> float:
         return hit.t * math.sqrt(dot(self.direction, self.direction))
@@ -76,7 +81,9 @@ def trace(
                     if nearest_only:
                         hits = [min(hits)]
                         break
-    return Trace(ray.origin, ray.direction, list(_each_face_once(sorted(hits))), tested)
+    hits.sort()
+    is_blocked = bool(hits) and hits[0].face == NO_FACE
+    return Trace(ray.origin, ray.direction, list(_each_face_once(hits)), tested, is_blocked)
 
 
 def _near_to_far(
@@ -92,7 +99,7 @@ def _near_to_far(
 def _each_face_once(hits: list[RayHit]) -> Iterator[RayHit]:
     seen = set()
     for hit in hits:
-        if (hit.part, hit.face) not in seen:
+        if hit.face != NO_FACE and (hit.part, hit.face) not in seen:
             seen.add((hit.part, hit.face))
             yield hit
 

@@ -8,6 +8,8 @@ from .bvh import Bvh
 
 # Up to here, testing every triangle is quicker than rejecting any.
 SMALL_MESH = 256
+# In place of a face: a surface that covers what is behind it, and selects nothing itself.
+NO_FACE = -1
 
 
 class TriangleMesh:

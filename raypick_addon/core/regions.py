@@ -8,6 +8,7 @@ import numpy as np
 
 from .arrays import CHUNK, Floats, Ints, Mask, chunks, distinct, gather
 from .clipping import keeps
+from .mesh import NO_FACE
 from .patches import patch_centers, patch_numbers
 from .polygon import Polygon
 from .probes import Probes, probe
@@ -81,8 +82,8 @@ class RegionQuery:
                 touching = probes.piece[probes.inside]
                 if not self.caster.backfaces:
                     touching = touching[self._facing(projection, pieces)[touching] > EDGE_ON]
-                triangles = pieces.triangles[touching]
-                taken[number][projection.part.mesh.faces[triangles]] = True
+                faces = projection.part.mesh.faces[pieces.triangles[touching]]
+                taken[number][faces[faces != NO_FACE]] = True
                 progress((done + step * CHUNK / len(candidates)) / len(projections))
 
     def _mark(self, taken: dict[int, Mask], ids: Ints) -> None:
@@ -122,8 +123,9 @@ class RegionQuery:
         frustum = self.caster.frustum
         for number, projection in projections.items():
             candidates = projection.candidates()
-            unseen = candidates[~taken[number][projection.part.mesh.faces[candidates]]]
-            for pieces in projection.pieces(unseen):
+            needs_ray = np.append(~taken[number], False)  # NO_FACE indexes the last.
+            faces = gather(projection.part.mesh.faces, candidates)
+            for pieces in projection.pieces(gather(candidates, np.flatnonzero(needs_ray[faces]))):
                 facing = self._facing(projection, pieces)
                 can_show = (np.abs(facing) if self.caster.backfaces else facing) > EDGE_ON
                 piece, points, inside = self._probe(pieces)

@@ -8,6 +8,7 @@ import numpy as np
 
 from .arrays import Floats, Ints, chunks, gather, run_starts
 from .clipping import unclipped
+from .mesh import NO_FACE
 from .pairing import pairs
 from .progress import Progress, no_progress, subtask
 from .projection import Projection
@@ -38,7 +39,11 @@ def faces_of(stage: Stage, ids: Ints) -> Iterator[tuple[int, Ints, Ints]]:
         groups = [where]
     for group in filter(len, groups):
         part = int(ids[group[0]] >> _PART_SHIFT)
-        yield part, group, stage.part(part).mesh.faces[ids[group] - (part << _PART_SHIFT)]
+        mesh = stage.part(part).mesh
+        faces = gather(mesh.faces, gather(ids, group) - (part << _PART_SHIFT))
+        if mesh.faces[0] == NO_FACE:
+            group, faces = group[faces != NO_FACE], faces[faces != NO_FACE]
+        yield part, group, faces
 
 
 def check_image_size(width: int, height: int, name: str) -> None:
@@ -131,12 +136,12 @@ class Caster:
         return results
 
     def _fill(self, samples: Samples, face: Ints, part: Ints, distance: Floats) -> None:
-        _, ids = self.nearest(samples, limits=distance)
+        depths, ids = self.nearest(samples)
         for number, where, faces in faces_of(self.stage, ids):
             face[where], part[where] = faces, number
             for chunk in chunks(len(where)):
                 _, direction = self.frustum.rays.at(*samples.positions(where[chunk]))
-                distance[where[chunk]] *= lengths(direction)
+                distance[where[chunk]] = gather(depths, where[chunk]) * lengths(direction)
 
 
 def _misses(count: int) -> tuple[Any, Any, Any]:

@@ -63,11 +63,12 @@ def read_cage(ob: Object) -> TriangleMesh:
         if originals is None or len(originals) != len(cage.polygons):
             originals = np.zeros(len(cage.polygons), np.int32)
 
-    faces = originals[polygons] - 1
-    shown = np.flatnonzero((faces >= 0) & (faces < face_count))
+    originals[(originals < 0) | (originals > face_count)] = 0
+    numbers = originals[polygons]
+    order = sort_order(numbers)
     if hidden is not None:
-        shown = shown[~hidden[faces[shown]]]
-    order = shown[sort_order(faces[shown])]
+        order = order[~np.append(False, hidden)[numbers[order]]]
+    faces = numbers - 1  # Which makes NO_FACE of those with no original.
     return TriangleMesh(positions, triangles.take(order, axis=1), faces[order], polygons[order])
 
 

@@ -39,7 +39,7 @@ def layers(picked: Pick) -> list[Layer]:
 def identity(picked: Pick) -> list[tuple[int, int, bool]]:
     """Equal for two picks on the same targets exactly when they look alike."""
     return [
-        (hit.part, 0 if picked.is_of_objects else hit.face, hit is picked.hits[0])
+        (hit.part, 0 if picked.is_of_objects else hit.face, picked.is_covered(hit))
         for hit in picked.taken
     ]
 
@@ -55,7 +55,7 @@ def _layer(picked: Pick, hit: RayHit) -> Layer:
     triangles, lines = part.to_world(mesh.corners(span)), part.to_world(lines)
     planes = picked.view.clip_planes
     triangles, _ = clip_triangles(triangles, np.arange(triangles.shape[2]), planes)
-    return Layer(triangles, clip_lines(lines, planes), is_covered=hit is not picked.hits[0])
+    return Layer(triangles, clip_lines(lines, planes), picked.is_covered(hit))
 
 
 def _bounding_box(part: Part) -> Floats:

@@ -57,6 +57,9 @@ def move(context: Any, pixel: Pixel, step: int = 0) -> Pick:
     global current
     before, is_pinned = current, _is_pinned(context, pixel)
     start = before.pick.aim[:2] if before and is_pinned else (pixel, resting_depth)
+    is_first_step = before is not None and not is_pinned and step > 0
+    if is_first_step and before.pick.trace.is_blocked and not before.pick.hits:
+        start = pixel, -1  # Nothing is lit yet, so the first step goes to the first face.
     aim, is_stepping = _aim(start[0], max(0, start[1] + step)), is_pinned or step != 0
     current = None  # So that a pick that fails leaves no old highlight.
     picked = picking.pick(context, aim, find_all=is_stepping)

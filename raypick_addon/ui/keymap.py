@@ -79,10 +79,27 @@ def register() -> None:
                 setattr(item.properties, key, setting)
 
 
+def revive_user_changes(operator: Any) -> None:
+    """After enabling again, the user's changes match no item until Blender rechecks operators.
+
+    It does that only when one has been removed, so remove one for a moment.
+    """
+    if TOOL_KEYMAP in bpy.context.window_manager.keyconfigs.user.keymaps:
+        bpy.utils.unregister_class(operator)
+        bpy.utils.register_class(operator)
+        apply_changes()
+
+
 def unregister() -> None:
     keyconfig = bpy.context.window_manager.keyconfigs.addon
     for keymap, item in list(_our_items(keyconfig)):
         keymap.keymap_items.remove(item)
+    apply_changes()  # Now, while the emptied tool keymap is still there to empty the user's copy.
+
+
+def apply_changes() -> None:
+    """Left to itself, Blender drops the user's settings for operators that it cannot find."""
+    bpy.context.window_manager.keyconfigs.update(keep_properties=True)
 
 
 def _our_items(keyconfig: Any) -> Iterator[tuple[Any, Any]]:

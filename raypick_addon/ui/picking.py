@@ -45,6 +45,9 @@ class Pick:
     def taken(self) -> list[RayHit]:
         return self.hits if self.aim.through else self.hits[self.aim.depth :][:1]
 
+    def is_covered(self, hit: RayHit) -> bool:
+        return self.trace.is_blocked or hit is not self.hits[0]
+
     def owner(self, hit: RayHit) -> Owner:
         return self.targets.owners[hit.part]
 

@@ -49,6 +49,7 @@ def _forget_everything(*_arguments: Any) -> None:
 
 def register() -> None:
     with ExitStack() as steps:  # If a step fails, the earlier ones are undone.
+        steps.callback(keymap.apply_changes)
         for cls in CLASSES:
             bpy.utils.register_class(cls)
             steps.callback(bpy.utils.unregister_class, cls)
@@ -56,6 +57,7 @@ def register() -> None:
         for module in (options, tool, keymap, menus, status, overlay):
             module.register()
             steps.callback(module.unregister)
+        keymap.revive_user_changes(gesture.RAYPICK_OT_cancel)
         handlers.load_pre.append(_forget_everything)
         steps.callback(_remove_load_handler)
         steps.callback(_forget_everything)

@@ -8,11 +8,27 @@ from . import gesture, history, keymap, options, session, viewport
 from .guard import quietly
 
 _CLICK_WORDS = {"SET": "Pick", "ADD": "Add", "SUB": "Remove", "XOR": "Toggle", "AND": "Intersect"}
-_LOOKS_LIKE = {"WHEELDOWNMOUSE": "WHEELUPMOUSE", "NUMPAD_ENTER": "RET"}
+_SHORT_NAMES = {
+    "LEFTMOUSE": "LMB",
+    "RIGHTMOUSE": "RMB",
+    "WHEELUPMOUSE": "Wheel",
+    "WHEELDOWNMOUSE": "Wheel",
+    "PAGE_UP": "PgUp",
+    "PAGE_DOWN": "PgDn",
+    "RET": "Enter",
+    "NUMPAD_ENTER": "Enter",
+}
 
 
-def hints(context: Any) -> list[tuple[list[Any], str]]:
-    """(keymap items, what they do) for the present state."""
+def _key_text(item: Any) -> str:
+    """As text, because Blender's key icons leave out the modifiers of the wheel."""
+    held = [key.title() for key in ("shift", "ctrl", "alt", "oskey") if getattr(item, key) == 1]
+    key = _SHORT_NAMES.get(item.type) or item.bl_rna.properties["type"].enum_items[item.type].name
+    return " ".join([*held, key])
+
+
+def hints(context: Any) -> list[tuple[str, str]]:
+    """(keys, what they do) for the present state."""
     is_right = viewport.selects_with_right(context)
     groups = []
     if gesture.current:
@@ -30,16 +46,9 @@ def hints(context: Any) -> list[tuple[list[Any], str]]:
             ends = [item for item in ends if item.type != "RIGHTMOUSE"]
             ends += keymap.user_items("raypick.finish_left")
         groups.insert(0, (ends, "Finish"))
-    return [(_distinct_looking(items), words) for items, words in groups if items]
-
-
-def _distinct_looking(items: list[Any]) -> list[Any]:
-    """The two ways of the wheel, or the two Enter keys, need only one icon."""
-    shown: dict[Any, Any] = {}
-    for item in items:
-        look = _LOOKS_LIKE.get(item.type, item.type), item.shift, item.ctrl, item.alt, item.oskey
-        shown.setdefault(look, item)
-    return list(shown.values())
+    return [
+        ("/".join(dict.fromkeys(map(_key_text, items))), words) for items, words in groups if items
+    ]
 
 
 def last_hit(context: Any) -> str:
@@ -61,11 +70,8 @@ def _draw(header: Any, context: Any) -> None:
         row = header.layout.row(align=True)
         if text := last_hit(context):
             row.label(text=text, icon="FACESEL", translate=False)
-        for items, words in hints(context):
-            row.separator(factor=2)
-            for item in items:
-                row.template_event_from_keymap_item(item, text=words if item is items[-1] else "")
-        row.separator(factor=2)
+        text = "  |  ".join(f"{keys}: {words}" for keys, words in hints(context))
+        row.label(text=text, translate=False)
 
 
 def register() -> None:

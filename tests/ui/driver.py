@@ -113,6 +113,14 @@ def click(pixel, pane=None, button="LEFTMOUSE", turns=2, **held):
     yield from tap(button, turns, **held)
 
 
+def quick_click(pixel, pane=None):
+    """All three events in one turn of the loop, for tests that click hundreds of times."""
+    yield from move(pixel, pane, turns=0)
+    send("LEFTMOUSE", "PRESS")
+    send("LEFTMOUSE", "RELEASE")
+    yield from settle(2)
+
+
 def drag(path, pane=None, button="LEFTMOUSE", release=True, **held):
     yield from move(path[0], pane)
     send(button, "PRESS", **held)
@@ -208,6 +216,8 @@ def reset():
     preferences = bpy.context.preferences
     preferences.view.ui_scale, preferences.view.smooth_view = 1, 0
     preferences.view.show_tooltips = False
+    # Smoothing takes most of the time when the drawing is done in software.
+    preferences.system.viewport_aa, preferences.system.use_overlay_smooth_wire = "OFF", False
     preferences.inputs.use_mouse_emulate_3_button = False
     preferences.inputs.view_rotate_method = "TURNTABLE"
     # Simulated clicks come quickly enough to count as double clicks.
@@ -223,7 +233,9 @@ def reset():
     with in_viewport():
         scenes.clear()
     overlay = space().overlay
-    overlay.show_cursor = overlay.show_object_origins = False
+    overlay.show_cursor = overlay.show_object_origins = overlay.show_ortho_grid = False
+    overlay.show_floor = overlay.show_axis_x = overlay.show_axis_y = False
+    overlay.show_outline_selected = False
     window().cursor_warp(5, 5)  # The real pointer shows in pictures, so keep it out of the way.
     yield from move_in_window(5, 5)
     yield from look()

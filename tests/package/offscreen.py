@@ -1,0 +1,57 @@
+"""Draw each part of the overlay into a buffer. Run in a process of its own: it starts the GPU."""
+
+import bpy  # isort: skip
+import gpu
+import numpy as np
+from mathutils import Matrix
+
+import raypick_addon
+from raypick_addon.core.view import frustum_of
+from raypick_addon.ui import drawing, history, hover, overlay, picking, preferences
+from tests import reference, scenes, shapes
+
+
+def drawn(view, draw, on_screen=False):
+    """The (y, x) mask of what `draw` covers."""
+    size = view.width, view.height
+    flat = Matrix.Translation((-1, -1, 0)) @ Matrix.Diagonal((2 / size[0], 2 / size[1], 1, 1))
+    buffer = gpu.types.GPUOffScreen(*size)
+    with buffer.bind(), drawing.blending():
+        target = gpu.state.active_framebuffer_get()
+        target.clear(color=(0, 0, 0, 0), depth=1)
+        gpu.matrix.load_matrix(Matrix() if on_screen else Matrix(view.view_matrix))
+        gpu.matrix.load_projection_matrix(flat if on_screen else Matrix(view.projection_matrix))
+        draw()
+        pixels = target.read_color(0, 0, *size, 4, 0, "UBYTE")
+    buffer.free()
+    pixels.dimensions = size[0] * size[1] * 4
+    return np.array(pixels).reshape(size[1], size[0], 4)[..., 3] > 0
+
+
+def check(context):
+    view, style = picking.current_view(context), preferences.style()
+    frustum = frustum_of(view)
+    x, y = reference.project(view, (0, 0, 0))[:2].astype(int).tolist()
+    for step in (0, 1):
+        history.record(hover.move(context, (x, y), step))
+        mask = drawn(view, lambda: overlay.draw_highlight(hover.current, frustum, style, 10))
+        assert mask[y, x]
+        assert 1000 < mask.sum() < mask.size / 10
+    marks = drawn(view, lambda: overlay.draw_hover_marks(hover.current, frustum, style, True), True)
+    assert marks[y + 22, x + 30]
+    assert drawn(view, lambda: overlay.draw_hit_points(frustum, style), True)[y, x]
+    outline = drawn(view, lambda: overlay.draw_outline(np.array(shapes.box(9, 9, 99, 99.0))), True)
+    assert (outline[9, 50], outline[50, 50]) == (True, False)
+    assert drawn(view, lambda: drawing.ring((50, 50), 6, drawing.WHITE, 2), True)[50, 56]
+    from_the_side = shapes.from_above(shapes.orthographic(half=20), size=200, height=50)
+    assert drawn(from_the_side, lambda: overlay.draw_rays(style, 100)).sum() > 100
+
+
+gpu.init()
+raypick_addon.register()
+scenes.clear()
+scenes.edit(scenes.add_squares(0.01, 0))
+area = next(area for area in bpy.context.screen.areas if area.type == "VIEW_3D")
+with bpy.context.temp_override(area=area, region=area.regions[-1]):
+    check(bpy.context)
+print("drawn as expected")

@@ -1,0 +1,95 @@
+import os
+import subprocess
+import sys
+import tomllib
+import zipfile
+from pathlib import Path
+
+import bpy
+import gpu
+import pytest
+
+from scripts import make_icon
+from scripts.build import build
+
+ROOT = Path(__file__).parents[2]
+MANIFEST = tomllib.loads((ROOT / "blender_manifest.toml").read_text())
+
+
+def run(*command, **options):
+    result = subprocess.run(
+        command, capture_output=True, text=True, timeout=240, check=False, **options
+    )
+    assert result.returncode == 0, result.stdout + result.stderr
+    assert "Traceback" not in result.stderr
+    return result.stdout
+
+
+def run_script(folder, source):
+    """In a new process of this Blender, with a profile of its own."""
+    script = folder / "script.py"
+    script.write_text(source)
+    options = ["--background", "--factory-startup", "--python-exit-code", "1", "--python"]
+    program = [bpy.app.binary_path, *options] if bpy.app.binary_path else [sys.executable]
+    return run(
+        *program, script, env=os.environ | {"BLENDER_USER_RESOURCES": str(folder)}, cwd=folder
+    )
+
+
+def test_the_zip_holds_the_add_on_alone(tmp_path):
+    path = build(tmp_path)
+    names = zipfile.ZipFile(path).namelist()
+    assert path.name == f"raypick-{MANIFEST['version']}.zip"
+    assert {"__init__.py", "blender_manifest.toml", "LICENSE", "ui/tool_icon.dat"} <= set(names)
+    assert not [name for name in names if "test" in name or "pyc" in name]
+    assert make_icon.ICON.read_bytes() == make_icon.icon_bytes()
+
+
+@pytest.mark.skipif(not bpy.app.binary_path, reason="needs the blender program")
+def test_blender_validates_the_zip(tmp_path):
+    output = run(bpy.app.binary_path, "--command", "extension", "validate", build(tmp_path))
+    assert "Success" in output
+
+
+def test_the_installed_zip_picks(tmp_path):
+    source = f"""
+import bpy
+bpy.ops.extensions.package_install_files(
+    filepath={str(build(tmp_path))!r}, repo="user_default", enable_on_install=True)
+from bl_ext.user_default.raypick import api
+print("distance", api.cast_ray(bpy.data.objects["Cube"], (0, 0, 5), (0, 0, -1)).distance)
+print("label", bpy.ops.raypick.pick.get_rna_type().name)
+"""
+    output = run_script(tmp_path, source)
+    assert "distance 4.0" in output
+    assert "label Ray Pick" in output
+
+
+@pytest.mark.parametrize("set_up", ["", "raypick_addon.register()"])
+def test_a_script_ends_without_cleaning_up(tmp_path, set_up):
+    source = f"""
+import sys
+sys.path.insert(0, {str(ROOT)!r})
+import raypick_addon
+from raypick_addon import api
+import bpy
+{set_up}
+bpy.ops.object.mode_set(mode="EDIT")
+print("distance", api.cast_ray(bpy.data.objects["Cube"], (0, 0, 5), (0, 0, -1)).distance)
+"""
+    assert "distance 4.0" in run_script(tmp_path, source)
+
+
+@pytest.mark.skipif(bool(bpy.app.binary_path), reason="pip is for users of the bpy module")
+def test_pip_installs_the_package_with_the_manifests_version(tmp_path):
+    run(sys.executable, "-m", "pip", "install", "--no-deps", "--target", tmp_path, ROOT)
+    assert (tmp_path / f"raypick-{MANIFEST['version']}.dist-info").is_dir()
+    assert (tmp_path / "raypick_addon" / "ui" / "tool_icon.dat").is_file()
+    source = "import sys, raypick_addon.core.regions; print('bpy' in sys.modules)"
+    assert run(sys.executable, "-c", source, cwd=tmp_path).strip() == "False"
+
+
+@pytest.mark.skipif(not hasattr(gpu, "init"), reason="needs gpu.init(), from 5.2")
+def test_the_overlay_draws_with_no_window(tmp_path):
+    source = f"import sys; sys.path.insert(0, {str(ROOT)!r}); import tests.package.offscreen"
+    assert "drawn as expected" in run_script(tmp_path, source)
