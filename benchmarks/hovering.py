@@ -41,4 +41,4 @@ def many_objects():
     bpy.data.objects.remove(bpy.data.objects[0])
     places = np.random.default_rng(0).uniform(-3, 3, (2000, 3))
     many, _ = mouse_moves([scenes.link("Ring", mesh, location=p, scale=[0.2] * 3) for p in places])
-    report.share("Mouse move over 2,000 instances : over one 1M-triangle mesh", many, one, 2)
+    report.share("Mouse move over 2,000 instances : over one 1M-triangle mesh", many, one)

@@ -1,6 +1,7 @@
 """Draw the toolbar icon: a ray that lands on the first of two faces."""
 
 import math
+from itertools import pairwise
 from pathlib import Path
 
 Point = tuple[float, float]
@@ -28,7 +29,7 @@ def icon_bytes() -> bytes:
     """Blender's format: a header, every triangle's corners, then every corner's colour."""
     corners, colors = bytearray(), bytearray()
     for points, color in SHAPES:
-        for second, third in zip(points[1:], points[2:], strict=False):
+        for second, third in pairwise(points[1:]):
             corners += bytes(round(value) for value in (*points[0], *second, *third))
             colors += bytes(color) * 3
     return b"VCO\x00" + bytes((255, 255, 0, 0)) + corners + colors

@@ -10,7 +10,13 @@ from . import environment, window
 from .build import build as build_zip
 from .environment import ROOT, run
 
-LINT_PACKAGES = ["ruff~=0.14.0", "mypy~=1.18.0", "fake-bpy-module-4.2==20260128", "numpy~=2.3.0"]
+LINT_PACKAGES = [
+    "ruff~=0.14.0",
+    "mypy~=1.18.0",
+    "fake-bpy-module-4.2==20260128",
+    "numpy~=2.3.0",
+    "pillow",
+]
 BENCH_PACKAGES = ["trimesh", "embreex", "rtree"]
 
 
@@ -65,7 +71,10 @@ def test_ui(*names: str) -> None:
 
 
 def check() -> None:
-    python = environment.virtual_environment("lint", [sys.executable], LINT_PACKAGES)
+    recent = next(filter(None, map(environment.find_python, ("3.13", "3.12", "3.14"))), None)
+    if recent is None:
+        sys.exit("The type stubs of Blender need Python 3.12 or later, and none was found.")
+    python = environment.virtual_environment("lint", recent, LINT_PACKAGES)
     run([python, "-m", "ruff", "check", "."])
     run([python, "-m", "ruff", "format", "--check", "."])
     run([python, "-m", "mypy"])

@@ -57,7 +57,7 @@ def project(view, points):
     homogeneous = np.concatenate([points, np.ones((*points.shape[:-1], 1))], axis=-1)
     clip = homogeneous @ view.view_matrix.T @ view.projection_matrix.T
     device = clip[..., :3] / np.where(clip[..., 3:] > 0, clip[..., 3:], np.nan)
-    return (device + (1, 1, 0)) * (view.width / 2, view.height / 2, 1)
+    return np.add(device, (1, 1, 0)) * (view.width / 2, view.height / 2, 1)
 
 
 @np.errstate(all="ignore")

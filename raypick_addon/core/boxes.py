@@ -19,7 +19,7 @@ class BoxTest:
 
     def __call__(self, boxes: Floats) -> Mask:
         reach = self._furthest.dot(boxes.astype(np.float64, copy=False))
-        return np.logical_and.reduce(reach >= self._least)  # type: ignore[no-any-return]
+        return np.logical_and.reduce(reach >= self._least)
 
 
 def planes_along_ray(origin: Floats, direction: Floats, extent: float) -> Floats:

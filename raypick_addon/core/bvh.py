@@ -1,14 +1,11 @@
 """A wide bounding volume hierarchy over triangles in Morton order, walked a level at a time."""
 
-from collections.abc import Callable
-
 import numpy as np
 
 from .arrays import (
     CHUNK,
     Floats,
     Ints,
-    Mask,
     chunks,
     gather,
     largest,
@@ -16,25 +13,32 @@ from .arrays import (
     smallest,
     sort_order,
 )
+from .boxes import BoxTest, planes_along_ray
+from .bundles import Bundles
 
 LEAF_SIZE = 16
 WIDTH = 32
 MAX_ROOTS = 256
 MORTON_BITS = 10
 MAX_CELL_SIZE = 1024
+# A ray that meets more leaves than this is probably among slivers.
+MANY_LEAVES = 128
 
 _CELLS = np.arange(1 << MORTON_BITS, dtype=np.int32)
-_SPREAD = np.sum([(_CELLS >> bit & 1) << 3 * bit for bit in range(MORTON_BITS)], 0, np.int32)
+_SPREAD: Ints = np.asarray(
+    np.sum([(_CELLS >> bit & 1) << 3 * bit for bit in range(MORTON_BITS)], 0, np.int32)
+)
 
 
 class Bvh:
     """The children of node i are group i of the next level, so the tree stores no links."""
 
     def __init__(self, vertex_rows: Floats, triangles: Ints) -> None:
-        self._count = triangles.shape[1]
+        self._vertex_rows, self._triangles = vertex_rows, triangles
+        self._bundles: Bundles | None = None
         boxes, centers = _triangle_boxes(vertex_rows, triangles)
         order = _morton_order(centers).astype(np.int32)
-        # The last leaf is filled with repeats, which `search` drops again.
+        # The last leaf is filled with repeats, which a search drops again.
         self._leaves = np.pad(order, (0, -len(order) % LEAF_SIZE), "edge").reshape(-1, LEAF_SIZE)
         self._levels = [_grouped(_leaf_boxes(boxes, self._leaves))]
         while self._levels[0][0].size > MAX_ROOTS:
@@ -42,18 +46,35 @@ class Bvh:
 
     @property
     def nbytes(self) -> int:
-        return self._leaves.nbytes + sum(level.nbytes for level in self._levels)
+        arrays = self._leaves, *self._levels
+        return sum(array.nbytes for array in arrays) + (
+            self._bundles.nbytes if self._bundles else 0
+        )
 
-    def search(self, accepts: Callable[[Floats], Mask]) -> Ints:
-        """The triangles of each leaf that `accepts` passes, with all its ancestors."""
+    def within(self, planes: Floats) -> Ints:
+        return self._triangles_in(self._leaves_within(planes))
+
+    def near_ray(self, origin: Floats, direction: Floats, extent: float) -> Ints:
+        leaves = self._leaves_within(planes_along_ray(origin, direction, extent))
+        if len(leaves) > MANY_LEAVES:
+            if self._bundles is None:
+                self._bundles = Bundles(self._vertex_rows, self._triangles, self._leaves)
+            leaves = leaves[self._bundles.are_met(leaves, origin, direction, extent)]
+        return self._triangles_in(leaves)
+
+    def _leaves_within(self, planes: Floats) -> Ints:
+        accepts = BoxTest(planes)
         nodes = accepts(self._levels[0].reshape(6, -1)).nonzero()[0]
         for level in self._levels[1:]:
             children = level.take(nodes, axis=1).reshape(6, -1)
             parent, child = accepts(children).reshape(-1, WIDTH).nonzero()
             nodes = nodes[parent] * WIDTH + child
-        found = self._leaves.take(nodes, axis=0).ravel()
-        if len(nodes) and nodes[-1] == len(self._leaves) - 1:
-            return found[: len(found) - (self._leaves.size - self._count)]
+        return nodes
+
+    def _triangles_in(self, leaves: Ints) -> Ints:
+        found = self._leaves.take(leaves, axis=0).ravel()
+        if len(leaves) and leaves[-1] == len(self._leaves) - 1:
+            return found[: len(found) - (self._leaves.size - self._triangles.shape[1])]
         return found
 
 

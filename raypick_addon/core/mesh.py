@@ -3,7 +3,7 @@
 import numpy as np
 
 from .arrays import Floats, Ints, as_rows, chunks, expand, gather, gather_rows, transform
-from .boxes import BoxTest, cutting_planes, planes_along_ray
+from .boxes import cutting_planes, planes_along_ray
 from .bvh import Bvh
 
 # Up to here, testing every triangle is quicker than rejecting any.
@@ -23,7 +23,7 @@ class TriangleMesh:
         self, positions: Floats, triangles: Ints, faces: Ints, polygons: Ints | None = None
     ) -> None:
         if not np.isfinite(positions).all():
-            is_finite = np.isfinite(positions).all(axis=0)
+            is_finite = np.asarray(np.isfinite(positions).all(axis=0))
             keep = is_finite[triangles].all(axis=0)
             triangles, faces = triangles[:, keep], faces[keep]
             polygons = None if polygons is None else polygons[keep]
@@ -80,22 +80,26 @@ class TriangleMesh:
 
     def near_ray(self, origin: Floats, direction: Floats) -> Ints:
         """A superset of the triangles that one ray hits."""
-        return self._search(planes_along_ray(origin, direction, self.extent))
+        if self.count <= SMALL_MESH:
+            return np.arange(self.count)
+        if index := self._index_if_it_pays():
+            return index.near_ray(origin, direction, self.extent)
+        return self._sweep(planes_along_ray(origin, direction, self.extent))
 
     def within(self, planes: Floats) -> Ints:
         """A superset of the triangles that reach the positive side of every plane."""
-        return self._search(planes[cutting_planes(self.bounds, planes)])
-
-    def _search(self, planes: Floats) -> Ints:
-        """One sweep is far cheaper than a tree, so the tree waits for a second search."""
+        planes = planes[cutting_planes(self.bounds, planes)]
         if self.count <= SMALL_MESH or not len(planes):
             return np.arange(self.count)
-        if not self._was_searched:
-            self._was_searched = True
-            return self._sweep(planes)
-        if self.index is None:
+        index = self._index_if_it_pays()
+        return index.within(planes) if index else self._sweep(planes)
+
+    def _index_if_it_pays(self) -> Bvh | None:
+        """One sweep is far cheaper than a tree, so the tree waits for a second search."""
+        if self.index is None and self._was_searched:
             self.index = Bvh(self._rows, self.triangles)
-        return self.index.search(BoxTest(planes))
+        self._was_searched = True
+        return self.index
 
     def _sweep(self, planes: Floats) -> Ints:
         """Drop the triangles whose three vertices are outside the same plane."""

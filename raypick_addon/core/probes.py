@@ -28,8 +28,8 @@ def probe(pieces: Pieces, polygon: Polygon, is_perspective: bool) -> Probes:
     # Across the screen it is the reciprocal of a perspective depth that runs linearly.
     depth = 1 / pieces.depth if is_perspective else pieces.depth
     corners = pieces.x, pieces.y, depth
-    owners = [np.arange(len(pieces.triangles))]
-    points = [np.array([a + b + c for a, b, c in corners]) / 3]
+    owners: list[Ints] = [np.arange(len(pieces.triangles))]
+    points: list[Floats] = [np.array([a + b + c for a, b, c in corners]) / 3]
     low, high = (np.array([bound(pieces.x), bound(pieces.y)]) for bound in (smallest, largest))
     for edge, piece in polygon.edges_near(low, high):
         crossed, beside = _beside_edges(

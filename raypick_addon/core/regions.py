@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .arrays import CHUNK, Floats, Ints, Mask, chunks, distinct, gather
+from .arrays import CHUNK, Floats, Ints, Mask, chunks, distinct, gather, largest
 from .clipping import keeps
 from .mesh import NO_FACE
 from .patches import patch_centers, patch_numbers
@@ -66,7 +66,7 @@ class RegionQuery:
 
     def _facing(self, projection: Projection, pieces: Pieces) -> Floats:
         """About the cosine between each normal and the way to the viewer; exact in its sign."""
-        scale = self.caster.frustum.pixels_per_unit(pieces.depth[0])
+        scale = self.caster.frustum.pixels_per_unit(largest(pieces.depth))
         x, y, depth = (values[1:] - values[0] for values in (pieces.x, pieces.y, pieces.depth))
         normals = cross(*zip(x, y, depth * scale, strict=True))
         with np.errstate(all="ignore"):

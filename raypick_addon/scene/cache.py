@@ -43,7 +43,7 @@ class _Entry:
     @property
     def size(self) -> int:
         """With room for the index, which may be built later."""
-        return self.mesh.nbytes + BYTES_PER_ENTRY + (0 if self.mesh.index else 6 * self.mesh.count)
+        return self.mesh.nbytes + BYTES_PER_ENTRY + (0 if self.mesh.index else 10 * self.mesh.count)
 
 
 class Cache:
@@ -142,7 +142,7 @@ CACHE = Cache()
 @contextmanager
 def unobserved() -> Iterator[None]:
     """Keep helper data from all update handlers: ours, and any that would record it or pick."""
-    lists = handlers.depsgraph_update_pre, handlers.depsgraph_update_post
+    lists: list[Any] = [handlers.depsgraph_update_pre, handlers.depsgraph_update_post]
     suspended = [list(functions) for functions in lists]
     for functions in lists:
         functions.clear()

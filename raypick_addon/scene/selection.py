@@ -1,12 +1,12 @@
 """Changing the selection of faces or objects, as Blender's own tools do."""
 
 from collections.abc import Iterable
-from typing import Any, Protocol
+from typing import Any, Literal, Protocol
 
 import bmesh
 import bpy
 import numpy as np
-from bpy.types import Object
+from bpy.types import Context, Object
 
 from ..core.arrays import Ints, chunks
 from ..core.progress import Progress, no_progress
@@ -15,6 +15,7 @@ from .targets import objects_by_uid
 
 # The modes under which whatever is not taken ends up unselected.
 CLEARING_MODES = ("SET", "AND")
+_ELEMENT_KINDS: tuple[Literal["VERT", "EDGE", "FACE"], ...] = ("VERT", "EDGE", "FACE")
 
 
 def is_selected_after(mode: str, was_selected: bool) -> bool:
@@ -37,7 +38,7 @@ class SelectionChange(Protocol):
         """Go back to before the first `take`. Needs `in_steps`."""
 
 
-def begin(context: Any, targets: Targets, mode: str, in_steps: bool = False) -> SelectionChange:
+def begin(context: Context, targets: Targets, mode: str, in_steps: bool = False) -> SelectionChange:
     """`in_steps` remembers the whole selection first, which takes time on a large mesh."""
     by_uid = objects_by_uid()
     objects = [by_uid[owner.session_uid] for owner in targets.owners]
@@ -91,7 +92,7 @@ class FaceChange:
         self._objects = objects
         self._mode = mode
         self._must_clear = mode in CLEARING_MODES
-        context: Any = bpy.context
+        context = bpy.context
         self._select_mode = tuple(context.tool_settings.mesh_select_mode)
         # By mesh, because two edited objects may share one.
         self._meshes = {ob.data: EditedMesh(ob.data) for ob in context.objects_in_mode}
@@ -137,7 +138,7 @@ class FaceChange:
     def restore(self) -> None:
         with CACHE.geometry_unchanged():
             bpy.ops.mesh.select_all(action="DESELECT")
-            kinds = zip(("VERT", "EDGE", "FACE"), self._select_mode, strict=True)
+            kinds = zip(_ELEMENT_KINDS, self._select_mode, strict=True)
             if not self._select_mode[2]:
                 for number, kind in enumerate(kind for kind, is_on in kinds if is_on):
                     bpy.ops.mesh.select_mode(type=kind, use_extend=number > 0, action="ENABLE")

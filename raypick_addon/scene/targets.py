@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 import bmesh
 import bpy
@@ -60,8 +60,9 @@ def of_objects(objects: list[Object]) -> Targets:
 
 
 def _is_reported_on(ob: Object, depsgraph: Depsgraph) -> bool:
-    """Blender neither evaluates nor reports on an object that is unlinked or disabled."""
-    return ob.evaluated_get(depsgraph).is_evaluated and (ob.visible_get() or ob.hide_get())
+    """Blender does not report on an object that is unlinked or disabled, or on sculpt strokes."""
+    is_evaluated = ob.evaluated_get(depsgraph).is_evaluated and (ob.visible_get() or ob.hide_get())
+    return is_evaluated and ob.mode != "SCULPT"
 
 
 def _mesh_of(ob: Any, depsgraph: Depsgraph) -> TriangleMesh:
@@ -82,10 +83,10 @@ def _evaluated_mesh(evaluated: Any, owner: Object) -> TriangleMesh:
     return CACHE.mesh(key, sources, partial(reading.read_evaluated, evaluated))
 
 
-def in_viewport(context: Any) -> Targets:
+def in_viewport(context: Context) -> Targets:
     """The edited meshes in Edit Mode, and else every surface that a click could select."""
     depsgraph = CACHE.catch_up()
-    space = context.space_data
+    space = cast(SpaceView3D, context.space_data)
     toggles = tuple([getattr(space, name) for name in _TYPE_TOGGLES])
     key = context.mode, space.as_pointer(), space.local_view is None, toggles
     if targets := CACHE.targets(key):
@@ -103,8 +104,8 @@ def in_viewport(context: Any) -> Targets:
     return targets
 
 
-def edited_objects(context: Any) -> list[Object]:
-    space = context.space_data
+def edited_objects(context: Context) -> list[Object]:
+    space = cast(SpaceView3D, context.space_data)
     return [ob for ob in context.objects_in_mode if ob.visible_get(viewport=space)]
 
 
@@ -123,7 +124,7 @@ def objects_by_uid() -> dict[int, Object]:
     return {ob.session_uid: ob for ob in bpy.context.view_layer.objects}
 
 
-def material_names(context: Any, faces: list[tuple[int, int]]) -> list[str]:
+def material_names(context: Context, faces: list[tuple[int, int]]) -> list[str]:
     """The material of each (part, face) of `in_viewport`, or "" where it has none."""
     names = dict.fromkeys(faces, "")
     parts = {part for part, _ in faces}

@@ -43,7 +43,7 @@ def view_from_region(region: Region, region_data: RegionView3D) -> View:
         raise ValueError(f"region and region_data give no usable view: {error}") from None
 
 
-@lru_cache(maxsize=4)  # The cursor moves far more often than the view.
+@lru_cache(maxsize=32)  # The cursor moves far more often than the view.
 def _view(view_matrix: Any, projection_matrix: Any, width: int, height: int, planes: Any) -> View:
     return View(view_matrix, projection_matrix, width, height, clip_planes=planes)
 

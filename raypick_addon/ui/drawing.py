@@ -10,7 +10,6 @@ import blf
 import gpu
 import numpy as np
 from gpu_extras.batch import batch_for_shader
-from mathutils import Matrix
 
 from ..core.arrays import Floats
 from ..core.shapes import Point, capsule
@@ -91,7 +90,7 @@ def blending() -> Iterator[None]:
 @contextmanager
 def where_uncovered(view_distance: float) -> Iterator[None]:
     """Test against the scene's depth, from slightly nearer than things are."""
-    projection = Matrix(gpu.matrix.get_projection_matrix())
+    projection = gpu.matrix.get_projection_matrix()
     if projection[3][3] == 0:
         projection[2][3] *= 1 + DEPTH_BIAS
     else:

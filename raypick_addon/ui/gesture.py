@@ -1,14 +1,13 @@
 """From a press to its release: a click, or a drag that draws a shape."""
 
 from dataclasses import dataclass
-from typing import Any
 
 from bpy.props import EnumProperty
-from bpy.types import Operator
+from bpy.types import Context, Event, Operator
 
 from ..core.shapes import SHAPES, Point, Shape
 from . import history, hover, keymap, options, picking, viewport
-from .guard import quietly, reports_errors
+from .guard import Outcome, quietly, reports_errors
 from .hover_operators import event_pixel
 from .region_selection import RegionSelection
 from .viewport import Pane
@@ -34,14 +33,14 @@ def _point(pixel: viewport.Pixel) -> Point:
     return pixel[0] + 0.5, pixel[1] + 0.5
 
 
-def _has_left_the_spot(context: Any, event: Any, start: viewport.Pixel) -> bool:
+def _has_left_the_spot(context: Context, event: Event, start: viewport.Pixel) -> bool:
     inputs = context.preferences.inputs
     threshold = inputs.drag_threshold_tablet if event.is_tablet else inputs.drag_threshold_mouse
     moved = max(abs(now - then) for now, then in zip(event_pixel(event), start, strict=True))
     return bool(moved > threshold * viewport.interface_scale())
 
 
-class _Select:
+class _Select(Operator):
     bl_description = "Click to select what is highlighted, or drag to select with a shape"
     bl_options = {"UNDO", "INTERNAL", "BLOCKING"}
 
@@ -57,7 +56,7 @@ class _Select:
     )
 
     @reports_errors
-    def invoke(self, context: Any, event: Any) -> set[str]:
+    def invoke(self, context: Context, event: Event) -> Outcome:
         self._button, self._start = event.type, event_pixel(event)
         if event.value in ("CLICK", "RELEASE"):  # Bound like this, no release will follow.
             return self._click(context)
@@ -65,7 +64,7 @@ class _Select:
         return {"RUNNING_MODAL"}
 
     @reports_errors
-    def modal(self, context: Any, event: Any) -> set[str]:
+    def modal(self, context: Context, event: Event) -> Outcome:
         if self._is_cancelled_by(context, event):
             self.cancel(context)
             return {"CANCELLED"}
@@ -77,13 +76,13 @@ class _Select:
             options.resize_brush(item.properties.delta)
         return {"RUNNING_MODAL"}
 
-    def cancel(self, _context: Any) -> None:
+    def cancel(self, _context: Context) -> None:
         drag = end_drag()
         if drag and drag.shape.selects_while_moving:
             with quietly():
                 drag.selection.change.restore()
 
-    def _is_cancelled_by(self, context: Any, event: Any) -> bool:
+    def _is_cancelled_by(self, context: Context, event: Event) -> bool:
         is_other_button = event.type in _BUTTONS and event.type != self._button
         return bool(
             context.region is None
@@ -93,13 +92,13 @@ class _Select:
             or keymap.match(event, RAYPICK_OT_cancel.bl_idname)
         )
 
-    def _click(self, context: Any) -> set[str]:
+    def _click(self, context: Context) -> Outcome:
         picked = hover.move(context, self._start)
         picking.select(context, picked, self.click_mode)
         history.record(picked)
         return {"FINISHED"}
 
-    def _follow(self, context: Any, event: Any) -> None:
+    def _follow(self, context: Context, event: Event) -> None:
         if current is None and _has_left_the_spot(context, event, self._start):
             self._begin_drag(context)
         if current is None:
@@ -110,7 +109,7 @@ class _Select:
             current.selection.take(context, current.shape.polygons(brush_radius()))
         context.region.tag_redraw()
 
-    def _begin_drag(self, context: Any) -> None:
+    def _begin_drag(self, context: Context) -> None:
         global current
         chosen = options.current()
         shape = SHAPES[chosen.shape](_point(self._start))
@@ -127,7 +126,7 @@ class _Select:
         hover.clear()
         viewport.redraw_status_bar()
 
-    def _finish_drag(self, context: Any, event: Any) -> set[str]:
+    def _finish_drag(self, context: Context, event: Event) -> Outcome:
         if current:
             current.shape.move_to(_point(event_pixel(event)))
             current.selection.take(context, current.shape.polygons(brush_radius()))
@@ -144,21 +143,21 @@ def end_drag() -> Drag | None:
     return ended
 
 
-class RAYPICK_OT_select(_Select, Operator):
+class RAYPICK_OT_select(_Select):
     bl_idname = "raypick.select"
     bl_label = "Pick"
 
     @classmethod
-    def poll(cls, context: Any) -> bool:
+    def poll(cls, context: Context) -> bool:
         return viewport.poll(cls, context)
 
 
-class RAYPICK_OT_select_right(_Select, Operator):
+class RAYPICK_OT_select_right(_Select):
     bl_idname = "raypick.select_right"
     bl_label = "Pick (Right Click Select)"
 
     @classmethod
-    def poll(cls, context: Any) -> bool:
+    def poll(cls, context: Context) -> bool:
         return viewport.selects_with_right(context) and viewport.poll(cls, context)
 
 
@@ -171,7 +170,7 @@ class RAYPICK_OT_cancel(Operator):
     bl_options = {"INTERNAL"}
 
     @classmethod
-    def poll(cls, _context: Any) -> bool:
+    def poll(cls, _context: Context) -> bool:
         return False
 
 

@@ -4,7 +4,11 @@ import logging
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import wraps
-from typing import Any
+from typing import Any, Literal
+
+from bpy.types import Context, Event
+
+Outcome = set[Literal["RUNNING_MODAL", "CANCELLED", "FINISHED", "PASS_THROUGH", "INTERFACE"]]
 
 log = logging.getLogger("raypick")
 _already_logged: set[str] = set()
@@ -45,10 +49,10 @@ def reports_errors(method: Callable[..., Any]) -> Any:
     """Turn an operator method's exception into a report, after calling its `cancel`."""
 
     # Blender counts the arguments of an operator's methods, so *args will not do.
-    def without_event(self: Any, context: Any) -> Any:
+    def without_event(self: Any, context: Context) -> Any:
         return _reporting(method, self, context)
 
-    def with_event(self: Any, context: Any, event: Any) -> Any:
+    def with_event(self: Any, context: Context, event: Event) -> Any:
         return _reporting(method, self, context, event)
 
     return wraps(method)(without_event if method.__name__ == "execute" else with_event)

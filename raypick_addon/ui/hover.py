@@ -2,9 +2,9 @@
 
 import math
 from dataclasses import dataclass, replace
-from typing import Any
 
 import bpy
+from bpy.types import Context
 
 from ..scene.cache import CACHE
 from . import highlight, options, picking, viewport
@@ -42,7 +42,7 @@ def _aim(pixel: Pixel, depth: int) -> Aim:
     return Aim(pixel, depth, chosen.through, chosen.ignore_backfaces)
 
 
-def _is_pinned(context: Any, pixel: Pixel) -> bool:
+def _is_pinned(context: Context, pixel: Pixel) -> bool:
     return bool(
         current
         and current.is_stepping
@@ -52,7 +52,7 @@ def _is_pinned(context: Any, pixel: Pixel) -> bool:
     )
 
 
-def move(context: Any, pixel: Pixel, step: int = 0) -> Pick:
+def move(context: Context, pixel: Pixel, step: int = 0) -> Pick:
     """Highlight what a click at this pixel would take, after `step` steps in depth."""
     global current
     before, is_pinned = current, _is_pinned(context, pixel)
@@ -110,7 +110,7 @@ def clear() -> None:
         viewport.redraw_viewports()
 
 
-def refresh_if_outdated(context: Any) -> None:
+def refresh_if_outdated(context: Context) -> None:
     """Called while drawing, where reading a mesh is not allowed. So a timer does the work."""
     if current is None or viewport.is_changing_geometry(context.window):
         return

@@ -3,31 +3,31 @@
 from typing import Any
 
 from bpy.props import IntProperty
-from bpy.types import Operator
+from bpy.types import Context, Event, Operator
 
 from ..scene import targets
 from . import hover, options, picking, viewport
-from .guard import quietly, reports_errors
+from .guard import Outcome, quietly, reports_errors
 
 
-def event_pixel(event: Any) -> viewport.Pixel:
+def event_pixel(event: Event) -> viewport.Pixel:
     return event.mouse_region_x, event.mouse_region_y
 
 
-class InViewport:
+class InViewport(Operator):
     bl_options = {"INTERNAL"}
 
     @classmethod
-    def poll(cls, context: Any) -> bool:
+    def poll(cls, context: Context) -> bool:
         return viewport.poll(cls, context)
 
 
-class RAYPICK_OT_hover(InViewport, Operator):
+class RAYPICK_OT_hover(InViewport):
     bl_idname = "raypick.hover"
     bl_label = "Highlight"
     bl_description = "Highlight what is under the cursor"
 
-    def invoke(self, context: Any, event: Any) -> set[str]:
+    def invoke(self, context: Context, event: Event) -> Outcome:
         with quietly():
             if viewport.is_changing_geometry(context.window):
                 hover.clear()
@@ -45,10 +45,10 @@ class RAYPICK_OT_leave(Operator):
     bl_options = {"INTERNAL"}
 
     @classmethod
-    def poll(cls, _context: Any) -> bool:
+    def poll(cls, _context: Context) -> bool:
         return hover.current is not None
 
-    def invoke(self, _context: Any, event: Any) -> set[str]:
+    def invoke(self, _context: Context, event: Event) -> Outcome:
         where = hover.current.pane.find() if hover.current else None
         if hover.current and where and event.type == "MOUSEMOVE":
             region = where["region"]
@@ -58,7 +58,7 @@ class RAYPICK_OT_leave(Operator):
         return {"PASS_THROUGH"}
 
 
-class RAYPICK_OT_step(InViewport, Operator):
+class RAYPICK_OT_step(InViewport):
     bl_idname = "raypick.step"
     bl_label = "Step in Depth"
     bl_description = "Move the highlight to a farther or nearer face under the cursor"
@@ -68,18 +68,18 @@ class RAYPICK_OT_step(InViewport, Operator):
     )
 
     @reports_errors
-    def invoke(self, context: Any, event: Any) -> set[str]:
+    def invoke(self, context: Context, event: Event) -> Outcome:
         hover.move(context, event_pixel(event), self.delta)
         return {"FINISHED"}
 
 
-class RAYPICK_OT_list(InViewport, Operator):
+class RAYPICK_OT_list(InViewport):
     bl_idname = "raypick.list"
     bl_label = "List Under Cursor"
     bl_description = "Choose from a menu of everything under the cursor"
 
     @reports_errors
-    def invoke(self, context: Any, event: Any) -> set[str]:
+    def invoke(self, context: Context, event: Event) -> Outcome:
         aim = hover.move(context, event_pixel(event)).aim
         picked = picking.pick(context, aim, find_all=True)
         if not picked.hits:
@@ -87,7 +87,7 @@ class RAYPICK_OT_list(InViewport, Operator):
             return {"CANCELLED"}
         entries = menu_entries(context, picked)
 
-        def draw(menu: Any, _context: Any) -> None:
+        def draw(menu: Any, _context: Context) -> None:
             menu.layout.operator_context = "EXEC_REGION_WIN"
             icon = "OBJECT_DATA" if picked.is_of_objects else "FACESEL"
             for depth, text in enumerate(entries):
@@ -99,7 +99,7 @@ class RAYPICK_OT_list(InViewport, Operator):
         return {"FINISHED"}
 
 
-def menu_entries(context: Any, picked: picking.Pick) -> list[str]:
+def menu_entries(context: Context, picked: picking.Pick) -> list[str]:
     materials = targets.material_names(context, [(hit.part, hit.face) for hit in picked.hits])
     entries = []
     for hit, material in zip(picked.hits, materials, strict=True):
@@ -118,10 +118,10 @@ class RAYPICK_OT_resize(Operator):
     delta: IntProperty(name="Delta", description="Steps larger", default=1, options={"SKIP_SAVE"})
 
     @classmethod
-    def poll(cls, _context: Any) -> bool:
+    def poll(cls, _context: Context) -> bool:
         return bool(options.current().shape == "BRUSH")
 
-    def execute(self, _context: Any) -> set[str]:
+    def execute(self, _context: Context) -> Outcome:
         options.resize_brush(self.delta)
         return {"FINISHED"}
 

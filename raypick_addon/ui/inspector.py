@@ -2,10 +2,11 @@
 
 from typing import Any
 
-from bpy.types import Operator, Panel
+from bpy.types import Context, Operator, Panel
 from mathutils import Matrix, Vector
 
 from . import history, options, viewport
+from .guard import Outcome
 
 
 def _numbers(values: tuple[float, ...], digits: int = 4) -> str:
@@ -42,7 +43,7 @@ class RAYPICK_PT_inspector(Panel):
     bl_region_type = "UI"
     bl_category = "RayPick"
 
-    def draw(self, context: Any) -> None:
+    def draw(self, context: Context) -> None:
         layout = self.layout
         if not history.records:
             layout.label(text="No pick yet")
@@ -67,11 +68,11 @@ class RAYPICK_OT_clear_rays(Operator):
     bl_description = "Forget the recent picks and their rays"
 
     @classmethod
-    def poll(cls, _context: Any) -> bool:
+    def poll(cls, _context: Context) -> bool:
         cls.poll_message_set("There are no rays yet")
         return bool(history.records)
 
-    def execute(self, _context: Any) -> set[str]:
+    def execute(self, _context: Context) -> Outcome:
         history.records.clear()
         viewport.redraw_viewports()
         viewport.redraw_status_bar()
@@ -85,11 +86,11 @@ class RAYPICK_OT_cursor_to_hit(Operator):
     bl_options = {"UNDO"}
 
     @classmethod
-    def poll(cls, _context: Any) -> bool:
+    def poll(cls, _context: Context) -> bool:
         cls.poll_message_set("The last pick hit nothing")
         return history.last_surface() is not None
 
-    def execute(self, context: Any) -> set[str]:
+    def execute(self, context: Context) -> Outcome:
         if surface := history.last_surface():
             rotation = Vector(surface.normal).to_track_quat("Z", "Y")
             cursor = context.scene.cursor

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import bpy
+from bpy.types import Context, Event
 
 TOOL_KEYMAP = "3D View Tool: Ray Pick"
 
@@ -65,7 +66,7 @@ def ensure_tool_keymap() -> Any:
 
 
 def register() -> None:
-    keyconfig = bpy.context.window_manager.keyconfigs.addon
+    keyconfig: Any = bpy.context.window_manager.keyconfigs.addon
     if keyconfig is None:
         return
     for name, bindings in BINDINGS.items():
@@ -116,7 +117,7 @@ def user_items(operator: str) -> list[Any]:
     return [item for item in items if item.idname == operator and item.active]
 
 
-def match(event: Any, operator: str) -> Any:
+def match(event: Event, operator: str) -> Any:
     """The binding that an event sets off, for the modals, which Blender gives no keymap."""
     for item in user_items(operator):
         if (item.type, item.value) == (event.type, event.value) and all(
@@ -127,7 +128,7 @@ def match(event: Any, operator: str) -> Any:
     return None
 
 
-def draw(layout: Any, context: Any) -> None:
+def draw(layout: Any, context: Context) -> None:
     import rna_keymap_ui
 
     keyconfig = context.window_manager.keyconfigs.user

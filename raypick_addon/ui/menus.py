@@ -3,9 +3,10 @@
 from typing import Any
 
 import bpy
+from bpy.types import Context
 
 
-def _draw(menu: Any, context: Any) -> None:
+def _draw(menu: Any, context: Context) -> None:
     layout = menu.layout
     layout.separator()
     layout.operator_context = "INVOKE_REGION_WIN"

@@ -7,7 +7,7 @@ from typing import Any
 
 import bpy
 from bpy.props import BoolProperty, EnumProperty, IntProperty, PointerProperty
-from bpy.types import PropertyGroup, WindowManager
+from bpy.types import Context, PropertyGroup, WindowManager
 
 from . import viewport
 
@@ -45,7 +45,7 @@ def ignore_backfaces_property(**settings: Any) -> Any:
     return BoolProperty(name="Ignore Backfaces", description=description, **settings)
 
 
-def _redraw(_options: Any, _context: Any) -> None:
+def _redraw(_options: Any, _context: Context) -> None:
     viewport.redraw_viewports()
     viewport.redraw_status_bar()
 
@@ -76,7 +76,7 @@ class RayPickOptions(PropertyGroup):
 
 
 def current() -> Any:
-    return bpy.context.window_manager.raypick
+    return bpy.context.window_manager.raypick  # type: ignore[attr-defined]
 
 
 def resize_brush(steps: int) -> None:
@@ -84,7 +84,7 @@ def resize_brush(steps: int) -> None:
     options.radius += steps * max(1, round(options.radius * 0.15))
 
 
-def draw(layout: Any, context: Any) -> None:
+def draw(layout: Any, context: Context) -> None:
     options = current()
     is_header = context.region.type == "TOOL_HEADER"
     row = layout.row()
@@ -100,11 +100,11 @@ def draw(layout: Any, context: Any) -> None:
 
 
 def register() -> None:
-    WindowManager.raypick = PointerProperty(
+    WindowManager.raypick = PointerProperty(  # type: ignore[attr-defined]
         type=RayPickOptions, name="RayPick", description="Options of the Ray Pick tools"
     )
 
 
 def unregister() -> None:
     bpy.context.window_manager.property_unset("raypick")
-    del WindowManager.raypick
+    del WindowManager.raypick  # type: ignore[attr-defined]

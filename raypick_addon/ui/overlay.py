@@ -4,7 +4,7 @@ from typing import Any
 
 import bpy
 import numpy as np
-from bpy.types import SpaceView3D
+from bpy.types import Context, SpaceView3D
 
 from ..core.arrays import Floats
 from ..core.clipping import clip_lines, keeps
@@ -24,7 +24,7 @@ DOT_RADIUS = 3
 _handlers: list[Any] = []
 
 
-def _shown_hover(context: Any) -> Hover | None:
+def _shown_hover(context: Context) -> Hover | None:
     current = hover.current
     if current is None or current.pane.area != context.area.as_pointer():
         return None
@@ -110,17 +110,17 @@ def _shows_rays() -> bool:
 
 
 def _draw_in_scene() -> None:
-    context: Any = bpy.context
+    context = bpy.context
     with quietly(), drawing.blending():
         if shown := _shown_hover(context):
             frustum = frustum_of(picking.current_view(context))
             draw_highlight(shown, frustum, preferences.style(), context.region_data.view_distance)
         if _shows_rays():
-            draw_rays(preferences.style(), context.space_data.clip_end)
+            draw_rays(preferences.style(), viewport.space(context).clip_end)
 
 
 def _draw_on_screen() -> None:
-    context: Any = bpy.context
+    context = bpy.context
     region = context.region.as_pointer()
     with quietly(), drawing.blending():
         if _shows_rays():

@@ -1,12 +1,10 @@
 """`raypick.pick`, and the operators that end its modal run."""
 
-from typing import Any
-
 from bpy.props import IntProperty, IntVectorProperty
-from bpy.types import Operator
+from bpy.types import Context, Event, Operator
 
 from . import history, hover, keymap, options, picking, session, viewport
-from .guard import quietly, reports_errors
+from .guard import Outcome, quietly, reports_errors
 
 
 class RAYPICK_OT_pick(Operator):
@@ -33,11 +31,11 @@ class RAYPICK_OT_pick(Operator):
     ignore_backfaces: options.ignore_backfaces_property(options={"SKIP_SAVE"})
 
     @classmethod
-    def poll(cls, context: Any) -> bool:
+    def poll(cls, context: Context) -> bool:
         return viewport.poll(cls, context)
 
     @reports_errors
-    def execute(self, context: Any) -> set[str]:
+    def execute(self, context: Context) -> Outcome:
         if not self.properties.is_property_set("location"):
             raise ValueError("location is needed to pick without the modal")
         x, y = self.location
@@ -48,7 +46,7 @@ class RAYPICK_OT_pick(Operator):
         return {"FINISHED"}
 
     @reports_errors
-    def invoke(self, context: Any, event: Any) -> set[str]:
+    def invoke(self, context: Context, event: Event) -> Outcome:
         if session.current:
             return {"CANCELLED"}
         given = filter(self.properties.is_property_set, ("mode", "through", "ignore_backfaces"))
@@ -59,7 +57,7 @@ class RAYPICK_OT_pick(Operator):
         return {"RUNNING_MODAL"}
 
     @reports_errors
-    def modal(self, context: Any, event: Any) -> set[str]:
+    def modal(self, context: Context, event: Event) -> Outcome:
         # Always CANCELLED: each click has its undo step, and FINISHED would add an empty one.
         if self._session is not session.current or not self._session.still_applies(context):
             self.cancel(context)
@@ -71,12 +69,12 @@ class RAYPICK_OT_pick(Operator):
             return {"CANCELLED"}
         return {"PASS_THROUGH"}
 
-    def cancel(self, _context: Any) -> None:
+    def cancel(self, _context: Context) -> None:
         if getattr(self, "_session", None) is session.current:
             session.stop()
 
 
-def _hover_at_once(context: Any, event: Any) -> None:
+def _hover_at_once(context: Context, event: Event) -> None:
     region = viewport.main_region(context)
     x, y = event.mouse_x - region.x, event.mouse_y - region.y
     if 0 <= x < region.width and 0 <= y < region.height:
@@ -84,31 +82,31 @@ def _hover_at_once(context: Any, event: Any) -> None:
             hover.move(context, (x, y))
 
 
-class _Finish:
+class _Finish(Operator):
     bl_description = "End Ray Pick and keep the selection"
     bl_options = {"INTERNAL"}
 
     @reports_errors
-    def execute(self, _context: Any) -> set[str]:
+    def execute(self, _context: Context) -> Outcome:
         session.stop()
         return {"FINISHED"}
 
 
-class RAYPICK_OT_finish(_Finish, Operator):
+class RAYPICK_OT_finish(_Finish):
     bl_idname = "raypick.finish"
     bl_label = "Finish"
 
     @classmethod
-    def poll(cls, _context: Any) -> bool:
+    def poll(cls, _context: Context) -> bool:
         return session.current is not None
 
 
-class RAYPICK_OT_finish_left(_Finish, Operator):
+class RAYPICK_OT_finish_left(_Finish):
     bl_idname = "raypick.finish_left"
     bl_label = "Finish (Right Click Select)"
 
     @classmethod
-    def poll(cls, context: Any) -> bool:
+    def poll(cls, context: Context) -> bool:
         return session.current is not None and viewport.selects_with_right(context)
 
 

@@ -3,9 +3,10 @@
 import time
 from collections import defaultdict
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
+from bpy.types import Context
 
 from .. import api
 from ..core.hits import RayHit, Trace, trace
@@ -52,13 +53,13 @@ class Pick:
         return self.targets.owners[hit.part]
 
 
-def current_view(context: Any) -> api.View:
+def current_view(context: Context) -> api.View:
     region = viewport.main_region(context)
     # Without a window, a region has no data of its own.
-    return api.view_from_region(region, region.data or context.space_data.region_3d)
+    return api.view_from_region(region, region.data or viewport.space(context).region_3d)
 
 
-def pick(context: Any, aim: Aim, find_all: bool = False) -> Pick:
+def pick(context: Context, aim: Aim, find_all: bool = False) -> Pick:
     """Looks no further than the nearest face unless the aim or `find_all` needs it."""
     start = time.perf_counter()
     view = current_view(context)
@@ -81,7 +82,7 @@ def pick(context: Any, aim: Aim, find_all: bool = False) -> Pick:
     return Pick(aim, view, shown, found, hits, is_of_objects, time.perf_counter() - start)
 
 
-def select(context: Any, picked: Pick, mode: str) -> None:
+def select(context: Context, picked: Pick, mode: str) -> None:
     faces = defaultdict(list)
     for hit in picked.taken:
         faces[hit.part].append(hit.face)

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import bpy
 from bpy.props import BoolProperty, FloatProperty, FloatVectorProperty
-from bpy.types import AddonPreferences
+from bpy.types import AddonPreferences, Context
 
 from . import keymap
 
@@ -45,7 +45,7 @@ class RayPickPreferences(AddonPreferences):
         subtype="PIXEL",
     )
 
-    def draw(self, context: Any) -> None:
+    def draw(self, context: Context) -> None:
         column = self.layout.column()
         column.use_property_split = True
         column.prop(self, "use_theme_colors")
@@ -64,5 +64,5 @@ def style() -> Style:
         colors = theme.gizmo_secondary, theme.gizmo_primary, theme.axis_x
     else:
         colors = chosen.highlight_color, chosen.covered_color, chosen.ray_color
-    highlight, covered, ray = (color[:3] for color in colors)
+    highlight, covered, ray = ((color[0], color[1], color[2]) for color in colors)
     return Style(highlight, covered, ray, chosen.line_width if chosen else LINE_WIDTH)

@@ -7,18 +7,18 @@ from typing import Any
 
 import numpy as np
 from bpy.props import EnumProperty
-from bpy.types import Operator
+from bpy.types import Context, Operator
 
 from .. import api
 from ..core.arrays import Floats, Ints, distinct
 from ..core.polygon import Polygon
+from ..core.progress import Progress, subtask
 from ..core.regions import RegionQuery
 from ..core.view import frustum_of
-from ..core.progress import Progress, subtask
 from ..core.visibility import Caster
 from ..scene import selection, targets
 from . import options, picking, viewport
-from .guard import reports_errors
+from .guard import Outcome, reports_errors
 
 # Quicker work would only make the cursor flicker.
 SECONDS_BEFORE_PROGRESS = 0.4
@@ -49,7 +49,7 @@ class RegionSelection:
 
     def __init__(
         self,
-        context: Any,
+        context: Context,
         view: api.View,
         mode: str,
         *,
@@ -64,7 +64,7 @@ class RegionSelection:
         self._through = through
         self.change = selection.begin(context, shown, mode, in_steps)
 
-    def take(self, context: Any, polygons: list[Floats]) -> None:
+    def take(self, context: Context, polygons: list[Floats]) -> None:
         found: dict[int, list[Ints]] = {}
         share = 0.7 / len(polygons)
         with progress_cursor(context.window_manager) as progress:
@@ -95,11 +95,11 @@ class RAYPICK_OT_select_visible(Operator):
     ignore_backfaces: options.ignore_backfaces_property(options={"SKIP_SAVE"})
 
     @classmethod
-    def poll(cls, context: Any) -> bool:
+    def poll(cls, context: Context) -> bool:
         return viewport.poll(cls, context, ("EDIT_MESH",))
 
     @reports_errors
-    def execute(self, context: Any) -> set[str]:
+    def execute(self, context: Context) -> Outcome:
         if self.source == "VIEW":
             view = picking.current_view(context)
         elif context.scene.camera is None:

@@ -62,8 +62,10 @@ def register() -> None:
         steps.callback(_remove_load_handler)
         steps.callback(_forget_everything)
         _teardown.push(steps.pop_all())
-    # The bpy module hangs when Python exits with handlers in place.
-    atexit.register(unregister)
+    # The bpy module hangs when Python exits with handlers in place. The blender program does not,
+    # and has freed its data by then.
+    if getattr(bpy.app, "module", not bpy.app.binary_path):
+        atexit.register(unregister)
 
 
 def _remove_load_handler() -> None:

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import bpy
+from bpy.types import Context
 
 from . import hover, options, tool, viewport
 
@@ -21,7 +22,7 @@ class Session:
     previous_options: dict[str, Any]
     timer: Any
 
-    def still_applies(self, context: Any) -> bool:
+    def still_applies(self, context: Context) -> bool:
         return (
             context.area is not None
             and (context.area.as_pointer(), context.area.type) == (self.area, "VIEW_3D")
@@ -33,7 +34,7 @@ class Session:
 current: Session | None = None
 
 
-def start(context: Any, overrides: dict[str, Any], depth: int) -> Session:
+def start(context: Context, overrides: dict[str, Any], depth: int) -> Session:
     """`overrides` are tool options that hold for this run only."""
     global current
     previous_tool = viewport.active_tool(context) or tool.FALLBACK

@@ -3,6 +3,7 @@
 from typing import Any
 
 import bpy
+from bpy.types import Context
 
 from . import gesture, history, keymap, options, session, viewport
 from .guard import quietly
@@ -27,7 +28,7 @@ def _key_text(item: Any) -> str:
     return " ".join([*held, key])
 
 
-def hints(context: Any) -> list[tuple[str, str]]:
+def hints(context: Context) -> list[tuple[str, str]]:
     """(keys, what they do) for the present state."""
     is_right = viewport.selects_with_right(context)
     groups = []
@@ -51,7 +52,7 @@ def hints(context: Any) -> list[tuple[str, str]]:
     ]
 
 
-def last_hit(context: Any) -> str:
+def last_hit(context: Context) -> str:
     if not history.records:
         return ""
     surface = history.last_surface()
@@ -61,7 +62,7 @@ def last_hit(context: Any) -> str:
     return f"{surface.object_name}, face {surface.face}, {distance}"
 
 
-def _draw(header: Any, context: Any) -> None:
+def _draw(header: Any, context: Context) -> None:
     with quietly():
         # Another operator's own hints need the room.
         is_busy = viewport.is_running(context.window, "VIEW3D_OT", *viewport.EDITING_OPERATORS)

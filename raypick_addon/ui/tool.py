@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 import bpy
-from bpy.types import WorkSpaceTool
+from bpy.types import Context, WorkSpaceTool
 
 from . import keymap, options
 from .viewport import TOOLS
@@ -20,7 +20,7 @@ class _RayPickTool:
     bl_keymap = keymap.TOOL_KEYMAP
 
     @staticmethod
-    def draw_settings(context: Any, layout: Any, _tool: Any) -> None:
+    def draw_settings(context: Context, layout: Any, _tool: Any) -> None:
         options.draw(layout, context)
 
 

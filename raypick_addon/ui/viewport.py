@@ -1,8 +1,9 @@
 """Questions about where the user is, and what Blender is doing there."""
 
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import bpy
+from bpy.types import Context, SpaceView3D
 
 TOOLS = {"EDIT_MESH": "raypick.tool", "OBJECT": "raypick.object_tool"}
 # Named by family, because other add-ons may keep a harmless modal running all day.
@@ -19,7 +20,7 @@ class Pane(NamedTuple):
     region: int
 
     @classmethod
-    def of(cls, context: Any) -> "Pane":
+    def of(cls, context: Context) -> "Pane":
         return cls(*(part.as_pointer() for part in (context.window, context.area, context.region)))
 
     def find(self) -> dict[str, Any] | None:
@@ -32,14 +33,18 @@ class Pane(NamedTuple):
         return None
 
 
-def main_region(context: Any) -> Any:
+def main_region(context: Context) -> Any:
     """The pane of the context, also when that is a header or the sidebar."""
     if context.region and context.region.type == "WINDOW":
         return context.region
     return [region for region in context.area.regions if region.type == "WINDOW"][-1]
 
 
-def why_not(context: Any, modes: tuple[str, ...] = tuple(TOOLS)) -> str:
+def space(context: Context) -> SpaceView3D:
+    return cast(SpaceView3D, context.space_data)
+
+
+def why_not(context: Context, modes: tuple[str, ...] = tuple(TOOLS)) -> str:
     """Why picking is not possible here, or "" if it is."""
     if context.area is None or context.area.type != "VIEW_3D":
         return "Ray Pick works in the 3D Viewport"
@@ -48,18 +53,18 @@ def why_not(context: Any, modes: tuple[str, ...] = tuple(TOOLS)) -> str:
     return ""
 
 
-def poll(operator: Any, context: Any, modes: tuple[str, ...] = tuple(TOOLS)) -> bool:
+def poll(operator: Any, context: Context, modes: tuple[str, ...] = tuple(TOOLS)) -> bool:
     if reason := why_not(context, modes):
         operator.poll_message_set(reason)
     return not reason
 
 
-def active_tool(context: Any) -> str:
+def active_tool(context: Context) -> str:
     tool = context.workspace.tools.from_space_view3d_mode(context.mode, create=False)
     return str(tool.idname) if tool else ""
 
 
-def has_our_tool(context: Any) -> bool:
+def has_our_tool(context: Context) -> bool:
     return context.mode in TOOLS and active_tool(context) == TOOLS[context.mode]
 
 
@@ -72,7 +77,7 @@ def is_changing_geometry(window: Any) -> bool:
     return bool(window.screen.is_animation_playing) or is_running(window, *EDITING_OPERATORS)
 
 
-def selects_with_right(context: Any) -> bool:
+def selects_with_right(context: Context) -> bool:
     preferences = context.window_manager.keyconfigs.active.preferences
     return getattr(preferences, "select_mouse", "LEFT") == "RIGHT"
 

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from raypick_addon.core.polygon import Polygon
+from raypick_addon.core.regions import RegionQuery
 from raypick_addon.core.view import View
 from tests import reference, shapes
 from tests.core.helpers import caster, random_scene, region, stage_of
@@ -151,3 +152,22 @@ def test_what_is_clipped_away_is_not_taken_and_hides_nothing():
     for through in (False, True):
         assert region(stage, view, box(0, 0, 100, 100), through=through) == {(0, 1), (0, 3)}
         assert not region(stage, view, box(0, 0, 52, 100), through=through)
+
+
+def test_a_vast_floor_under_the_viewer_is_not_edge_on():
+    floor = stage_of(grid_mesh(1, half=1e6))
+    view = View(shapes.look_at((0, -5, 1)), shapes.perspective(1e-3, 1e7), 100, 100)
+    for through in (False, True):
+        assert region(floor, view, box(20.1, 20.1, 20.2, 20.2), through=through, backfaces=False)
+
+
+@pytest.mark.parametrize("through", [False, True])
+def test_progress_rises_to_near_the_end(through):
+    shares = []
+    engine = caster(stage_of(grid_mesh(300), grid_mesh(300, z=-1)), shapes.from_above())
+    RegionQuery(engine, Polygon(np.array(box(0, 0, 100, 100.0))), through=through).faces(
+        shares.append
+    )
+    assert len(set(shares)) >= 10
+    assert shares == sorted(shares)
+    assert 0 <= shares[0] < 0.1 < 0.7 < shares[-1] <= 1

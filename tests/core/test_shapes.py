@@ -1,3 +1,5 @@
+from itertools import pairwise
+
 import numpy as np
 import pytest
 
@@ -13,7 +15,7 @@ def test_a_brush_covers_its_whole_path_and_no_more(seed):
     for number, point in enumerate(path[1:]):
         brush.move_to(tuple(point))
         polygons += brush.polygons(10) if number % 7 == 0 else []
-    track = np.concatenate([np.linspace(*ends, 300) for ends in zip(path, path[1:], strict=False)])
+    track = np.concatenate([np.linspace(*ends, 300) for ends in pairwise(path)])
     for point in rng.permutation(track)[:100] + rng.normal(size=(100, 2)) * 10:
         distance = np.linalg.norm(track - point, axis=1).min()
         if abs(distance - 10) > 1.3:

@@ -121,6 +121,13 @@ def hard_shapes():
     yield np.tile(np.array([[(-1, -1, 0), (1, -1, 0), (0, 1, 0)]]), (3000, 1, 1)), 0.3, 3000
     yield (vertices * (1e-2, 1e3, 1))[shapes.split(quads)], 1e-2, 20000
     yield vertices[shapes.split(quads)], 1, 400
+    steps = np.linspace(-1, 1, 10_001)
+    rails = np.array([[steps + end, end - steps, 0 * steps] for end in (-1, 1)]).transpose(0, 2, 1)
+    slivers = (
+        [rails[0, :-1], rails[1, :-1], rails[1, 1:]],
+        [rails[0, :-1], rails[1, 1:], rails[0, 1:]],
+    )
+    yield np.concatenate([np.stack(corners, axis=1) for corners in slivers]), 0.7, 1000
 
 
 @pytest.mark.parametrize(("corners", "spread", "most_tested"), list(hard_shapes()))

@@ -8,6 +8,7 @@ from mathutils import Vector
 from raypick_addon import api
 from raypick_addon.scene.cache import CACHE
 from raypick_addon.ui import history, hover, hover_operators, inspector, picking
+from raypick_addon.ui import viewport as viewport_module
 from tests import reference, scenes, shapes
 
 pytestmark = pytest.mark.usefixtures("viewport")
@@ -227,3 +228,12 @@ def test_the_highlight_of_an_ngon_is_its_outline_alone():
         frozenset(pair) for pair in zip(corners, corners[1:] + corners[:1], strict=True)
     }
     assert layer.triangles.shape == (3, 3, 3)
+
+
+def test_the_tools_and_what_their_keys_rely_on():
+    for enter in (lambda: None, lambda: scenes.edit(scenes.add_grid(2))):
+        enter()
+        assert not viewport_module.has_our_tool(bpy.context)
+        bpy.ops.wm.tool_set_by_id(name=viewport_module.TOOLS[bpy.context.mode])
+        assert viewport_module.has_our_tool(bpy.context)
+        assert not viewport_module.is_changing_geometry(bpy.context.window)

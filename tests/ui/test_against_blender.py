@@ -173,9 +173,8 @@ def _moved_by_nodes(new, geometry):
     return new("GeometryNodeSetPosition", finer, Offset=(0.3, 0, 0.2))
 
 
-def _with_a_new_cube(new, geometry):
-    cube = new("GeometryNodeMeshCube", (0.8, 2.5, 0.8))
-    return new("GeometryNodeJoinGeometry", _moved_by_nodes(new, geometry), cube)
+def _extruded_by_nodes(new, geometry):
+    return new("GeometryNodeExtrudeMesh", geometry, **{"Offset Scale": 0.1})
 
 
 def _applied_shape_key(ob):
@@ -192,7 +191,7 @@ CAGES = {
     "armature": scenes.add_armature,
     "shape key": _applied_shape_key,
     "nodes": lambda ob: scenes.add_nodes(ob, _moved_by_nodes),
-    "nodes with new faces": lambda ob: scenes.add_nodes(ob, _with_a_new_cube),
+    "extruding nodes": lambda ob: scenes.add_nodes(ob, _extruded_by_nodes),
 }
 
 
@@ -211,3 +210,18 @@ def test_cages():
         assert ui.addon("scene.cache").CACHE.reads <= reads + 1
         yield from ui.move(ui.center())
         yield from ui.screenshot(f"cage-{name.replace(' ', '-')}")
+
+
+def test_a_face_with_no_original_covers_and_selects_nothing():
+    front, behind = scenes.add_squares(1), scenes.add_grid(4, half=1.5, location=(0, 0, -2))
+    scenes.add_nodes(front, lambda new, _: new("GeometryNodeMeshCube", (2, 2, 2)))
+    yield from ui.edit(front, behind)
+    yield from ui.start_modal()
+    covered, beside = ui.pixel_of((-0.3, 0.4)), ui.pixel_of((-1.3, 0.4))
+    assert (behind.name, 9) not in blender_click(covered)
+    assert blender_click(beside) == {(behind.name, 8)}
+    yield from ui.click(covered)
+    assert selection() == set()
+    yield from ui.tap("PAGE_DOWN")
+    yield from ui.tap("LEFTMOUSE")
+    assert selection() == {(behind.name, 9)}

@@ -1,3 +1,5 @@
+import time
+
 import bpy
 import numpy as np
 
@@ -278,3 +280,36 @@ def test_ends_on_disabling_the_add_on():
         bpy.ops.preferences.addon_enable(module=ui.PACKAGE)
     yield from ui.settle()
     yield from ui.start_modal()
+
+
+def pointer():
+    """The pixels around the real pointer, which Xvfb draws into its screen."""
+    x, y = ui.region().x + 200, ui.region().y + 100
+    ui.window().cursor_warp(x, y)
+    yield from ui.move_in_window(x, y)
+    yield from ui.wait(0.1)
+    return lambda: ui.screen()[y - 20 : y + 20, x - 20 : x + 20]
+
+
+def test_the_pick_cursor_comes_and_goes():
+    yield from ui.edit(scenes.add_grid(2))
+    usual = (yield from pointer())()
+    yield from ui.start_modal()
+    assert ui.changed(usual, (yield from pointer())()).any()
+    yield from ui.tap("ESC")
+    assert not ui.changed(usual, (yield from pointer())()).any()
+
+
+def test_long_work_shows_progress_at_the_cursor():
+    region_selection = ui.addon("ui.region_selection")
+    look = yield from pointer()
+    usual = look()
+    with ui.in_viewport(), region_selection.progress_cursor(bpy.context.window_manager) as report:
+        report(0.1)
+        time.sleep(region_selection.SECONDS_BEFORE_PROGRESS)
+        assert not ui.changed(usual, look()).any()
+        report(0.5)
+        time.sleep(0.2)
+        assert ui.changed(usual, look()).any()
+    yield from ui.wait(0.2)
+    assert not ui.changed(usual, look()).any()

@@ -1,0 +1,61 @@
+"""A whole click beside Blender's own, in a real window: from the event to the drawn result."""
+
+import sys
+import time
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).parents[1]))
+
+import bpy
+
+from benchmarks import report, subjects
+from tests import scenes
+from tests.ui import driver as ui
+
+
+def timed_clicks(ob, pixels):
+    """The least time until the click has been handled, and until it has been drawn."""
+    handled, drawn, draws = [], [], []
+
+    def note_draw():
+        draws.append(time.perf_counter())
+
+    handler = bpy.types.SpaceView3D.draw_handler_add(note_draw, (), "WINDOW", "PRE_VIEW")
+    for pixel in pixels:
+        yield from ui.move(pixel, turns=3)
+        draws.clear()
+        start = time.perf_counter()
+        ui.send("LEFTMOUSE", "PRESS")
+        ui.send("LEFTMOUSE", "RELEASE")
+        while not draws:
+            yield
+        handled.append(draws[0] - start)
+        drawn.append(time.perf_counter() - start)
+        assert ob.data.total_face_sel == 1
+    bpy.types.SpaceView3D.draw_handler_remove(handler, "WINDOW")
+    return min(handled), min(drawn)
+
+
+def main(arguments):
+    yield from ui.reset()
+    with ui.in_viewport():
+        if "--model" in arguments:
+            ob = subjects.model(Path(arguments[arguments.index("--model") + 1]))
+        else:
+            ob = subjects.ring(1e6)
+    yield from ui.look((1, 0, 0.3), 4, "PERSP")
+    yield from ui.edit(ob)
+    view = subjects.api.view_from_region(ui.region(), ui.region().data)
+    pixels = [(int(x), int(y)) for x, y in subjects.points_on(ob, view, 4)]
+    theirs = yield from timed_clicks(ob, pixels)
+    yield from ui.use_tool()
+    ours = yield from timed_clicks(ob, pixels)
+    assert len(ui.addon("ui.history").records) == len(pixels)
+    faces = len(scenes.edit_mesh(ob).faces)
+    report.heading(f"In a window, Blender {bpy.app.version_string}, {faces:,} triangles")
+    report.share("A click with its undo step : Blender's own", ours[0], theirs[0])
+    report.share("The same until it is drawn : Blender's own", ours[1], theirs[1])
+    yield from ui.screenshot("benchmark")
+
+
+ui.run(main(sys.argv))

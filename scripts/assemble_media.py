@@ -1,0 +1,32 @@
+"""Turn recorded frames, named frame-NUMBER-MILLISECONDS.png, into the images of the docs."""
+
+import sys
+from pathlib import Path
+
+from PIL import Image
+
+
+def assemble(source: Path, target: Path) -> None:
+    target.mkdir(parents=True, exist_ok=True)
+    paths = sorted(source.glob("frame-*.png"))
+    frames = [Image.open(path).convert("RGB") for path in paths]
+    # One palette for all frames, so that what stands still is stored once.
+    width, height = frames[0].size
+    sheet = Image.new("RGB", (width, height * len(frames)))
+    for number, frame in enumerate(frames):
+        sheet.paste(frame, (0, height * number))
+    colors = sheet.quantize(190, Image.Quantize.MAXCOVERAGE).getpalette() or []
+    greys = [level for level in range(0, 256, 4) for _ in "RGB"]  # Or they would take on a tint.
+    palette = Image.new("P", (1, 1))
+    palette.putpalette(greys + colors[: 3 * 190])
+    first, *rest = (frame.quantize(palette=palette, dither=Image.Dither.NONE) for frame in frames)
+    durations = [int(path.stem.rpartition("-")[2]) for path in paths]
+    first.save(
+        target / "raypick.gif", save_all=True, append_images=rest, duration=durations, loop=0
+    )
+    for still in set(source.glob("*.png")) - set(paths):
+        Image.open(still).save(target / still.name, optimize=True)
+
+
+if __name__ == "__main__":
+    assemble(Path(sys.argv[1]), Path(sys.argv[2]))
