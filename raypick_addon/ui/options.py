@@ -45,16 +45,10 @@ def ignore_backfaces_property(**settings: Any) -> Any:
     return BoolProperty(name="Ignore Backfaces", description=description, **settings)
 
 
-def _redraw(_options: Any, _context: Context) -> None:
-    viewport.redraw_viewports()
-    viewport.redraw_status_bar()
-
-
+# No update callbacks: Blender redraws anyway, and bpy 4.2 leaks them and then crashes on exit.
 class RayPickOptions(PropertyGroup):
     mode: mode_property(description="How dragging changes the selection")
-    shape: EnumProperty(
-        name="Shape", description="What dragging draws", items=SHAPES, update=_redraw
-    )
+    shape: EnumProperty(name="Shape", description="What dragging draws", items=SHAPES)
     rule: EnumProperty(name="Rule", description="Which faces a shape takes", items=RULES)
     radius: IntProperty(
         name="Radius",
@@ -64,14 +58,12 @@ class RayPickOptions(PropertyGroup):
         max=2000,
         soft_max=250,
         subtype="PIXEL",
-        update=_redraw,
     )
-    through: through_property(update=_redraw)
-    ignore_backfaces: ignore_backfaces_property(update=_redraw)
+    through: through_property()
+    ignore_backfaces: ignore_backfaces_property()
     show_rays: BoolProperty(
         name="Show Rays",
         description="Keep the rays of recent picks in the viewport, with their hit points",
-        update=_redraw,
     )
 
 
@@ -82,6 +74,7 @@ def current() -> Any:
 def resize_brush(steps: int) -> None:
     options = current()
     options.radius += steps * max(1, round(options.radius * 0.15))
+    viewport.redraw_viewports()
 
 
 def draw(layout: Any, context: Context) -> None:

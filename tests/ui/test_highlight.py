@@ -205,8 +205,10 @@ def test_through_and_ignore_backfaces():
     ui.options().ignore_backfaces = True
     yield from ui.click(ui.center())
     assert scenes.selected(ob) == [1]
-    ui.options().through = True
-    yield from ui.wait(0.1)
+    header = ui.region("TOOL_HEADER")
+    yield from ui.click((310, header.height // 2), header)
+    assert ui.options().through
+    yield from ui.move(ui.center())
     assert label() == "3 faces"
     yield from ui.click(ui.center())
     assert scenes.selected(ob) == [1, 2, 3]

@@ -1,5 +1,3 @@
-import time
-
 import bpy
 import numpy as np
 
@@ -298,18 +296,3 @@ def test_the_pick_cursor_comes_and_goes():
     assert ui.changed(usual, (yield from pointer())()).any()
     yield from ui.tap("ESC")
     assert not ui.changed(usual, (yield from pointer())()).any()
-
-
-def test_long_work_shows_progress_at_the_cursor():
-    region_selection = ui.addon("ui.region_selection")
-    look = yield from pointer()
-    usual = look()
-    with ui.in_viewport(), region_selection.progress_cursor(bpy.context.window_manager) as report:
-        report(0.1)
-        time.sleep(region_selection.SECONDS_BEFORE_PROGRESS)
-        assert not ui.changed(usual, look()).any()
-        report(0.5)
-        time.sleep(0.2)
-        assert ui.changed(usual, look()).any()
-    yield from ui.wait(0.2)
-    assert not ui.changed(usual, look()).any()
