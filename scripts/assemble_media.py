@@ -2,8 +2,20 @@
 
 import sys
 from pathlib import Path
+from typing import Any
 
 from PIL import Image
+
+
+def _palette(sheet: Image.Image) -> Image.Image:
+    """Greys, the commonest colours exactly, and a spread of the rest."""
+    counts: Any = sorted(sheet.getcolors(1 << 24) or [], reverse=True)
+    common = [color for _, color in counts if max(color) - min(color) > 8][:130]
+    greys = [(level,) * 3 for level in range(0, 256, 4)]
+    spread = sheet.quantize(60, Image.Quantize.MAXCOVERAGE).getpalette() or []
+    palette = Image.new("P", (1, 1))
+    palette.putpalette([value for color in greys + common for value in color] + spread[:180])
+    return palette
 
 
 def assemble(source: Path, target: Path) -> None:
@@ -15,10 +27,7 @@ def assemble(source: Path, target: Path) -> None:
     sheet = Image.new("RGB", (width, height * len(frames)))
     for number, frame in enumerate(frames):
         sheet.paste(frame, (0, height * number))
-    colors = sheet.quantize(190, Image.Quantize.MAXCOVERAGE).getpalette() or []
-    greys = [level for level in range(0, 256, 4) for _ in "RGB"]  # Or they would take on a tint.
-    palette = Image.new("P", (1, 1))
-    palette.putpalette(greys + colors[: 3 * 190])
+    palette = _palette(sheet)
     first, *rest = (frame.quantize(palette=palette, dither=Image.Dither.NONE) for frame in frames)
     durations = [int(path.stem.rpartition("-")[2]) for path in paths]
     first.save(

@@ -1,6 +1,6 @@
 """Write the extension's zip. Needs no Blender."""
 
-import tomllib
+import re
 import zipfile
 from pathlib import Path
 
@@ -9,7 +9,7 @@ ROOT = Path(__file__).resolve().parent.parent
 
 def build(folder: Path = ROOT / "dist") -> Path:
     manifest = ROOT / "blender_manifest.toml"
-    version = tomllib.loads(manifest.read_text(encoding="utf-8"))["version"]
+    version = re.findall(r'(?m)^version = "(.+)"', manifest.read_text(encoding="utf-8"))[0]
     package = ROOT / "raypick_addon"
     # Blender wants the package's contents beside the manifest.
     files = {path.name: path for path in (manifest, ROOT / "LICENSE")}

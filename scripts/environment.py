@@ -1,5 +1,7 @@
 """Find Blender, or set up the bpy module, outside the checkout."""
 
+from __future__ import annotations
+
 import os
 import re
 import shutil
@@ -16,10 +18,11 @@ HOME = Path(os.environ.get("RAYPICK_HOME") or Path(_CACHE) / "raypick")
 OLDEST_BLENDER = (4, 2)
 # Each release of the bpy module is built for one Python.
 PYTHON_FOR_BPY = {"4.2": "3.11", "4.5": "3.11", "5.2": "3.13"}
+# Blender's own Python has to import these, so they must be pure Python, as this hypothesis is.
 TEST_PACKAGES = ["pytest", "hypothesis<6.140"]
 BPY_LIBRARIES = "libx11-6 libxi6 libxfixes3 libxrender1 libxxf86vm1 libxkbcommon0 libsm6 libgl1"
 
-Command = Sequence[str | Path]
+Command = Sequence["str | Path"]
 
 
 def run(command: Command, **variables: str) -> None:

@@ -57,7 +57,7 @@ def test(*arguments: str) -> None:
 
 def _test(command: environment.Command) -> None:
     with tempfile.TemporaryDirectory(prefix="raypick-") as profile:
-        run(command, BLENDER_USER_RESOURCES=profile, RAYPICK_PYTHON=sys.executable)
+        run(command, BLENDER_USER_RESOURCES=profile)
 
 
 def test_versions(*arguments: str) -> None:

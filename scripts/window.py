@@ -1,5 +1,7 @@
 """Start a real Blender with the built zip installed in a throwaway profile."""
 
+from __future__ import annotations
+
 import os
 import shutil
 import subprocess

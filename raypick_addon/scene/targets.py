@@ -106,7 +106,8 @@ def in_viewport(context: Context) -> Targets:
 
 def edited_objects(context: Context) -> list[Object]:
     space = cast(SpaceView3D, context.space_data)
-    return [ob for ob in context.objects_in_mode if ob.visible_get(viewport=space)]
+    shown = [ob for ob in context.objects_in_mode if ob.visible_get(viewport=space)]
+    return sorted(shown, key=lambda ob: ob.session_uid)  # Blender's order follows the active one.
 
 
 def _surfaces(context: Context, depsgraph: Depsgraph) -> Iterator[tuple[Object, Any]]:

@@ -156,7 +156,8 @@ def test_a_pick_between_edits_changes_nothing_that_leaving_edit_mode_needs(reaso
             scenes.add_shape_key(ob, (0, 0, 1), 0.5)
         bm = scenes.edit_mesh(scenes.edit(ob))
         bm.verts[15].co.z = 3
-        bm.verts.remove(bm.verts[0])
+        bmesh.ops.delete(bm, geom=bm.verts[:2])
+        bm.verts.new((5, 5, 5))
         bmesh.update_edit_mesh(ob.data)
         if with_pick:
             assert face_below(ob, 0, 0.1) is not None

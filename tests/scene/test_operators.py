@@ -185,6 +185,7 @@ def test_the_menu_names_object_face_material_and_distance(in_edit_mode):
     bpy.context.scene.unit_settings.scale_length = 0.001
     if in_edit_mode:
         scenes.edit(top, bottom)
+    pick(depth=1)  # Changes the active object.
     picked = picking.pick(bpy.context, picking.Aim(pixel()), find_all=True)
     entries = [text.split("  ·  ") for text in hover_operators.menu_entries(bpy.context, picked)]
     assert [entry[:3] for entry in entries] == [
