@@ -12,10 +12,12 @@ def edge_functions(x: Floats, y: Floats, slack: Floats | float) -> Floats:
     for start, end in ((0, 1), (1, 2), (2, 0)):
         np.subtract(y[start], y[end], out=a[start])
         np.subtract(x[end], x[start], out=b[start])
-    # If rounding decides this sign, the triangle is thinner than its slack and either will do.
-    edges[:2] *= np.copysign(1, a[0] * b[1] - a[1] * b[0])
+    ahead, behind = a[0] * b[1], a[1] * b[0]
+    edges[:2] *= np.copysign(1, ahead - behind)
     np.add(np.abs(a), np.abs(b), out=c)
     c *= slack
+    # On a needle, rounding may decide the sign above. This much more makes either sign do.
+    c += 4 * np.finfo(x.dtype).eps * np.abs(ahead)
     c -= a * x
     c -= b * y
     return edges

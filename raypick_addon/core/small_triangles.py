@@ -192,10 +192,12 @@ class SmallTriangles:
         if not isinstance(points, ScatteredPoints):
             return lambda _piece, _sample: True
         a, b, c = edges
-        c = c + self._slack * (np.abs(a) + np.abs(b))  # Moving to the grid's origin rounds.
-        total = c[0] + c[1] + c[2]
+        rounding = self._slack * (np.abs(a) + np.abs(b))  # From moving to the grid's origin.
+        c = c + rounding
+        total = c.sum(axis=0) + rounding[0] + rounding[1]
         c -= a * prints.left + b * prints.bottom
-        # One lookup for each pair. The third edge follows from the sum of all three.
+        # One lookup for each pair, of eight values because that size is copied fastest.
+        # The third edge follows from the sum of all three.
         table = np.column_stack([a[0], b[0], c[0], a[1], b[1], c[1], total, total])
 
         def is_inside(piece: Ints, sample: Ints) -> Mask:

@@ -5,7 +5,7 @@ import pytest
 
 from raypick_addon.core import small_triangles, visibility
 from raypick_addon.core.view import View
-from tests import shapes
+from tests import reference, shapes
 from tests.core.helpers import caster, pick, random_scene, region, stage_of
 
 
@@ -82,6 +82,21 @@ def test_a_dense_closed_mesh(seed):
     )
     view = shapes.random_view(rng, 64, 48, distance=(2, 4))
     assert (assert_image_is_exactly_single_picks(stage, view) >= 0).sum() > 50
+
+
+@pytest.mark.usefixtures("_each_pairing")
+@pytest.mark.parametrize("width", [1e-6, 1e-7])
+def test_points_on_needles(width):
+    rng = np.random.default_rng(0)
+    base = rng.uniform(-0.05, 0.05, (1500, 1, 3))
+    spikes = np.concatenate(
+        [base + rng.normal(size=base.shape) * size for size in (0, 0.02, width)], 1
+    )
+    mesh, view = shapes.mesh_of_corners(spikes), shapes.from_above(shapes.orthographic(half=0.1))
+    points = reference.project(view, mesh.corners(slice(None)).mean(axis=1).T)[:, :2]
+    found = np.array(caster(stage_of(mesh), view).at_points(points.T))
+    np.testing.assert_array_equal(found, one_by_one(stage_of(mesh), view, points))
+    assert (found[0] >= 0).mean() > 0.9
 
 
 def peak_megabytes(work):

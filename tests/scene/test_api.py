@@ -157,7 +157,7 @@ def test_a_pick_between_edits_changes_nothing_that_leaving_edit_mode_needs(reaso
         bm = scenes.edit_mesh(scenes.edit(ob))
         bm.verts[15].co.z = 3
         bmesh.ops.delete(bm, geom=bm.verts[:2])
-        bm.verts.new((5, 5, 5))
+        bmesh.ops.extrude_vert_indiv(bm, verts=list(bm.verts)[:1])
         bmesh.update_edit_mesh(ob.data)
         if with_pick:
             assert face_below(ob, 0, 0.1) is not None
