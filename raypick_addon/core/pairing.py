@@ -42,7 +42,7 @@ def _by_rows(
     live = np.flatnonzero(cells)
     nearest = smallest(pieces.depth) - depth_slack
     if cells.sum() > LONG_RUN**2 * len(live):
-        live = live[nearest[live].argsort()]  # Large triangles hide much: take near ones first.
+        live = _near_first_without_repeats(pieces, live, nearest)
     triangles, x, y, slack, left, right, bottom, heights, nearest = (
         gather(values, live)
         for values in (*pieces[:3], pieces.slack, left, right, bottom, top - bottom, nearest)
@@ -64,6 +64,14 @@ def _by_rows(
         for owner, sample in _open_samples(piece, starts, counts, nearest, limits):
             inside = np.flatnonzero(inside_edges(gather(edges, owner), *samples.positions(sample)))
             yield gather(triangles, gather(owner, inside)), gather(sample, inside)
+
+
+def _near_first_without_repeats(pieces: Pieces, live: Ints, nearest: Floats) -> Ints:
+    """For large triangles: near ones hide much, and a repeat would lose every tie anyway."""
+    corners = gather(np.vstack([pieces.x, pieces.y, pieces.depth]), live)
+    order = np.lexsort((pieces.triangles[live], *corners, nearest[live]))
+    corners = gather(corners, order)
+    return live[order[np.append(True, (corners[:, 1:] != corners[:, :-1]).any(axis=0))]]
 
 
 def _cell_range(samples: Samples, axis: int, corners: Floats, slack: Floats) -> tuple[Ints, Ints]:

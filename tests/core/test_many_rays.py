@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from raypick_addon.core import small_triangles, visibility
+from raypick_addon.core.triangle import intersect
 from raypick_addon.core.view import View
 from tests import reference, shapes
 from tests.core.helpers import caster, pick, random_scene, region, stage_of
@@ -130,3 +131,18 @@ def test_memory_of_a_region_is_bounded():
     taken, peak = peak_megabytes(lambda: region(stage, view, shapes.box(0, 0, 1920, 1080)))
     assert {face // 2 for _, face in taken} == {top}
     assert peak < 500
+
+
+def test_thousands_of_coincident_faces_cost_one_test_a_pixel(monkeypatch):
+    tested = []
+
+    def counting(origin, direction, corners, backfaces):
+        tested.append(corners.shape[2])
+        return intersect(origin, direction, corners, backfaces)
+
+    monkeypatch.setattr(visibility, "intersect", counting)
+    stage = stage_of(shapes.mesh_of_corners([shapes.square()[:3]] * 3000))
+    faces = assert_image_is_exactly_single_picks(stage, shapes.from_above(size=24))
+    assert set(faces) == {-1, 0}
+    assert 0 < sum(tested) <= 2 * 24 * 24
+    assert len(region(stage, shapes.from_above(), shapes.box(0, 0, 100, 100))) == 3000
