@@ -52,15 +52,20 @@ def _is_pinned(context: Context, pixel: Pixel) -> bool:
     )
 
 
+def _next_aim(pixel: Pixel, step: int, is_pinned: bool) -> Aim:
+    depth = resting_depth
+    if current and is_pinned:
+        pixel, depth = current.pick.aim.pixel, current.pick.aim.depth
+    elif current and step and current.pick.trace.is_blocked and not current.pick.hits:
+        depth = -1  # Nothing is lit yet, so the first step goes to the first face.
+    return _aim(pixel, max(0, depth + step))
+
+
 def move(context: Context, pixel: Pixel, step: int = 0) -> Pick:
     """Highlight what a click at this pixel would take, after `step` steps in depth."""
     global current
     before, is_pinned = current, _is_pinned(context, pixel)
-    start = before.pick.aim[:2] if before and is_pinned else (pixel, resting_depth)
-    is_first_step = before is not None and not is_pinned and step > 0
-    if is_first_step and before.pick.trace.is_blocked and not before.pick.hits:
-        start = pixel, -1  # Nothing is lit yet, so the first step goes to the first face.
-    aim, is_stepping = _aim(start[0], max(0, start[1] + step)), is_pinned or step != 0
+    aim, is_stepping = _next_aim(pixel, step, is_pinned), is_pinned or step != 0
     current = None  # So that a pick that fails leaves no old highlight.
     picked = picking.pick(context, aim, find_all=is_stepping)
     if picked.hits and aim.depth >= len(picked.hits):
