@@ -39,7 +39,7 @@ def _by_rows(
     left, right = _cell_range(samples, 0, pieces.x, pieces.slack)
     bottom, top = _cell_range(samples, 1, pieces.y, pieces.slack)
     cells = (right - left) * (top - bottom)
-    live = np.flatnonzero(cells)
+    live: Ints = np.flatnonzero(cells)
     nearest = smallest(pieces.depth) - depth_slack
     if cells.sum() > LONG_RUN**2 * len(live):
         live = _near_first_without_repeats(pieces, live, nearest)
