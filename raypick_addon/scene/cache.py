@@ -126,14 +126,17 @@ class Cache:
         self._targets[key] = targets
         if len(self._targets) > MAX_TARGET_SETS:
             self._targets.popitem(last=False)
+
+    def trim(self, in_use: list[TriangleMesh]) -> None:
+        """Drop the least recently used meshes, until the rest fit."""
         excess = sum(entry.size for entry in self._meshes.values()) - MAX_BYTES
-        in_use = set(map(id, targets.stage.meshes))
-        for old_key, entry in list(self._meshes.items()):
+        spared = set(map(id, in_use))
+        for key, entry in list(self._meshes.items()):
             if excess <= 0:
                 break
-            if id(entry.mesh) not in in_use:
-                excess -= self._meshes.pop(old_key).size
-                self._targets = OrderedDict({key: targets})  # The others may hold that mesh.
+            if id(entry.mesh) not in spared:
+                excess -= self._meshes.pop(key).size
+                self._targets.clear()  # They may hold that mesh.
 
 
 CACHE = Cache()

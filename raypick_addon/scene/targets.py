@@ -48,15 +48,22 @@ def of_objects(objects: list[Object]) -> Targets:
     if targets := CACHE.targets(key):
         return targets
     originals: list[Any] = [ob.original for ob in objects]
+    reported = [_is_reported_on(ob, depsgraph) for ob in originals]
     with ExitStack() as scope:
         if any(ob.mode == "EDIT" for ob in originals):
             scope.enter_context(unobserved())
-        meshes = [_mesh_of(ob, depsgraph) for ob in originals]
-    matrices = np.array([ob.evaluated_get(depsgraph).matrix_world for ob in originals])
-    targets = Targets(Stage(meshes, matrices), [Owner(ob.session_uid, ob.name) for ob in originals])
-    if all(_is_reported_on(ob, depsgraph) for ob in originals):
+        meshes = [_mesh_of(*pair, depsgraph) for pair in zip(originals, reported, strict=True)]
+    matrices = [ob.evaluated_get(depsgraph).matrix_world for ob in originals]
+    targets = _assemble(meshes, matrices, originals)
+    if all(reported):
         CACHE.keep_targets(key, targets)
     return targets
+
+
+def _assemble(meshes: list[TriangleMesh], matrices: list[Any], owners: list[Object]) -> Targets:
+    CACHE.trim(in_use=meshes)
+    stage = Stage(meshes, np.array(matrices))
+    return Targets(stage, [Owner(ob.session_uid, ob.name) for ob in owners])
 
 
 def _is_reported_on(ob: Object, depsgraph: Depsgraph) -> bool:
@@ -65,9 +72,8 @@ def _is_reported_on(ob: Object, depsgraph: Depsgraph) -> bool:
     return is_evaluated and ob.mode != "SCULPT"
 
 
-def _mesh_of(ob: Any, depsgraph: Depsgraph) -> TriangleMesh:
+def _mesh_of(ob: Any, is_reported_on: bool, depsgraph: Depsgraph) -> TriangleMesh:
     evaluated = ob.evaluated_get(depsgraph)
-    is_reported_on = _is_reported_on(ob, depsgraph)
     if ob.mode == "EDIT" and ob.data.is_editmode:
         read = partial(cage.read_cage if cage.has_cage(ob) else reading.read_edit_mesh, ob)
         sources = {ob.session_uid, ob.data.session_uid}
@@ -98,8 +104,8 @@ def in_viewport(context: Context) -> Targets:
         for owner, instance in _surfaces(context, depsgraph):
             meshes.append(_evaluated_mesh(instance.object, owner))
             matrices.append(instance.matrix_world.copy())
-            owners.append(Owner(owner.session_uid, owner.name))
-        targets = Targets(Stage(meshes, np.array(matrices)), owners)
+            owners.append(owner)
+        targets = _assemble(meshes, matrices, owners)
     CACHE.keep_targets(key, targets)
     return targets
 

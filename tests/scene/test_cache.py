@@ -117,10 +117,13 @@ def test_loading_a_file_and_unregistering_empty_the_cache(tmp_path):
     assert CACHE.nbytes == 0
 
 
-def test_the_cache_is_bounded(monkeypatch):
+@pytest.mark.parametrize("with_a_disabled_object", [False, True])
+def test_the_cache_is_bounded(monkeypatch, with_a_disabled_object):
+    others = [scenes.add_squares(-1, hide_viewport=True)] if with_a_disabled_object else []
     monkeypatch.setattr(cache, "MAX_BYTES", 100_000)
     for ob in [scenes.add_grid(20) for _ in range(20)]:
-        assert face_below(ob, 0.01, 0.02) == face_below(ob, 0.01, 0.02) == 210
+        objects = [ob, *others]
+        assert face_below(objects, 0.01, 0.02) == face_below(objects, 0.01, 0.02) == 210
         assert 0 < CACHE.nbytes <= 100_000
 
 
