@@ -3,8 +3,6 @@
 `limits` bounds each sample's depth, and the caller lowers it between batches as it finds hits.
 """
 
-from collections.abc import Iterator
-
 import numpy as np
 
 from . import small_triangles
@@ -12,12 +10,10 @@ from .arrays import CHUNK, Floats, Ints, expand, gather, largest, smallest, weig
 from .edges import edge_functions, inside_edges
 from .progress import Progress, subtask
 from .projection import Pieces, Projection
-from .samples import Samples
+from .samples import Pairs, Samples
 
 # From this many cells across, it pays to look at a whole run before its samples.
 LONG_RUN = 8
-
-Pairs = Iterator[tuple[Ints, Ints]]
 
 
 def pairs(projection: Projection, samples: Samples, limits: Floats, progress: Progress) -> Pairs:

@@ -13,6 +13,9 @@ CELLS_PER_POINT = 4
 MAX_CROWDING = 32
 FEW_POINTS = 1024
 
+# Batches of (triangle, sample).
+Pairs = Iterator[tuple[Ints, Ints]]
+
 
 class Samples(ABC):
     """Cell (i, j) starts at `low + (i, j) * cell`, and its points lie within `spread` of that."""

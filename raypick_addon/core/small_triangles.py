@@ -4,7 +4,7 @@ Each vertex is projected once, and counted in cells, where float32 is precise en
 Front faces go first. They hide most back faces, which are then dropped by one lookup each.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -25,7 +25,7 @@ from .arrays import (
 from .edges import edge_functions
 from .progress import Progress
 from .projection import Projection
-from .samples import Samples, ScatteredPoints
+from .samples import Pairs, Samples, ScatteredPoints
 
 # The most cells across that a small triangle has, and the side of a tile.
 SMALL = 16
@@ -33,8 +33,6 @@ MIN_TRIANGLES = 4096
 MAX_VERTICES = 1 << 23
 FLOAT32_ERROR = 2.0**-21
 BATCH = 2 * CHUNK
-
-Pairs = Iterator[tuple[Ints, Ints]]
 
 
 def pays(projection: Projection, triangle_count: int) -> bool:
