@@ -78,6 +78,15 @@ class TriangleMesh:
         starts = self.faces.searchsorted(keys)
         return expand(starts, self.faces.searchsorted(keys, side="right") - starts)[1]
 
+    def only(self, triangles: Ints) -> "TriangleMesh":
+        """Some of the triangles, given in rising order, with just their vertices."""
+        vertices = gather(self.triangles, triangles)
+        is_used = np.zeros(len(self._rows), bool)
+        is_used[vertices] = True
+        renumbered = gather(np.cumsum(is_used, dtype=np.int32) - 1, vertices)
+        positions = self._rows.compress(is_used, axis=0).T[:3]
+        return TriangleMesh(positions, renumbered, gather(self.faces, triangles))
+
     def near_ray(self, origin: Floats, direction: Floats) -> Ints:
         """A superset of the triangles that one ray hits."""
         if self.count <= SMALL_MESH:
@@ -92,7 +101,15 @@ class TriangleMesh:
         if self.count <= SMALL_MESH or not len(planes):
             return np.arange(self.count)
         index = self._index_if_it_pays()
-        return index.within(planes) if index else self._sweep(planes)
+        if not index:
+            return self._sweep(planes)
+        found = index.within(planes)
+        if len(found) < self.count // 8:
+            return found
+        # Much of the mesh is quicker to read in its own order than in the tree's.
+        is_found = np.zeros(self.count, bool)
+        is_found[found] = True
+        return np.flatnonzero(is_found)
 
     def _index_if_it_pays(self) -> Bvh | None:
         """One sweep is far cheaper than a tree, so the tree waits for a second search."""

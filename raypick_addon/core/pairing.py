@@ -5,12 +5,13 @@
 
 import numpy as np
 
-from . import small_triangles
 from .arrays import CHUNK, Floats, Ints, expand, gather, largest, smallest, weighted_chunks
 from .edges import edge_functions, inside_edges
+from .footprints import is_dense
 from .progress import Progress, subtask
 from .projection import Pieces, Projection
 from .samples import Pairs, Samples
+from .small_triangles import SmallTriangles
 
 # From this many cells across, it pays to look at a whole run before its samples.
 LONG_RUN = 8
@@ -18,9 +19,9 @@ LONG_RUN = 8
 
 def pairs(projection: Projection, samples: Samples, limits: Floats, progress: Progress) -> Pairs:
     """Batches of (triangle, sample)."""
-    triangles, done = projection.candidates(), 0.0
-    if small_triangles.pays(projection, len(triangles)):
-        shortcut = small_triangles.SmallTriangles(projection, samples, limits)
+    triangles, done = projection.candidates, 0.0
+    if is_dense(projection):
+        shortcut = SmallTriangles(projection, samples, limits)
         yield from shortcut.pairs(triangles, subtask(progress, 0, 0.5))
         triangles, done = np.concatenate(shortcut.left_over), 0.5
     share = (1 - done) * min(1, CHUNK / max(1, len(triangles)))

@@ -4,6 +4,7 @@ They are its centre, and a point on each side of every edge of the region that r
 Some are inside if it touches the region, and all are inside if it is enclosed.
 """
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +16,8 @@ from .projection import Pieces
 
 # In pixels. A triangle that reaches less far over an edge only borders on the region.
 NUDGE = 1e-6
+# As a share of the way from a corner to the centre.
+CORNER_INSET = 1 / 16
 
 
 class Probes(NamedTuple):
@@ -25,11 +28,9 @@ class Probes(NamedTuple):
 
 
 def probe(pieces: Pieces, polygon: Polygon, is_perspective: bool) -> Probes:
-    # Across the screen it is the reciprocal of a perspective depth that runs linearly.
-    depth = 1 / pieces.depth if is_perspective else pieces.depth
-    corners = pieces.x, pieces.y, depth
+    corners = _linear_corners(pieces, is_perspective)
     owners: list[Ints] = [np.arange(len(pieces.triangles))]
-    points: list[Floats] = [np.array([a + b + c for a, b, c in corners]) / 3]
+    points: list[Floats] = [_centers(corners)]
     low, high = (np.array([bound(pieces.x), bound(pieces.y)]) for bound in (smallest, largest))
     for edge, piece in polygon.edges_near(low, high):
         crossed, beside = _beside_edges(
@@ -40,10 +41,30 @@ def probe(pieces: Pieces, polygon: Polygon, is_perspective: bool) -> Probes:
         )
         owners += [piece[crossed]] * len(beside)
         points += beside
-    joined = np.concatenate(points, axis=1)
+    return _probes(np.concatenate(owners), np.concatenate(points, axis=1), polygon, is_perspective)
+
+
+def probe_corners(pieces: Pieces, polygon: Polygon, is_perspective: bool) -> Probes:
+    """A point just within each corner, for a triangle that may peek out from behind another."""
+    corners = np.array(_linear_corners(pieces, is_perspective))
+    points = corners + (_centers(corners)[:, None] - corners) * CORNER_INSET
+    owners = np.tile(np.arange(len(pieces.triangles)), 3)
+    return _probes(owners, points.reshape(3, -1), polygon, is_perspective)
+
+
+def _linear_corners(pieces: Pieces, is_perspective: bool) -> tuple[Floats, Floats, Floats]:
+    """Across the screen it is the reciprocal of a perspective depth that runs linearly."""
+    return pieces.x, pieces.y, 1 / pieces.depth if is_perspective else pieces.depth
+
+
+def _centers(corners: Iterable[Floats]) -> Floats:
+    return np.array([a + b + c for a, b, c in corners]) / 3
+
+
+def _probes(owners: Ints, points: Floats, polygon: Polygon, is_perspective: bool) -> Probes:
     if is_perspective:
-        joined[2] = 1 / joined[2]
-    return Probes(np.concatenate(owners), joined, polygon.contains(joined[0], joined[1]))
+        points[2] = 1 / points[2]
+    return Probes(owners, points, polygon.contains(points[0], points[1]))
 
 
 def _beside_edges(

@@ -10,6 +10,9 @@ import numpy as np
 from .arrays import Floats, Ints, chunks, gather, sort_order
 
 CELLS_PER_POINT = 4
+# Points that bunch up, as along a silhouette, get finer cells while those are few.
+BUNCHED = 8
+MAX_FINE_CELLS = 1 << 21
 MAX_CROWDING = 32
 FEW_POINTS = 1024
 
@@ -46,21 +49,22 @@ class Samples(ABC):
         return bottom, bottom + self.spread * self.cell
 
 
-class PixelGrid(Samples):
-    """The pixel centres of a rectangle, a row at a time from the bottom."""
+class Lattice(Samples):
+    """Evenly spaced points, a row at a time from the bottom."""
 
-    def __init__(self, left: int, bottom: int, width: int, height: int) -> None:
-        self.size = width, height
-        self.count = width * height
-        self.low = np.array([left + 0.5, bottom + 0.5])
-        self.high = self.low + self.size - 1
+    def __init__(self, low: Floats, cell: float, columns: int, rows: int) -> None:
+        self.size = columns, rows
+        self.count = columns * rows
+        self.low, self.cell = low, cell
+        self.high = low + cell * (np.array(self.size) - 1)
 
     def first_in(self, rows: Ints, columns: Ints) -> Ints:
         return rows * self.size[0] + columns
 
     def positions(self, samples: Ints) -> tuple[Floats, Floats]:
         rows = samples // self.size[0]
-        return samples - rows * self.size[0] + self.low[0], rows + self.low[1]
+        columns = samples - rows * self.size[0]
+        return columns * self.cell + self.low[0], rows * self.cell + self.low[1]
 
 
 class ScatteredPoints(Samples):
@@ -71,20 +75,26 @@ class ScatteredPoints(Samples):
     def __init__(self, points: Floats, numbers: Ints) -> None:
         self.count = points.shape[1]
         self.low, self.high = points.min(axis=1), points.max(axis=1)
-        width, height = self.high - self.low
-        wanted = CELLS_PER_POINT * self.count
-        self.cell = max(math.sqrt(width * height / wanted), (width + height) / wanted, 1e-12)
-        self.size = int(width / self.cell) + 1, int(height / self.cell) + 1
-
-        columns, rows = ((points - self.low[:, None]) / self.cell).astype(np.int32)
-        keys = rows * self.size[0] + columns
-        counts = np.bincount(keys, minlength=self.size[0] * self.size[1])
-        self.crowding = float(counts @ counts) / self.count
+        cell_count = CELLS_PER_POINT * self.count
+        keys, counts = self._divide(points, cell_count)
+        if self.crowding > BUNCHED and cell_count < MAX_FINE_CELLS:
+            keys, counts = self._divide(points, min(4 * cell_count, MAX_FINE_CELLS))
         self._starts = np.zeros(len(counts) + 1, np.int32)
         self._starts[1:] = np.cumsum(counts)
         order = sort_order(keys)
         self._points = gather(points, order)
         self.order = gather(numbers, order)
+
+    def _divide(self, points: Floats, wanted: int) -> tuple[Ints, Ints]:
+        """Lay out about that many cells: the cell of each point, and the points in each cell."""
+        width, height = self.high - self.low
+        self.cell = max(math.sqrt(width * height / wanted), (width + height) / wanted, 1e-12)
+        self.size = int(width / self.cell) + 1, int(height / self.cell) + 1
+        columns, rows = ((points - self.low[:, None]) / self.cell).astype(np.int32)
+        keys = rows * self.size[0] + columns
+        counts = np.bincount(keys, minlength=self.size[0] * self.size[1])
+        self.crowding = float(counts @ counts) / self.count
+        return keys, counts
 
     @cached_property
     def in_cells(self) -> Floats:

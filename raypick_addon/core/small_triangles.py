@@ -1,11 +1,9 @@
 """A shortcut in pairing for dense meshes, whose triangles span a few cells at the most.
 
-Each vertex is projected once, and counted in cells, where float32 is precise enough for a filter.
 Front faces go first. They hide most back faces, which are then dropped by one lookup each.
 """
 
 from collections.abc import Callable
-from typing import NamedTuple
 
 import numpy as np
 
@@ -17,43 +15,15 @@ from .arrays import (
     chunks,
     expand,
     gather,
-    gather_rows,
     largest,
     smallest,
     weighted_chunks,
 )
 from .edges import edge_functions
+from .footprints import BATCH, SMALL, Footprints, VertexTable
 from .progress import Progress
 from .projection import Projection
 from .samples import Pairs, Samples, ScatteredPoints
-
-# The most cells across that a small triangle has, and the side of a tile.
-SMALL = 16
-MIN_TRIANGLES = 4096
-MAX_VERTICES = 1 << 23
-FLOAT32_ERROR = 2.0**-21
-BATCH = 2 * CHUNK
-
-
-def pays(projection: Projection, triangle_count: int) -> bool:
-    vertex_count = projection.part.mesh.positions.shape[1]
-    return triangle_count >= MIN_TRIANGLES and vertex_count <= min(3 * triangle_count, MAX_VERTICES)
-
-
-class Footprints(NamedTuple):
-    """Triangles in cell coordinates. The bounds are whole numbers, held as floats."""
-
-    triangles: Ints
-    x: Floats
-    y: Floats
-    nearest: Floats
-    left: Floats
-    bottom: Floats
-    width: Floats
-    height: Floats
-
-    def only(self, which: Ints) -> "Footprints":
-        return Footprints(*(gather(field, which) for field in self))
 
 
 class SmallTriangles:
@@ -64,48 +34,18 @@ class SmallTriangles:
         self._samples = samples
         self._limits = limits
         self.left_over: list[Ints] = []
-        self._vertices, nearest = self._vertex_table()
-        rounding = FLOAT32_ERROR * (max(samples.size) + 4 * SMALL)
-        self._slack = float(projection.slack_at(np.array(nearest))) / samples.cell + rounding
-
-    def _vertex_table(self) -> tuple[Floats, float]:
-        """Rows of x, y and a bound below the depth, and the least depth of all."""
-        count = self._projection.part.mesh.positions.shape[1]
-        table, nearest = np.empty((count, 4), np.float32), np.inf
-        for chunk in chunks(count):
-            screen = self._projection.vertices(chunk)
-            nearest = np.fmin.reduce(screen[2], initial=nearest)
-            screen[:2] -= self._samples.low[:, None]
-            screen[:2] /= self._samples.cell
-            screen[2] -= np.abs(screen[2]) * FLOAT32_ERROR + self._projection.depth_slack
-            screen[:2].clip(-1e9, 1e9, out=screen[:2])
-            with np.errstate(over="ignore"):
-                table[chunk, 0], table[chunk, 1], table[chunk, 2] = screen
-        return table, nearest
-
-    def _footprints(self, triangles: Ints) -> Footprints:
-        vertices = gather(self._projection.part.mesh.triangles, triangles)
-        x, y, depth = gather_rows(self._vertices, vertices, np.float32)
-        before = self._slack + self._samples.spread
-        left, bottom = np.ceil(smallest(x) - before), np.ceil(smallest(y) - before)
-        width = np.floor(largest(x) + self._slack) - left + 1
-        height = np.floor(largest(y) + self._slack) - bottom + 1
-        return Footprints(triangles, x, y, smallest(depth), left, bottom, width, height)
+        self._table = VertexTable(projection, samples)
 
     def pairs(self, triangles: Ints, progress: Progress) -> Pairs:
-        columns, rows = self._samples.size
         backs = []
         for chunk in chunks(len(triangles), BATCH):
             progress(chunk.start / len(triangles))
-            prints = self._footprints(triangles[chunk])
-            _, x, y, nearest, left, bottom, width, height = prints
-            # NaN, for a clipped vertex, fails each of these and so is left over.
-            is_small = (width <= SMALL) & (height <= SMALL) & (left >= 0) & (bottom >= 0)
-            is_small &= (left + width <= columns) & (bottom + height <= rows)
+            prints, _ = self._table.footprints(triangles[chunk])
+            _, _, _, nearest, left, bottom, width, height = prints
+            is_small = prints.are_small(*self._samples.size)
             self.left_over.append(prints.triangles[~is_small])
             is_small &= (width > 0) & (height > 0)
-            area = (x[1] - x[0]) * (y[2] - y[0]) - (x[2] - x[0]) * (y[1] - y[0])
-            is_front = area * self._projection.front_sign > 0
+            is_front = prints.areas() * self._projection.front_sign > 0
             yield from self._pair(prints, np.flatnonzero(is_small & is_front))
             back = np.flatnonzero(is_small & ~is_front)
             backs.append(
@@ -120,9 +60,8 @@ class SmallTriangles:
             may_show.append(gather(labels, np.flatnonzero(nearest <= limit)))
         remaining = np.concatenate(may_show)
         for chunk in chunks(len(remaining), BATCH):
-            yield from self._pair(
-                self._footprints(remaining[chunk]), np.arange(chunk.stop - chunk.start)
-            )
+            prints, _ = self._table.footprints(remaining[chunk])
+            yield from self._pair(prints, np.arange(chunk.stop - chunk.start))
 
     def _deepest_in_tiles(self) -> Floats:
         """[row, column]: the greatest limit under any small triangle that starts in that tile."""
@@ -144,7 +83,7 @@ class SmallTriangles:
         )
         prints = prints.only(gather(which, tallest_first))
         # Measured from each triangle's own first cell, so that the values stay small.
-        edges = edge_functions(prints.x - prints.left, prints.y - prints.bottom, self._slack)
+        edges = edge_functions(prints.x - prints.left, prints.y - prints.bottom, self._table.slack)
         piece, starts, counts = self._runs(prints, edges)
         is_inside = self._point_test(prints, edges)
         for batch in weighted_chunks(counts, CHUNK):
@@ -190,7 +129,7 @@ class SmallTriangles:
         if not isinstance(points, ScatteredPoints):
             return lambda _piece, _sample: True
         a, b, c = edges
-        rounding = self._slack * (np.abs(a) + np.abs(b))  # From moving to the grid's origin.
+        rounding = self._table.slack * (np.abs(a) + np.abs(b))  # From moving to the grid's origin.
         c = c + rounding
         total = c.sum(axis=0) + rounding[0] + rounding[1]
         c -= a * prints.left + b * prints.bottom

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from .arrays import SLACK, Floats, transform
+from .arrays import SLACK, Floats, Ints, transform
 from .boxes import BoxTest, planes_along_ray
 from .mesh import TriangleMesh
 from .rays import Rays
@@ -78,6 +78,15 @@ class Stage:
         if number not in self._parts:
             self._parts[number] = Part(self.meshes[number], self._matrices[number])
         return self._parts[number]
+
+    def only(self, triangles: dict[int, Ints]) -> "Stage":
+        """Some triangles of some parts, which keep their numbers."""
+        nothing = TriangleMesh(np.empty((3, 0)), np.empty((3, 0), int), np.empty(0, int))
+        meshes, matrices = [nothing] * len(self.meshes), self._matrices.copy()
+        for number, kept in triangles.items():
+            part = self.part(number)
+            meshes[number], matrices[number] = part.mesh.only(kept), part.matrix
+        return Stage(meshes, matrices)
 
     def along_ray(self, origin: Floats, direction: Floats) -> list[tuple[float, int]]:
         """The parts whose bounds a ray meets, near to far, as (a bound below any t, number)."""

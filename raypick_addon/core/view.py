@@ -95,6 +95,13 @@ class Frustum:
         self.screen = np.array([(x + w) * half_x, (y + w) * half_y, w, depth])
         self.planes = np.vstack([np.array([w + z, w - z]) @ self.view_matrix, view.clip_planes])
 
+    def frame(self) -> Floats:
+        """The corners of the screen, as (4, 2)."""
+        return np.array([(0, 0), (1, 0), (1, 1), (0, 1)], float) * (self.width, self.height)
+
+    def on_screen(self, point: Floats) -> Floats:
+        return point.clip(0, (self.width, self.height))
+
     def planes_around(self, low: Floats, high: Floats) -> Floats:
         """World-space planes that bound what a rectangle of the screen shows."""
         x, y, w, _ = self.screen

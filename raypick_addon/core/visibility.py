@@ -13,7 +13,7 @@ from .pairing import pairs
 from .progress import Progress, no_progress, subtask
 from .projection import Projection
 from .rays import lengths
-from .samples import PixelGrid, Samples, even_groups
+from .samples import Lattice, Samples, even_groups
 from .stage import Stage
 from .triangle import intersect
 from .view import Frustum
@@ -62,9 +62,10 @@ def pixel_tiles(left: int, bottom: int, right: int, top: int) -> list[tuple[slic
     ]
 
 
-def grid_of(rows: slice, columns: slice) -> PixelGrid:
+def grid_of(rows: slice, columns: slice) -> Lattice:
+    """The pixel centres of a tile."""
     width, height = columns.stop - columns.start, rows.stop - rows.start
-    return PixelGrid(columns.start, rows.start, width, height)
+    return Lattice(np.array([columns.start + 0.5, rows.start + 0.5]), 1.0, width, height)
 
 
 @dataclass(frozen=True)
@@ -100,13 +101,14 @@ class Caster:
                     triangles, sample, found = (
                         gather(v, other) for v in (triangles, sample, found)
                     )
-                hit, t = self._intersect(projection, triangles, *samples.positions(sample))
+                hit, t = self.intersect(projection, triangles, *samples.positions(sample))
                 _keep_nearest(depths, ids, gather(sample, hit), t, gather(found, hit))
         return depths, ids
 
-    def _intersect(
+    def intersect(
         self, projection: Projection, triangles: Ints, x: Floats, y: Floats
     ) -> tuple[Ints, Floats]:
+        """The ray at point i against triangle i: which of them hit, and their t."""
         part, rays = projection.part, self.frustum.rays
         origin, direction = part.local_rays(rays).at(x, y)
         hits = intersect(origin, direction, part.mesh.corners(triangles), self.backfaces)

@@ -106,9 +106,8 @@ class RAYPICK_OT_select_visible(Operator):
             raise ValueError("the scene has no camera")
         else:
             view = api.view_from_camera(context.scene.camera, context.scene)
-        frame = np.array([(0, 0), (1, 0), (1, 1), (0, 1)], float) * (view.width, view.height)
         change = RegionSelection(context, view, self.mode, ignore_backfaces=self.ignore_backfaces)
-        change.take(context, [frame])
+        change.take(context, [frustum_of(view).frame()])
         return {"FINISHED"}
 
 

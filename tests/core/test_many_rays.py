@@ -3,7 +3,7 @@ import tracemalloc
 import numpy as np
 import pytest
 
-from raypick_addon.core import small_triangles, visibility
+from raypick_addon.core import footprints, visibility
 from raypick_addon.core.triangle import intersect
 from raypick_addon.core.view import View
 from tests import reference, shapes
@@ -12,7 +12,7 @@ from tests.core.helpers import caster, pick, random_scene, region, stage_of
 
 @pytest.fixture(params=["by rows", "with the shortcut"])
 def _each_pairing(request, monkeypatch):
-    monkeypatch.setattr(small_triangles, "MIN_TRIANGLES", np.inf if "rows" in request.param else 1)
+    monkeypatch.setattr(footprints, "MIN_TRIANGLES", np.inf if "rows" in request.param else 1)
 
 
 def one_by_one(stage, view, points, backfaces=True):

@@ -171,3 +171,11 @@ def test_progress_rises_to_near_the_end(through):
     assert len(set(shares)) >= 10
     assert shares == sorted(shares)
     assert 0 <= shares[0] < 0.1 < 0.7 < shares[-1] <= 1
+
+
+@pytest.mark.parametrize(("edge", "columns"), [(0.07, 26), (0.08, 26), (0.085, 27), (0.1, 27)])
+def test_a_tiny_face_that_only_peeks_out_is_taken(edge, columns):
+    """Faces 0.08 wide, in pixels of 0.4. The plate covers all that is right of its edge."""
+    plate = shapes.mesh_of(shapes.square(1, 5, x=5 + edge), shapes.split([range(4)]))
+    taken = region(stage_of(grid_mesh(50), plate), shapes.from_above(size=10), box(0, 0, 10, 10))
+    assert faces(taken) == [row * 50 + column for row in range(50) for column in range(columns)]
