@@ -16,8 +16,8 @@ from .core.arrays import Ints
 from .core.hits import trace as _trace
 from .core.polygon import Polygon as _Polygon
 from .core.rays import Rays as _Rays
-from .core.regions import RULES as _RULES
 from .core.regions import RegionQuery as _RegionQuery
+from .core.rules import RULES as _RULES
 from .core.view import View
 from .core.view import frustum_of as _frustum_of
 from .core.visibility import Caster as _Caster

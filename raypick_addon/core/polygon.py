@@ -53,7 +53,7 @@ class Polygon:
             first, past, boxes, low, high = pending.pop()
             if past - first == 1 or (past - first) * len(boxes) <= 8 * CHUNK:
                 edges = slice(first, past)
-                overlaps = _overlap(edge_low[:, edges, None], edge_high[:, edges, None], low, high)
+                overlaps = overlap(edge_low[:, edges, None], edge_high[:, edges, None], low, high)
                 edge, box = overlaps.nonzero()
                 if len(edge):
                     yield edge + first, boxes[box]
@@ -61,10 +61,10 @@ class Polygon:
             middle = (first + past) // 2
             for half in (slice(first, middle), slice(middle, past)):
                 bounds = edge_low[:, half].min(axis=1), edge_high[:, half].max(axis=1)
-                near = np.flatnonzero(_overlap(*bounds, low, high))
+                near = np.flatnonzero(overlap(*bounds, low, high))
                 pending.append((half.start, half.stop, boxes[near], low[:, near], high[:, near]))
 
 
-def _overlap(low: Floats, high: Floats, other_low: Floats, other_high: Floats) -> Mask:
+def overlap(low: Floats, high: Floats, other_low: Floats, other_high: Floats) -> Mask:
     in_x = (low[0] <= other_high[0]) & (other_low[0] <= high[0])
     return np.asarray(in_x & (low[1] <= other_high[1]) & (other_low[1] <= high[1]))

@@ -13,7 +13,7 @@ from .. import api
 from ..core.arrays import Floats, Ints, distinct
 from ..core.polygon import Polygon
 from ..core.progress import Progress, subtask
-from ..core.regions import RegionQuery
+from ..core.stroke import Stroke
 from ..core.view import frustum_of
 from ..core.visibility import Caster
 from ..scene import selection, targets
@@ -59,9 +59,8 @@ class RegionSelection:
         in_steps: bool = False,
     ) -> None:
         shown = targets.in_viewport(context)
-        self._caster = Caster(shown.stage, frustum_of(view), not ignore_backfaces)
-        self._rule = rule if context.mode == "EDIT_MESH" else "TOUCH"
-        self._through = through
+        caster = Caster(shown.stage, frustum_of(view), not ignore_backfaces)
+        self._stroke = Stroke(caster, rule if context.mode == "EDIT_MESH" else "TOUCH", through)
         self.change = selection.begin(context, shown, mode, in_steps)
 
     def take(self, context: Context, polygons: list[Floats]) -> None:
@@ -69,8 +68,8 @@ class RegionSelection:
         share = 0.7 / len(polygons)
         with progress_cursor(context.window_manager) as progress:
             for done, polygon in enumerate(polygons):
-                query = RegionQuery(self._caster, Polygon(polygon), self._rule, self._through)
-                for part, faces in query.faces(subtask(progress, done * share, share)).items():
+                step = subtask(progress, done * share, share)
+                for part, faces in self._stroke.add(Polygon(polygon), step).items():
                     found.setdefault(part, []).append(faces)
             merged = {part: distinct(np.concatenate(faces)) for part, faces in found.items()}
             self.change.take(merged, subtask(progress, 0.7, 0.3))

@@ -106,6 +106,18 @@ def test_a_fast_brush_stroke_has_no_gap_shows_at_once_and_is_one_step():
     assert scenes.selected(bpy.context.edit_object) == []
 
 
+def test_a_brush_encloses_a_face_that_is_larger_than_itself():
+    ob = yield from start(board(), shape="BRUSH", rule="ENCLOSE")
+    ui.options().radius = int(0.19 * (ui.pixel_of((1, 0))[0] - ui.pixel_of((0, 0))[0]))
+    yield from drag((0, 0), (0.5, 0), (0.5, 0.5), (0, 0.5), (0, 0), release=False)
+    assert scenes.selected(ob) == []  # Its middle is still bare.
+    yield from ui.move(ui.pixel_of((0.25, 0.25)))
+    yield from ui.screenshot("brush-enclose")
+    assert scenes.selected(ob) == [10]
+    ui.send("LEFTMOUSE", "RELEASE")
+    yield from ui.settle()
+
+
 def test_a_brush_inverts_each_face_once():
     ob = yield from start(board(), shape="BRUSH", radius=5)
     yield from drag(*LEFT_TWO)
