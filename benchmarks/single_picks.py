@@ -77,17 +77,32 @@ def warm(ob, small):
     report.share("Warm pick : one `BVHTree.ray_cast`", large / 200, in_c / 200)
 
 
-def build_cost(ob):
-    """Seconds, bytes held and peak bytes, each per triangle, to read and index a mesh."""
-    count, view = len(ob.data.polygons), subjects.view()
-    two_picks = picker(ob, view, subjects.points_on(ob, view, 2))
-    [time_taken] = report.best(two_picks, before=CACHE.clear, repeats=3)
+def two_picks(ob):
+    """From an empty cache, they read the mesh and index it."""
+    view = subjects.view()
+    return picker(ob, view, subjects.points_on(ob, view, 2))
+
+
+def blenders_copy(ob):
+    """The part of a read that is Blender's own work."""
+
+    def copy():
+        scratch = bpy.data.meshes.new("Scratch")
+        bmesh.from_edit_mesh(ob.data).to_mesh(scratch)
+        bpy.data.meshes.remove(scratch)
+
+    return copy
+
+
+def bytes_per_triangle(ob):
+    """Held, and at the peak."""
+    count, work = len(ob.data.polygons), two_picks(ob)
     CACHE.clear()
     tracemalloc.start()
-    two_picks()
+    work()
     held, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()
-    return time_taken / count, held / count, (peak + scratch_mesh_bytes(ob)) / count
+    return held / count, (peak + scratch_mesh_bytes(ob)) / count
 
 
 def scratch_mesh_bytes(ob):
@@ -104,12 +119,15 @@ def scratch_mesh_bytes(ob):
 
 def scaling():
     report.heading("From 1M to 10M triangles, per triangle")
-    costs = []
-    for triangles in (1e6, 1e7):
-        scenes.clear()
-        costs.append(build_cost(scenes.edit(subjects.ring(triangles))))
-    (time1, held1, peak1), (time10, held10, peak10) = costs
-    report.share("Reading and indexing a million : at 1M", time10 * 1e6, time1 * 1e6, 1.5)
+    scenes.clear()
+    rings = subjects.ring(1e6), subjects.ring(1e7)
+    scenes.edit(*rings)
+    time1, time10, copy1, copy10 = report.best(
+        *map(two_picks, rings), *map(blenders_copy, rings), before=CACHE.clear
+    )
+    report.share("Reading and indexing a million : at 1M", time10 / 10, time1, 1.5)
+    report.share("Of that, Blender's `to_mesh` : at 1M", copy10 / 10, copy1)
+    (held1, peak1), (held10, peak10) = map(bytes_per_triangle, rings)
     for work, large, small, limit in (
         ("held", held10, held1, 80),
         ("at the peak", peak10, peak1, 250),

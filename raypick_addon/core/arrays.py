@@ -16,6 +16,7 @@ EPSILON = float(np.finfo(np.float64).eps)
 SLACK = 1024 * EPSILON
 # Temporaries of this length stay in the processor's cache.
 CHUNK = 1 << 15
+SORT_AT_ONCE = 1 << 21
 
 
 def gather(array: NDArray[Any], indices: Ints) -> NDArray[Any]:
@@ -94,6 +95,25 @@ def distinct(values: Ints) -> Ints:
 
 
 def sort_order(keys: Ints) -> Ints:
-    """A stable argsort of keys from 0 to 2**32, in two rounds of numpy's 16-bit radix sort."""
+    """A stable argsort of keys from 0 to 2**32."""
+    if len(keys) <= SORT_AT_ONCE:
+        return _radix_order(keys)
+    # Split by the leading bits first, so that each part is sorted within the processor's cache.
+    shift = max(0, int(keys.max()).bit_length() - 8)
+    leading = np.empty(len(keys), np.uint8)
+    for chunk in chunks(len(keys)):
+        leading[chunk] = keys[chunk] >> shift
+    order = leading.argsort(kind="stable")
+    bounds = np.append(
+        leading.searchsorted(np.arange(256, dtype=np.uint8), sorter=order), len(keys)
+    )
+    for buckets in weighted_chunks(np.diff(bounds), 4 * CHUNK):
+        part = order[bounds[buckets.start] : bounds[buckets.stop]]
+        part[:] = gather(part, _radix_order(gather(keys, part)))
+    return order
+
+
+def _radix_order(keys: Ints) -> Ints:
+    """In two rounds of numpy's 16-bit radix sort."""
     order = keys.astype(np.uint16).argsort(kind="stable")
     return gather(order, gather((keys >> 16).astype(np.uint16), order).argsort(kind="stable"))

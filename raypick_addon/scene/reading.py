@@ -25,22 +25,28 @@ def attribute(mesh: Mesh, name: str, dtype: type) -> Any:
 
 def triangulated(mesh: Mesh) -> tuple[Floats, Ints, Ints]:
     """Positions, triangles and each triangle's polygon, split as Blender draws them."""
-    count = len(mesh.loop_triangles)
-    triangles = np.empty((3, count), np.int32)
+    count = len(mesh.polygons)
     if count == 0:
-        return np.empty((3, 0), np.float32), triangles, np.empty(0, np.int32)
+        return np.empty((3, 0), np.float32), np.empty((3, 0), np.int32), np.empty(0, np.int32)
     source: Any = mesh
     positions = np.empty((len(mesh.vertices), 3), np.float32)
     source.attributes["position"].data.foreach_get("vector", positions.ravel())
+    loop_vertices = attribute(mesh, ".corner_vert", np.int32)
+    if len(loop_vertices) == 3 * count:  # All triangles, as in a scan: nothing to split.
+        return positions.T, loop_vertices.reshape(-1, 3).T, np.arange(count, dtype=np.int32)
+    return positions.T, *_split_polygons(mesh, loop_vertices)
+
+
+def _split_polygons(mesh: Any, loop_vertices: Ints) -> tuple[Ints, Ints]:
+    count = len(mesh.loop_triangles)
     # Unsigned, as Blender stores them: any other type takes a path a hundred times slower.
     loops = np.empty((count, 3), np.uint32)
-    source.loop_triangles.foreach_get("loops", loops.ravel())
-    loop_vertices = attribute(mesh, ".corner_vert", np.int32)
+    mesh.loop_triangles.foreach_get("loops", loops.ravel())
+    triangles, polygons = np.empty((3, count), np.int32), np.empty(count, np.int32)
     for chunk in chunks(count):
         triangles[:, chunk] = loop_vertices.take(loops[chunk].T)
-    polygons = np.empty(count, np.int32)
-    source.loop_triangle_polygons.foreach_get("value", polygons)
-    return positions.T, triangles, polygons
+    mesh.loop_triangle_polygons.foreach_get("value", polygons)
+    return triangles, polygons
 
 
 def read_evaluated(evaluated: Object) -> TriangleMesh:
