@@ -36,11 +36,12 @@ class Bvh:
     def __init__(self, vertex_rows: Floats, triangles: Ints) -> None:
         self._vertex_rows, self._triangles = vertex_rows, triangles
         self._bundles: Bundles | None = None
-        boxes, centers = _triangle_boxes(vertex_rows, triangles)
-        order = _morton_order(centers).astype(np.int32)
+        order = _morton_order(_box_centers(vertex_rows, triangles))
         # The last leaf is filled with repeats, which a search drops again.
-        self._leaves = np.pad(order, (0, -len(order) % LEAF_SIZE), "edge").reshape(-1, LEAF_SIZE)
-        self._levels = [_grouped(_leaf_boxes(boxes, self._leaves))]
+        self._leaves = np.empty((-(-len(order) // LEAF_SIZE), LEAF_SIZE), np.int32)
+        self._leaves[-1] = order[-1]
+        self._leaves.ravel()[: len(order)] = order
+        self._levels = [_grouped(_leaf_boxes(vertex_rows, triangles, self._leaves))]
         while self._levels[0][0].size > MAX_ROOTS:
             self._levels.insert(0, _grouped(_union(self._levels[0])))
 
@@ -78,15 +79,13 @@ class Bvh:
         return found
 
 
-def _triangle_boxes(vertex_rows: Floats, triangles: Ints) -> tuple[Floats, Floats]:
-    """Boxes as (low or high, n, 4), and their (3, n) centres at a scale that cannot overflow."""
-    boxes = np.empty((2, triangles.shape[1], 4), vertex_rows.dtype)
+def _box_centers(vertex_rows: Floats, triangles: Ints) -> Floats:
+    """As (3, n), at a scale that cannot overflow."""
     centers = np.empty(triangles.shape, vertex_rows.dtype)
     for part in chunks(triangles.shape[1]):
         corners = vertex_rows.take(triangles[:, part], axis=0, mode="clip")
-        low, high = boxes[0, part], boxes[1, part] = smallest(corners), largest(corners)
-        centers[:, part] = (low * 0.25 + high * 0.25).T[:3]
-    return boxes, centers
+        centers[:, part] = (smallest(corners) * 0.25 + largest(corners) * 0.25).T[:3]
+    return centers
 
 
 def _morton_order(centers: Floats) -> Ints:
@@ -110,11 +109,12 @@ def _morton_order(centers: Floats) -> Ints:
     return order
 
 
-def _leaf_boxes(boxes: Floats, leaves: Ints) -> Floats:
-    unions = np.empty((6, len(leaves)), boxes.dtype)
-    for part in chunks(len(leaves), CHUNK // LEAF_SIZE):
-        low, high = boxes.take(leaves[part].T, axis=1, mode="clip")
-        unions[:3, part], unions[3:, part] = low.min(axis=0).T[:3], high.max(axis=0).T[:3]
+def _leaf_boxes(vertex_rows: Floats, triangles: Ints, leaves: Ints) -> Floats:
+    unions = np.empty((6, len(leaves)), vertex_rows.dtype)
+    for part in chunks(len(leaves), CHUNK // LEAF_SIZE // 2):
+        vertices = gather(triangles, leaves[part].T).reshape(3 * LEAF_SIZE, -1)
+        points = vertex_rows.take(vertices, axis=0, mode="clip")
+        unions[:3, part], unions[3:, part] = points.min(axis=0).T[:3], points.max(axis=0).T[:3]
     return unions
 
 
