@@ -6,7 +6,6 @@ of layers before the horizon cannot change within the tile. It is one at the cor
 is before the horizon is seen, and all that is beyond it is hidden.
 """
 
-import math
 from typing import NamedTuple
 
 import numpy as np
@@ -17,6 +16,7 @@ from .polygon import Polygon
 from .progress import Progress
 from .projection import Projection
 from .rims import spans_of
+from .samples import cell_size
 from .tiles import Depths, Spans, Tiles
 from .visibility import Caster
 
@@ -94,9 +94,9 @@ def _tiles_for(
         for pieces in part.pieces(part.candidates[:: 1 + count // SIZE_SAMPLES])
     ]
     low, high = caster.frustum.on_screen(polygon.low), caster.frustum.on_screen(polygon.high)
-    (width, height), wanted = high - low, count / TRIANGLES_PER_TILE
+    width, height = high - low
     fitting = np.quantile(np.concatenate([*sizes, [0]]), SHARE_THAT_FITS)
-    cell = max(float(fitting), math.sqrt(width * height / wanted), (width + height) / wanted)
+    cell = max(float(fitting), cell_size(width, height, count / TRIANGLES_PER_TILE))
     return Tiles(low, high, cell) if 0 < 4 * cell < min(width, height) else None
 
 

@@ -78,6 +78,11 @@ class TriangleMesh:
         starts = self.faces.searchsorted(keys)
         return expand(starts, self.faces.searchsorted(keys, side="right") - starts)[1]
 
+    def selected_by(self, triangles: Ints) -> Ints:
+        """The face of each triangle that has one."""
+        faces = gather(self.faces, triangles)
+        return faces.compress(faces != NO_FACE)
+
     def only(self, triangles: Ints) -> "TriangleMesh":
         """Some of the triangles, given in rising order, with just their vertices."""
         vertices = gather(self.triangles, triangles)

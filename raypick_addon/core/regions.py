@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from .arrays import CHUNK, Ints, Mask
-from .mesh import NO_FACE
 from .polygon import Polygon
 from .probes import probe
 from .progress import Progress, no_progress, subtask
@@ -51,6 +50,5 @@ class RegionQuery:
                 touching = probes.piece[probes.inside]
                 if not self.caster.backfaces:
                     touching = touching[projection.facing(pieces)[touching] > EDGE_ON]
-                faces = projection.part.mesh.faces[pieces.triangles[touching]]
-                taken[number][faces[faces != NO_FACE]] = True
+                taken[number][projection.part.mesh.selected_by(pieces.triangles[touching])] = True
                 progress((done + step * CHUNK / len(candidates)) / len(projections))

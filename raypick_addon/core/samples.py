@@ -20,6 +20,11 @@ FEW_POINTS = 1024
 Pairs = Iterator[tuple[Ints, Ints]]
 
 
+def cell_size(width: float, height: float, wanted: float) -> float:
+    """The side of a square, such that about `wanted` of them cover even a thin rectangle."""
+    return max(math.sqrt(width * height / wanted), (width + height) / wanted)
+
+
 class Samples(ABC):
     """Cell (i, j) starts at `low + (i, j) * cell`, and its points lie within `spread` of that."""
 
@@ -88,7 +93,7 @@ class ScatteredPoints(Samples):
     def _divide(self, points: Floats, wanted: int) -> tuple[Ints, Ints]:
         """Lay out about that many cells: the cell of each point, and the points in each cell."""
         width, height = self.high - self.low
-        self.cell = max(math.sqrt(width * height / wanted), (width + height) / wanted, 1e-12)
+        self.cell = max(cell_size(width, height, wanted), 1e-12)
         self.size = int(width / self.cell) + 1, int(height / self.cell) + 1
         columns, rows = ((points - self.low[:, None]) / self.cell).astype(np.int32)
         keys = rows * self.size[0] + columns

@@ -44,8 +44,7 @@ def mark_seen(
     remaining = projections
     if settled:
         for number, triangles in settled.seen.items():
-            faces = gather(projections[number].part.mesh.faces, triangles)
-            taken[number][faces[faces != NO_FACE]] = True
+            taken[number][projections[number].part.mesh.selected_by(triangles)] = True
         caster = replace(caster, stage=caster.stage.only(settled.unsettled))
         remaining = dict(caster.projections(polygon.low, polygon.high))
     rays = _Rays(caster, remaining, polygon, taken, settled)

@@ -28,7 +28,7 @@ class Stroke:
         if self._rule == "TOUCH" or polygon.is_empty:
             return touched
         self._covered.add(polygon)
-        if not self._through and any(map(len, self._waiting.values())):
+        if any(map(len, self._waiting.values())):
             # A face that showed earlier may be completed where something covers it.
             for number, faces in replace(query, through=True).faces().items():
                 resumed = faces[np.isin(faces, self._waiting.get(number, ()))]
@@ -38,6 +38,7 @@ class Stroke:
     def _judge(self, number: int, faces: Ints) -> Ints:
         part, frustum = self._caster.stage.part(number), self._caster.frustum
         taken = obeying(self._rule, part, frustum, self._covered, faces)
-        waiting = distinct(np.concatenate([self._waiting.get(number, faces[:0]), faces]))
-        self._waiting[number] = waiting[~np.isin(waiting, taken)]
+        if not self._through:
+            waiting = distinct(np.concatenate([self._waiting.get(number, faces[:0]), faces]))
+            self._waiting[number] = waiting[~np.isin(waiting, taken)]
         return taken
