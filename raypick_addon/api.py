@@ -13,6 +13,7 @@ from bpy.types import Object
 
 from .core import checks as _checks
 from .core.arrays import Ints
+from .core.errors import BadValueError
 from .core.hits import trace as _trace
 from .core.polygon import Polygon as _Polygon
 from .core.rays import Rays as _Rays
@@ -22,6 +23,7 @@ from .core.view import View
 from .core.view import frustum_of as _frustum_of
 from .core.visibility import Caster as _Caster
 from .core.visibility import check_image_size as _check_image_size
+from .scene import handlers as _handlers
 from .scene import results as _results
 from .scene import targets as _targets
 from .scene.results import FaceMap, Hit
@@ -43,6 +45,8 @@ __all__ = [
 
 _Objects = Object | Iterable[Object]
 _NO_PLANES = np.empty((0, 4))
+
+_handlers.phase()  # Listen from now on, for a first pick may come from within a render.
 
 
 def pick(
@@ -103,7 +107,7 @@ def faces_in_region(
     frustum = _frustum_of(view)
     region = _Polygon(_checks.screen_coordinates(polygon, "polygon", (None, 2)))
     if not isinstance(rule, str) or rule not in _RULES:
-        raise ValueError(f"rule must be one of {', '.join(_RULES)}, not {rule!r}")
+        raise BadValueError(f"rule must be one of {', '.join(_RULES)}, not {rule!r}")
     listed = list(dict.fromkeys(_targets.mesh_objects(objects)))
     caster = _Caster(_targets.of_objects(listed).stage, frustum, backfaces)
     taken = _RegionQuery(caster, region, rule, through).faces()

@@ -16,9 +16,9 @@ from .build import build
 
 # Under Xvfb the window opens at the top left and fills the screen.
 SCREEN = 1280, 800
-TIMEOUT_SECONDS = 900
+TIMEOUT_SECONDS = 1500
 # What Blender prints each time that a file is loaded.
-NOISE = ("register_class(...):", "Registering key-config preferences")
+NOISE = ("register_class(...):", "Registering key-config preferences", "Fra:", "Saved: ", "Time: ")
 
 
 def install(blender: str, **variables: str) -> None:
@@ -52,6 +52,7 @@ def drive(blender: str, script: Path, *arguments: str | Path) -> None:
         command: list[str | Path] = ["xvfb-run", "-a", "-s"]
         command += [f"-screen 0 {width}x{height}x24 -fbdir {screen}"]
         command += ["timeout", str(TIMEOUT_SECONDS), blender, "--enable-event-simulate"]
+        command += ["--gpu-backend", os.environ.get("GPU_BACKEND", "opengl")]
         command += ["-p", "0", "0", str(width), str(height), "--python", script, "--", *arguments]
         variables |= {"RAYPICK_SCREEN": f"{screen}/Xvfb_screen0", "PYTHONUNBUFFERED": "1"}
         with subprocess.Popen(
@@ -63,7 +64,7 @@ def drive(blender: str, script: Path, *arguments: str | Path) -> None:
         ) as process:
             has_traceback = False
             for line in process.stdout or ():
-                if not any(noise in line for noise in NOISE):
+                if line.strip() and not any(noise in line for noise in NOISE):
                     print(line, end="", flush=True)
                 has_traceback |= "Traceback (most recent call last)" in line
     if process.returncode or has_traceback:

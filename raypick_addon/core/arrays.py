@@ -66,16 +66,16 @@ def transform(rows: Floats, points: Floats) -> Floats:
 def expand(starts: Ints, counts: Ints) -> tuple[Ints, Ints]:
     """List the members of the ranges [start, start + count), as (which range, member)."""
     owner = np.repeat(np.arange(len(counts)), counts)
-    shift = starts - (np.cumsum(counts) - counts)
-    return owner, np.arange(len(owner)) + gather(shift, owner)
+    shift = starts - (np.cumsum(counts, dtype=np.int64) - counts)
+    return owner, np.arange(len(owner), dtype=np.int64) + gather(shift, owner)
 
 
 def weighted_chunks(weights: Ints, size: int) -> Iterator[slice]:
     """Cut items into runs that weigh about `size`. A heavier item is a run by itself."""
-    total = np.cumsum(weights)
+    total = np.cumsum(weights, dtype=np.int64)
     start = 0
     while start < len(weights):
-        limit = total[start] - weights[start] + size
+        limit = int(total[start]) - int(weights[start]) + size
         stop = max(start + 1, int(np.searchsorted(total, limit, side="right")))
         yield slice(start, stop)
         start = stop

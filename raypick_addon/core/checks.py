@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from .arrays import Floats
+from .errors import BadTypeError, BadValueError
 
 # Further out, float64 no longer tells neighbouring positions within a pixel apart.
 MAX_COORDINATE = 1e12
@@ -19,23 +20,23 @@ def finite_array(value: Any, name: str, shape: tuple[int | None, ...]) -> Floats
             raise TypeError
         array = np.array(value, dtype=np.float64)
     except (TypeError, ValueError, OverflowError) as error:
-        kind = TypeError if isinstance(error, TypeError) else ValueError
+        kind = BadTypeError if isinstance(error, TypeError) else BadValueError
         raise kind(f"{name} must be {wanted}, not this {type(value).__name__}") from None
     if array.shape == (0,) and shape[:1] == (None,):
         array = array.reshape([size or 0 for size in shape])
     if array.ndim != len(shape) or any(
         size not in (None, found) for size, found in zip(shape, array.shape, strict=True)
     ):
-        raise ValueError(f"{name} must be {wanted}, but has the shape {array.shape}")
+        raise BadValueError(f"{name} must be {wanted}, but has the shape {array.shape}")
     if not np.isfinite(array).all():
-        raise ValueError(f"{name} must be finite, but holds NaN or infinity")
+        raise BadValueError(f"{name} must be finite, but holds NaN or infinity")
     return array
 
 
 def screen_coordinates(value: Any, name: str, shape: tuple[int | None, ...]) -> Floats:
     array = finite_array(value, name, shape)
     if array.size and np.abs(array).max() > MAX_COORDINATE:
-        raise ValueError(f"{name} must lie within {MAX_COORDINATE:g} pixels of the view")
+        raise BadValueError(f"{name} must lie within {MAX_COORDINATE:g} pixels of the view")
     return array
 
 
@@ -48,14 +49,14 @@ def screen_coordinate(value: Any, name: str) -> float:
 def pixel_count(value: Any, name: str) -> int:
     number = screen_coordinate(value, name)
     if number < 1 or not number.is_integer():
-        raise ValueError(f"{name} must be a whole number of pixels, at least 1, not {value}")
+        raise BadValueError(f"{name} must be a whole number of pixels, at least 1, not {value}")
     return int(number)
 
 
 def unit_vector(value: Any, name: str) -> Floats:
     vector = finite_array(value, name, (3,))
     if not vector.any():
-        raise ValueError(f"{name} must not be zero")
+        raise BadValueError(f"{name} must not be zero")
     vector /= np.abs(vector).max()  # Or the squares could overflow or vanish.
     return vector / np.linalg.norm(vector)
 
@@ -66,5 +67,5 @@ def inverse(matrix: Floats, name: str) -> Floats:
         balanced = matrix / np.abs(matrix).max(axis=0)
         balanced /= np.abs(balanced).max(axis=1, keepdims=True)
         if not abs(np.linalg.det(balanced)) > 1e-14:
-            raise ValueError(f"{name} is singular")
+            raise BadValueError(f"{name} is singular")
     return np.linalg.inv(matrix)

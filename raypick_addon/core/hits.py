@@ -92,8 +92,10 @@ def _near_to_far(
     triangles = triangles[found.index]
     for i in np.lexsort((triangles, found.t)).tolist():
         triangle = triangles.item(i)
-        face = part.mesh.faces.item(triangle)
-        yield RayHit(found.t.item(i), number, triangle, face, found.u.item(i), found.v.item(i))
+        face = NO_FACE if part.is_occluder else part.mesh.faces.item(triangle)
+        yield RayHit(
+            found.t.item(i) + part.offset, number, triangle, face, found.u.item(i), found.v.item(i)
+        )
 
 
 def _each_face_once(hits: list[RayHit]) -> Iterator[RayHit]:

@@ -54,7 +54,7 @@ def survey(
 ) -> Survey | None:
     """None where it would not pay."""
     tiles = _tiles_for(caster, projections, polygon)
-    if tiles is None:
+    if tiles is None or len(caster.stage.meshes) > caster.stage.count:
         return None
     spans = []
     for done, (number, projection) in enumerate(projections.items()):

@@ -40,10 +40,20 @@ class TriangleMesh:
         self.extent = float(np.abs(self.bounds).max())
         self.index: Bvh | None = None
         self._was_searched = False
+        self._selectable: TriangleMesh | None = None
 
     @property
     def is_cage(self) -> bool:
         return self.polygons is not self.faces
+
+    @property
+    def selectable(self) -> "TriangleMesh":
+        """Without the triangles of NO_FACE."""
+        start = self.span_of(NO_FACE).stop
+        if start and self._selectable is None:
+            arrays = self.triangles[:, start:], self.faces[start:], self.polygons[start:]
+            self._selectable = TriangleMesh(self.positions, *arrays)
+        return self._selectable or self
 
     @property
     def face_limit(self) -> int:

@@ -38,7 +38,7 @@ def _by_rows(
     cells = (right - left) * (top - bottom)
     live: Ints = np.flatnonzero(cells)
     nearest = smallest(pieces.depth) - depth_slack
-    if cells.sum() > LONG_RUN**2 * len(live):
+    if cells.sum(dtype=np.int64) > LONG_RUN**2 * len(live):
         live = _near_first_without_repeats(pieces, live, nearest)
     triangles, x, y, slack, left, right, bottom, heights, nearest = (
         gather(values, live)

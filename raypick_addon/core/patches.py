@@ -10,7 +10,7 @@ def patch_numbers(mesh: TriangleMesh, triangles: Ints) -> Ints:
     """Number the connected pieces of each face: a Mirror or an Array draws one face as several."""
     faces = mesh.faces[triangles].astype(np.int64)
     if not mesh.is_cage:
-        return np.cumsum(np.diff(faces, prepend=faces[:1]) != 0)
+        return np.cumsum(np.diff(faces, prepend=faces[:1]) != 0, dtype=np.int64)
     keys = faces * mesh.positions.shape[1] + mesh.triangles.take(triangles, axis=1)
     nodes = distinct(keys.ravel()).searchsorted(keys)
     roots = np.arange(nodes.max(initial=-1) + 1)
@@ -27,7 +27,9 @@ def patch_numbers(mesh: TriangleMesh, triangles: Ints) -> Ints:
 def patch_centers(mesh: TriangleMesh, triangles: Ints, patches: Ints) -> Floats:
     """The mean of each patch's vertices, which is what Blender calls a face's centre."""
     vertex_count = mesh.positions.shape[1]
-    keys = distinct((patches * vertex_count + mesh.triangles.take(triangles, axis=1)).ravel())
+    keys = distinct(
+        (patches.astype(np.int64) * vertex_count + mesh.triangles.take(triangles, axis=1)).ravel()
+    )
     owner, vertices = np.divmod(keys, vertex_count)
     sums = [np.bincount(owner, axis[vertices]) for axis in mesh.positions]
     return np.array(sums) / np.bincount(owner)

@@ -25,7 +25,8 @@ class RegionQuery:
         """The sorted faces that are taken, by the number of their part."""
         if self.polygon.is_empty:
             return {}
-        projections = dict(self.caster.projections(self.polygon.low, self.polygon.high))
+        found = self.caster.projections(self.polygon.low, self.polygon.high)
+        projections = {number: each for number, each in found if not each.part.is_occluder}
         taken = {
             number: np.zeros(projection.part.mesh.face_limit, bool)
             for number, projection in projections.items()

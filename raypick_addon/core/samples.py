@@ -85,7 +85,7 @@ class ScatteredPoints(Samples):
         if self.crowding > BUNCHED and cell_count < MAX_FINE_CELLS:
             keys, counts = self._divide(points, min(4 * cell_count, MAX_FINE_CELLS))
         self._starts = np.zeros(len(counts) + 1, np.int32)
-        self._starts[1:] = np.cumsum(counts)
+        self._starts[1:] = np.cumsum(counts, dtype=np.int64)
         order = sort_order(keys)
         self._points = gather(points, order)
         self.order = gather(numbers, order)

@@ -1,6 +1,7 @@
 """Meshes placed in the world. Instances share a mesh, and with it one index."""
 
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,10 +14,21 @@ from .rays import Rays
 MAX_CONDITION = 1e5
 
 
+class Occluders(NamedTuple):
+    """Meshes that only hide others. They count as `offset` further away than they are."""
+
+    meshes: Sequence[TriangleMesh]
+    matrices: Floats
+    offset: float = 0.0
+
+
 class Part:
     """One mesh under one matrix, which is always safe to invert."""
 
-    def __init__(self, mesh: TriangleMesh, matrix: Floats) -> None:
+    def __init__(
+        self, mesh: TriangleMesh, matrix: Floats, is_occluder: bool = False, offset: float = 0.0
+    ) -> None:
+        self.is_occluder, self.offset = is_occluder, offset
         stretch = np.linalg.svd(matrix[:3, :3], compute_uv=False)
         if stretch[0] >= MAX_CONDITION * stretch[2]:
             mesh, matrix = _flattened(mesh, matrix)
@@ -67,17 +79,28 @@ def _flattened(mesh: TriangleMesh, matrix: Floats) -> tuple[TriangleMesh, Floats
 class Stage:
     """Numbered parts with their world bounds, by which whole parts are rejected first."""
 
-    def __init__(self, meshes: Sequence[TriangleMesh], matrices: Floats) -> None:
-        self.meshes = list(meshes)
-        self._matrices = np.asarray(matrices, np.float64).reshape(-1, 4, 4)
+    def __init__(
+        self, meshes: Sequence[TriangleMesh], matrices: Floats, occluders: Occluders | None = None
+    ) -> None:
+        self.count = len(meshes)
+        """Of the parts that can be picked. The occluders come after them."""
+        self._occluders = occluders = occluders or Occluders([], np.empty(0))
+        self.meshes = [*meshes, *occluders.meshes]
+        self._matrices = np.append(matrices, occluders.matrices).astype(float).reshape(-1, 4, 4)
         self._boxes = _world_boxes(self.meshes, self._matrices)
         self._is_usable = ~np.isnan(self._boxes[0])
         self._parts: dict[int, Part] = {}
 
     def part(self, number: int) -> Part:
         if number not in self._parts:
-            self._parts[number] = Part(self.meshes[number], self._matrices[number])
+            role = (True, self._occluders.offset) if number >= self.count else ()
+            self._parts[number] = Part(self.meshes[number], self._matrices[number], *role)
         return self._parts[number]
+
+    def behind(self, occluders: Occluders, with_new_faces: bool = True) -> "Stage":
+        """The same parts among occluders. Without `with_new_faces`, NO_FACE hides nothing."""
+        meshes = [mesh if with_new_faces else mesh.selectable for mesh in self.meshes[: self.count]]
+        return Stage(meshes, self._matrices[: self.count], occluders)
 
     def only(self, triangles: dict[int, Ints]) -> "Stage":
         """Some triangles of some parts, which keep their numbers."""

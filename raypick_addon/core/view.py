@@ -6,6 +6,7 @@ import numpy as np
 
 from . import checks
 from .arrays import Floats
+from .errors import BadTypeError, BadValueError
 from .rays import Rays
 
 
@@ -61,7 +62,7 @@ class View:
 
 def frustum_of(view: Any) -> "Frustum":
     if not isinstance(view, View):
-        raise TypeError(f"view must be a View, not {type(view).__name__}")
+        raise BadTypeError(f"view must be a View, not {type(view).__name__}")
     return view._frustum
 
 
@@ -126,7 +127,9 @@ def _rotation_to_world(view_matrix: Floats) -> Floats:
     rotation = checks.inverse(view_matrix[:3, :3], "view_matrix")
     # An inverse taken in float32 leaves noise in the last row.
     if np.abs(view_matrix[3] - (0, 0, 0, 1)).max() > 1e-5:
-        raise ValueError("view_matrix is singular or not affine: its last row must be 0, 0, 0, 1")
+        raise BadValueError(
+            "view_matrix is singular or not affine: its last row must be 0, 0, 0, 1"
+        )
     view_matrix[3] = (0, 0, 0, 1)
     return rotation
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from .arrays import Floats, Ints, chunks, gather, run_starts
 from .clipping import unclipped
+from .errors import BadValueError
 from .mesh import NO_FACE
 from .pairing import pairs
 from .progress import Progress, no_progress, subtask
@@ -31,7 +32,7 @@ def triangle_ids(part: int, triangles: Ints) -> Ints:
 
 def faces_of(stage: Stage, ids: Ints) -> Iterator[tuple[int, Ints, Ints]]:
     """For each part among the ids: its number, where in `ids` it is, and the faces there."""
-    where = np.flatnonzero(ids != NOTHING)
+    where = np.flatnonzero((ids != NOTHING) & (ids < stage.count << _PART_SHIFT))
     if len(stage.meshes) > 1:
         where = where[(ids[where] >> _PART_SHIFT).argsort(kind="stable")]
         groups = np.split(where, run_starts(ids[where] >> _PART_SHIFT)[1:])
@@ -48,7 +49,9 @@ def faces_of(stage: Stage, ids: Ints) -> Iterator[tuple[int, Ints, Ints]]:
 
 def check_image_size(width: int, height: int, name: str) -> None:
     if width * height > MAX_PIXELS:
-        raise ValueError(f"{name} has {width}x{height} pixels; the limit is {MAX_PIXELS:,} in all")
+        raise BadValueError(
+            f"{name} has {width}x{height} pixels; the limit is {MAX_PIXELS:,} in all"
+        )
 
 
 def pixel_tiles(left: int, bottom: int, right: int, top: int) -> list[tuple[slice, slice]]:
@@ -114,7 +117,7 @@ class Caster:
         hits = intersect(origin, direction, part.mesh.corners(triangles), self.backfaces)
         if projection.is_clipped:
             hits = unclipped(hits, *rays.at(x, y), self.frustum.planes)
-        return hits.index, hits.t
+        return hits.index, hits.t + part.offset if part.offset else hits.t
 
     def image(self) -> tuple[Ints, Ints, Floats]:
         """Face, part and distance at every pixel centre, as arrays [y, x]."""

@@ -1,95 +1,163 @@
-"""The surface drawn in Edit Mode when modifiers are "On Cage" or shape keys are applied.
+"""The surface that Edit Mode draws: the edit mesh, after the modifiers that are "On Cage".
 
-Python cannot reach Blender's own cage, so a short-lived copy of the object is evaluated, with
-each face's index in an attribute.
+Python cannot reach Blender's own cage. Where it is the finished mesh too, that is read, and only
+the origin of each face has to be known. Otherwise a stand-in for the object is evaluated.
 """
 
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
-from typing import Any
+from typing import Any, NamedTuple
 
 import bpy
 import numpy as np
-from bpy.types import Object
+from bpy.types import Depsgraph, Object
 
-from ..core.arrays import sort_order
+from ..core.arrays import Ints, Mask, sort_order
 from ..core.mesh import TriangleMesh
-from .reading import HELPER_NAME, attribute, triangulated, write_edit_mesh
+from . import reading, stand_ins
+from .cache import CACHE
+from .reading import attribute
 
-ORIGINAL_FACE = "raypick_original_face"
 # These cannot map their result back to the edit mesh, so no later modifier is on the cage.
-ENDS_THE_CAGE = {"BEVEL", "BOOLEAN", "OCEAN", "REMESH", "SCREW", "SKIN", "WIREFRAME"}
+ENDS_THE_CAGE = {
+    "BEVEL",
+    "BOOLEAN",
+    "OCEAN",
+    "REMESH",
+    "SCREW",
+    "SKIN",
+    "UV_WARP",
+    "VOLUME_TO_MESH",
+    "WIREFRAME",
+}
+KEEPS_ELEMENTS = {
+    *("ARMATURE", "CAST", "CORRECTIVE_SMOOTH", "CURVE", "DISPLACE", "HOOK", "LAPLACIANDEFORM"),
+    *("LAPLACIANSMOOTH", "LATTICE", "MESH_CACHE", "MESH_DEFORM", "SHRINKWRAP", "SIMPLE_DEFORM"),
+    *("SMOOTH", "SURFACE_DEFORM", "WARP", "WAVE", "WEIGHTED_NORMAL"),
+}
+# Under these, the same connections going in and coming out mean the same origins.
+KEEPS_ORDER = KEEPS_ELEMENTS | {
+    "ARRAY",
+    "EDGE_SPLIT",
+    "MIRROR",
+    "SOLIDIFY",
+    "SUBSURF",
+    "TRIANGULATE",
+}
 
 
-def has_cage(ob: Any) -> bool:
-    return bool(_cage_modifiers(ob) or (ob.data.shape_keys and ob.use_shape_key_edit_mode))
+class Stack(NamedTuple):
+    """The modifiers that Blender runs in Edit Mode, as (name, type), and how many are the cage."""
+
+    running: list[tuple[str, str]]
+    on_cage: int
+    has_shape_keys: bool
+
+    def is_within(self, types: set[str]) -> bool:
+        """Whether the cage is the finished mesh, by modifiers of these types alone."""
+        return self.on_cage == len(self.running) and all(kind in types for _, kind in self.running)
 
 
-def _cage_modifiers(ob: Object) -> list[str]:
-    shown: list[str] = []
-    count = 0
-    for modifier in ob.modifiers:
-        if not (modifier.show_viewport and modifier.show_in_editmode) or _is_idle(modifier):
+class _EditMesh(NamedTuple):
+    corners: Ints
+    face_count: int
+    hidden: Mask | None
+
+
+class _Origins(NamedTuple):
+    """`faces` holds for each polygon of the cage the face that it selects."""
+
+    running: list[tuple[str, str]]
+    edit_corners: Ints
+    cage_corners: Ints
+    faces: Ints
+
+
+def stack_of(ob: Any, depsgraph: Depsgraph) -> Stack:
+    running: list[tuple[str, str]] = []
+    on_cage, has_ended = 0, False
+    for modifier in ob.evaluated_get(depsgraph).modifiers:
+        # Blender times each one that it runs, and so tells us which it skips, whatever the reason.
+        if modifier.show_viewport and modifier.show_in_editmode and modifier.execution_time > 0:
+            running.append((modifier.name, modifier.type))
+            has_ended |= modifier.type in ENDS_THE_CAGE
+            if modifier.show_on_cage and not has_ended:
+                on_cage = len(running)
+    return Stack(running, on_cage, bool(ob.data.shape_keys and ob.use_shape_key_edit_mode))
+
+
+def read_cages(objects: list[tuple[Any, Depsgraph]]) -> list[TriangleMesh]:
+    """Together, since stand-ins cost by the size of the file however few they are."""
+    ordered = reading.meshes_that_track_vertex_order()
+    meshes: dict[Object, TriangleMesh] = {}
+    waiting: dict[Object, tuple[Stack, _EditMesh]] = {}
+    for ob, depsgraph in objects:
+        evaluated, stack = ob.evaluated_get(depsgraph), stack_of(ob, depsgraph)
+        keeps_order = bool(ob.data.shape_keys) or ob.data in ordered
+        is_plain = not (stack.on_cage or stack.has_shape_keys)
+        is_finished = evaluated.is_evaluated and stack.is_within(KEEPS_ELEMENTS)
+        if is_finished and (keeps_order or not is_plain):
+            with reading.evaluated_copy(evaluated) as mesh:
+                meshes[ob] = reading.read_unhidden(mesh)
             continue
-        if modifier.type in ENDS_THE_CAGE:
-            break
-        shown.append(modifier.name)
-        if modifier.show_on_cage:
-            count = len(shown)
-    return shown[:count]
+        with reading.edit_mesh_copy(ob, keeps_order) as mesh:
+            if is_plain:
+                meshes[ob] = reading.read_unhidden(mesh)
+                continue
+            edited = _EditMesh(
+                _corners(mesh), len(mesh.polygons), attribute(mesh, ".hide_poly", bool)
+            )
+        if known := _with_known_origins(evaluated, stack, edited):
+            meshes[ob] = known
+        else:
+            waiting[ob] = stack, edited
+    meshes |= _from_stand_ins(waiting)
+    return [meshes[ob] for ob, _ in objects]
 
 
-def _is_idle(modifier: Any) -> bool:
-    """Blender skips a modifier that has nothing to do, which then does not end the cage."""
-    if modifier.type == "BOOLEAN":
-        if modifier.operand_type == "OBJECT":
-            return modifier.object is None
-        return modifier.collection is None and modifier.solver != "EXACT"
-    return bool(modifier.type == "BEVEL" and modifier.width == 0)
+def _corners(mesh: Any) -> Ints:
+    """The vertex of each corner, and the number of faces."""
+    corners = attribute(mesh, ".corner_vert", np.int32)
+    return np.append(
+        np.empty(0, np.int32) if corners is None else corners, np.int32(len(mesh.polygons))
+    )
 
 
-def read_cage(ob: Object) -> TriangleMesh:
-    with _helper_copy(ob) as helper:
-        mesh: Any = helper.data
-        hidden = attribute(mesh, ".hide_poly", bool)
-        face_count = len(mesh.polygons)
-        # Counted from 1, because a face that a modifier makes from nothing gets 0.
-        numbers = np.arange(1, face_count + 1, dtype=np.int32)
-        mesh.attributes.new(ORIGINAL_FACE, "INT", "FACE").data.foreach_set("value", numbers)
-        bpy.context.scene.collection.objects.link(helper)
-        cage: Any = helper.evaluated_get(bpy.context.evaluated_depsgraph_get()).data
-        positions, triangles, polygons = triangulated(cage)
-        originals = attribute(cage, ORIGINAL_FACE, np.int32)
-        if originals is None or len(originals) != len(cage.polygons):
-            originals = np.zeros(len(cage.polygons), np.int32)
+def _with_known_origins(evaluated: Any, stack: Stack, edited: _EditMesh) -> TriangleMesh | None:
+    """After a mere move, Blender has done the work already, for its own drawing."""
+    known = CACHE.origins.get(evaluated.original.session_uid)
+    if not (known and known.running == stack.running and stack.is_within(KEEPS_ORDER)):
+        return None
+    if not np.array_equal(known.edit_corners, edited.corners):
+        return None
+    with reading.evaluated_copy(evaluated) as mesh:
+        is_same = np.array_equal(known.cage_corners, _corners(mesh))
+        return _cage(mesh, known.faces, edited.hidden) if is_same else None
 
-    originals[(originals < 0) | (originals > face_count)] = 0
-    numbers = originals[polygons]
-    order = sort_order(numbers)
+
+def _from_stand_ins(waiting: dict[Any, tuple[Stack, _EditMesh]]) -> dict[Any, TriangleMesh]:
+    if not waiting:
+        return {}
+    meshes = {}
+    wanted = {
+        ob: [name for name, _ in stack.running[: stack.on_cage]]
+        for ob, (stack, _) in waiting.items()
+    }
+    editing = {ob.session_uid for ob in bpy.data.objects if ob.mode == "EDIT"}
+    CACHE.origins = {uid: known for uid, known in CACHE.origins.items() if uid in editing}
+    with stand_ins.evaluated(wanted) as evaluated:
+        for ob, (stack, edited) in waiting.items():
+            with reading.evaluated_copy(evaluated[ob]) as mesh:
+                faces = stand_ins.originals(mesh, "FACE", edited.face_count)
+                meshes[ob] = _cage(mesh, faces, edited.hidden)
+                if stack.is_within(KEEPS_ORDER):
+                    known = _Origins(stack.running, edited.corners, _corners(mesh), faces)
+                    CACHE.origins[ob.session_uid] = known
+    return meshes
+
+
+def _cage(mesh: Any, originals: Ints, hidden: Mask | None) -> TriangleMesh:
+    positions, triangles, polygons = reading.triangulated(mesh)
+    faces = originals[polygons]
+    order = sort_order(faces + 1)
     if hidden is not None:
-        order = order[~np.append(False, hidden)[numbers[order]]]
-    faces = numbers - 1  # Which makes NO_FACE of those with no original.
+        order = order[~np.append(hidden, False)[faces[order]]]
     return TriangleMesh(positions, triangles.take(order, axis=1), faces[order], polygons[order])
-
-
-@contextmanager
-def _helper_copy(ob: Any) -> Iterator[Object]:
-    """A copy of the object that evaluates to its cage, and is gone afterwards come what may."""
-    with ExitStack() as cleanup:
-        mesh = ob.data.copy()  # A new mesh would lack the shape keys and vertex groups.
-        cleanup.callback(bpy.data.meshes.remove, mesh)
-        helper = ob.copy()
-        cleanup.callback(bpy.data.objects.remove, helper)
-        helper.name, helper.data = HELPER_NAME, mesh
-        # The copies hold the current values, which animation would replace by the keyed ones.
-        for data in filter(None, (helper, mesh, mesh.shape_keys)):
-            data.animation_data_clear()
-        write_edit_mesh(ob, mesh)
-
-        wanted = _cage_modifiers(ob)
-        for modifier in helper.modifiers:
-            modifier.show_viewport = modifier.name in wanted
-        if mesh.shape_keys and not ob.use_shape_key_edit_mode:
-            helper.show_only_shape_key = True
-            helper.active_shape_key.mute, helper.active_shape_key.vertex_group = False, ""
-        yield helper

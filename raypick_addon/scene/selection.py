@@ -10,7 +10,8 @@ from bpy.types import Context, Object
 
 from ..core.arrays import Ints, chunks
 from ..core.progress import Progress, no_progress
-from .cache import CACHE, Targets
+from .cache import Targets
+from .depsgraphs import selecting
 from .targets import objects_by_uid
 
 # The modes under which whatever is not taken ends up unselected.
@@ -101,8 +102,8 @@ class FaceChange:
                 edited.remember()
 
     def take(self, faces: dict[int, Ints], progress: Progress = no_progress) -> None:
-        with CACHE.geometry_unchanged():
-            if not bpy.context.tool_settings.mesh_select_mode[2]:
+        with selecting():
+            if any(map(len, faces.values())) and not bpy.context.tool_settings.mesh_select_mode[2]:
                 bpy.ops.mesh.select_mode(type="FACE")
             plans = [
                 self._meshes[self._objects[part].data].plan(indices, self._mode)
@@ -125,7 +126,7 @@ class FaceChange:
         ob = self._objects[active[0]]
         edited = self._meshes[ob.data]
         face = edited.face(active[1])
-        with CACHE.geometry_unchanged():
+        with selecting():
             edited.bm.select_history.discard(face)
             if face.select:
                 edited.bm.select_history.add(face)
@@ -136,7 +137,7 @@ class FaceChange:
             bpy.context.view_layer.objects.active = ob
 
     def restore(self) -> None:
-        with CACHE.geometry_unchanged():
+        with selecting():
             bpy.ops.mesh.select_all(action="DESELECT")
             kinds = zip(_ELEMENT_KINDS, self._select_mode, strict=True)
             if not self._select_mode[2]:
@@ -183,7 +184,7 @@ class ObjectChange:
             self._mode = "ADD"  # In Blender, Shift makes an object active before it deselects.
         self.take(faces)
         if ob is not None and ob.select_get():
-            with CACHE.geometry_unchanged():
+            with selecting():
                 objects.active = ob
 
     def restore(self) -> None:
@@ -192,6 +193,6 @@ class ObjectChange:
 
 def _select_only(objects: Iterable[Object]) -> None:
     wanted = set(objects)
-    with CACHE.geometry_unchanged():
+    with selecting():
         for ob in wanted.symmetric_difference(bpy.context.view_layer.objects.selected):
             ob.select_set(ob in wanted)

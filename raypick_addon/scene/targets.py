@@ -1,8 +1,6 @@
 """What can be picked: the objects that a script lists, or those that a viewport shows."""
 
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack
-from functools import partial
 from typing import Any, cast
 
 import bmesh
@@ -10,12 +8,16 @@ import bpy
 import numpy as np
 from bpy.types import Context, Depsgraph, Object, SpaceView3D
 
+from ..core.errors import BadTypeError, BadValueError
 from ..core.mesh import TriangleMesh
-from ..core.stage import Stage
-from . import cage, reading
-from .cache import CACHE, Owner, Targets, unobserved
+from ..core.stage import Occluders, Stage
+from . import cage, depsgraphs, reading
+from .cache import CACHE, Cache, Owner, Targets
+from .depsgraphs import Evaluation
 from .views import require
 
+# Whether Blender's own click goes through a face of the cage that has no original.
+CLICKS_THROUGH_NEW_FACES = bpy.app.version >= (5, 0)
 # Blender reports no update when these change.
 _TYPE_TOGGLES = [
     name
@@ -28,86 +30,118 @@ def mesh_objects(objects: Any) -> list[Object]:
     if isinstance(objects, Object):
         objects = [objects]
     if isinstance(objects, str) or not isinstance(objects, Iterable):
-        raise TypeError(f"objects must be mesh objects, not {type(objects).__name__}")
-    listed = list(objects)
-    for number, ob in enumerate(listed):
-        try:
-            if isinstance(ob, Object) and ob.type == "MESH":
-                continue
-        except ReferenceError:
-            pass
-        require(ob, Object, f"objects[{number}]")
-        raise TypeError(f"objects[{number}], {ob.name!r}, is not a mesh but of the type {ob.type}")
-    return listed
+        raise BadTypeError(f"objects must be mesh objects, not {type(objects).__name__}")
+    # One at a time, since an instance's object is gone once its iterator moves on.
+    return [_mesh_object(ob, number) for number, ob in enumerate(objects)]
+
+
+def _mesh_object(ob: Any, number: int) -> Object:
+    try:
+        if isinstance(ob, Object) and ob.type == "MESH" and not ob.is_from_instancer:
+            return ob
+    except ReferenceError:
+        pass
+    require(ob, Object, f"objects[{number}]")
+    if ob.is_from_instancer:
+        raise BadValueError(
+            f"objects[{number}], {ob.name!r}, is the temporary object of an instance: "
+            "pass its `original`, for the object in its own place"
+        )
+    raise BadTypeError(f"objects[{number}], {ob.name!r}, is not a mesh but of the type {ob.type}")
 
 
 def of_objects(objects: list[Object]) -> Targets:
     """One part for each object, in order."""
-    depsgraph = CACHE.catch_up()
     key = tuple([ob.session_uid for ob in objects])
-    if targets := CACHE.targets(key):
+    shown = None if depsgraphs.is_rendering() else depsgraphs.of_viewport()
+    if shown and (targets := CACHE.targets(key)):
         return targets
-    originals: list[Any] = [ob.original for ob in objects]
-    reported = [_is_reported_on(ob, depsgraph) for ob in originals]
-    with ExitStack() as scope:
-        if any(ob.mode == "EDIT" for ob in originals):
-            scope.enter_context(unobserved())
-        meshes = [_mesh_of(*pair, depsgraph) for pair in zip(originals, reported, strict=True)]
-    matrices = [ob.evaluated_get(depsgraph).matrix_world for ob in originals]
-    targets = _assemble(meshes, matrices, originals)
-    if all(reported):
+    chooser = depsgraphs.Chooser()
+    chosen: dict[Any, Evaluation] = {ob.original: chooser.of(ob.original) for ob in objects}
+    meshes = _edit_meshes({ob: found for ob, found in chosen.items() if _is_edited(ob)})
+    surfaces = []
+    for ob in (ob.original for ob in objects):
+        evaluated = ob.evaluated_get(chosen[ob].depsgraph)
+        mesh = meshes.get(ob) or _evaluated_mesh(evaluated, ob, chosen[ob].cache)
+        surfaces.append((mesh, evaluated.matrix_world, ob))
+    targets = _assemble(surfaces)
+    if shown and all(found == (shown, CACHE) for found in chosen.values()):
         CACHE.keep_targets(key, targets)
     return targets
 
 
-def _assemble(meshes: list[TriangleMesh], matrices: list[Any], owners: list[Object]) -> Targets:
+def _assemble(surfaces: list[tuple[TriangleMesh, Any, Any]]) -> Targets:
+    """From (mesh, matrix, owner)."""
+    meshes = [mesh for mesh, _, _ in surfaces]
     CACHE.trim(in_use=meshes)
-    stage = Stage(meshes, np.array(matrices))
-    return Targets(stage, [Owner(ob.session_uid, ob.name) for ob in owners])
+    stage = Stage(meshes, np.array([matrix for _, matrix, _ in surfaces]))
+    return Targets(stage, [Owner(ob.session_uid, ob.name) for _, _, ob in surfaces])
 
 
-def _is_reported_on(ob: Object, depsgraph: Depsgraph) -> bool:
-    """Blender does not report on an object that is unlinked or disabled, or on sculpt strokes."""
-    is_evaluated = ob.evaluated_get(depsgraph).is_evaluated and (ob.visible_get() or ob.hide_get())
-    return is_evaluated and ob.mode != "SCULPT"
+def _is_edited(ob: Any) -> bool:
+    return bool(ob.mode == "EDIT" and ob.data.is_editmode)
 
 
-def _mesh_of(ob: Any, is_reported_on: bool, depsgraph: Depsgraph) -> TriangleMesh:
-    evaluated = ob.evaluated_get(depsgraph)
-    if ob.mode == "EDIT" and ob.data.is_editmode:
-        read = partial(cage.read_cage if cage.has_cage(ob) else reading.read_edit_mesh, ob)
-        sources = {ob.session_uid, ob.data.session_uid}
-        return CACHE.mesh(("edit", ob.session_uid), sources, read) if is_reported_on else read()
-    return _evaluated_mesh(evaluated, ob) if is_reported_on else reading.read_evaluated(evaluated)
+def _edit_meshes(chosen: dict[Any, Evaluation]) -> dict[Object, TriangleMesh]:
+    entries = {
+        ob: (("edit", ob.session_uid), {ob.session_uid, ob.data.session_uid}) for ob in chosen
+    }
+    meshes: dict[Any, Any] = {
+        ob: cache and cache.mesh(*entries[ob]) for ob, (_, cache) in chosen.items()
+    }
+    if missing := [(ob, chosen[ob].depsgraph) for ob, mesh in meshes.items() if not mesh]:
+        for (ob, _), mesh in zip(missing, cage.read_cages(missing), strict=True):
+            cache = chosen[ob].cache
+            meshes[ob] = cache.keep_mesh(*entries[ob], mesh) if cache else mesh
+    return meshes
 
 
-def _evaluated_mesh(evaluated: Any, owner: Object) -> TriangleMesh:
+def _evaluated_mesh(evaluated: Any, owner: Object, cache: Cache | None) -> TriangleMesh:
     """Keyed by the evaluated data, which linked duplicates and instances have in common."""
+    if cache is None:
+        return reading.read_evaluated(evaluated)
     data, original = evaluated.data, evaluated.original
     sources = {block.session_uid for block in (owner, original, original.data) if block}
     key = data.as_pointer(), data.session_uid
-    return CACHE.mesh(key, sources, partial(reading.read_evaluated, evaluated))
+    return cache.mesh(key, sources) or cache.keep_mesh(
+        key, sources, reading.read_evaluated(evaluated)
+    )
 
 
 def in_viewport(context: Context) -> Targets:
     """The edited meshes in Edit Mode, and else every surface that a click could select."""
-    depsgraph = CACHE.catch_up()
+    depsgraph = depsgraphs.of_viewport()
     space = cast(SpaceView3D, context.space_data)
     toggles = tuple([getattr(space, name) for name in _TYPE_TOGGLES])
-    key = context.mode, space.as_pointer(), space.local_view is None, toggles
+    offset = _retopology_offset(space)
+    key = context.mode, space.as_pointer(), space.local_view is None, toggles, offset
     if targets := CACHE.targets(key):
         return targets
     if context.mode == "EDIT_MESH":
         targets = of_objects(edited_objects(context))
+        covers = _placed(_solids(context, depsgraph)) if offset is not None else []
+        meshes, matrices = [mesh for mesh, _, _ in covers], [matrix for _, matrix, _ in covers]
+        occluders = Occluders(meshes, np.array(matrices), offset or 0)
+        stage = targets.stage.behind(occluders, not CLICKS_THROUGH_NEW_FACES)
+        targets = targets._replace(stage=stage)
     else:
-        meshes, matrices, owners = [], [], []
-        for owner, instance in _surfaces(context, depsgraph):
-            meshes.append(_evaluated_mesh(instance.object, owner))
-            matrices.append(instance.matrix_world.copy())
-            owners.append(owner)
-        targets = _assemble(meshes, matrices, owners)
+        targets = _assemble(_placed(_surfaces(depsgraph, set(context.selectable_objects))))
     CACHE.keep_targets(key, targets)
     return targets
+
+
+def is_x_ray(space: Any) -> bool:
+    shading = space.shading
+    if shading.type == "WIREFRAME":
+        return bool(shading.show_xray_wireframe)
+    return bool(shading.show_xray)
+
+
+def _retopology_offset(space: Any) -> float | None:
+    """How far behind another object a face may be and still be picked. None for any way."""
+    overlay = space.overlay
+    is_on = overlay.show_overlays and overlay.show_retopology and not is_x_ray(space)
+    return overlay.retopology_offset if is_on else None
 
 
 def edited_objects(context: Context) -> list[Object]:
@@ -116,15 +150,26 @@ def edited_objects(context: Context) -> list[Object]:
     return sorted(shown, key=lambda ob: ob.session_uid)  # Blender's order follows the active one.
 
 
-def _surfaces(context: Context, depsgraph: Depsgraph) -> Iterator[tuple[Object, Any]]:
+def _solids(context: Context, depsgraph: Depsgraph) -> Iterator[tuple[Object, Any]]:
+    others = {ob for ob in context.visible_objects if ob.mode != "EDIT"}
+    return _surfaces(depsgraph, {ob for ob in others if ob.display_type not in ("WIRE", "BOUNDS")})
+
+
+def _surfaces(depsgraph: Depsgraph, owners: set[Object]) -> Iterator[tuple[Object, Any]]:
     """Each instance with the object that it selects. Curves and text come as mesh instances."""
-    selectable = set(context.selectable_objects)
     instance: Any
     for instance in depsgraph.object_instances:
         if instance.object.type == "MESH" and instance.show_self:
             owner = (instance.parent if instance.is_instance else instance.object).original
-            if owner in selectable:
+            if owner in owners:
                 yield owner, instance
+
+
+def _placed(surfaces: Iterator[tuple[Object, Any]]) -> list[tuple[TriangleMesh, Any, Any]]:
+    return [
+        (_evaluated_mesh(instance.object, owner, CACHE), instance.matrix_world.copy(), owner)
+        for owner, instance in surfaces
+    ]
 
 
 def objects_by_uid() -> dict[int, Object]:
@@ -138,7 +183,8 @@ def material_names(context: Context, faces: list[tuple[int, int]]) -> list[str]:
     if context.mode == "EDIT_MESH":
         surfaces: Iterable[Any] = edited_objects(context)
     else:
-        surfaces = (instance.object for _, instance in _surfaces(context, CACHE.catch_up()))
+        shown = _surfaces(depsgraphs.of_viewport(), set(context.selectable_objects))
+        surfaces = (instance.object for _, instance in shown)
     for number, ob in enumerate(surfaces):
         if number not in parts:
             continue

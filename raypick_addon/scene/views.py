@@ -9,7 +9,9 @@ from bpy.types import Camera, Object, Region, RegionView3D, Scene
 
 from ..core import checks
 from ..core.arrays import Floats
+from ..core.errors import BadTypeError, BadValueError
 from ..core.view import View
+from . import depsgraphs
 
 T = TypeVar("T")
 
@@ -20,9 +22,11 @@ def require(value: Any, kind: type[T], name: str) -> T:
         if isinstance(value, bpy.types.ID):
             _ = value.name
     except ReferenceError:
-        raise ValueError(f"{name} has been deleted") from None
+        raise BadValueError(f"{name} has been deleted") from None
     if not isinstance(value, kind):
-        raise TypeError(f"{name} must be a bpy.types.{kind.__name__}, not {type(value).__name__}")
+        raise BadTypeError(
+            f"{name} must be a bpy.types.{kind.__name__}, not {type(value).__name__}"
+        )
     return value
 
 
@@ -30,7 +34,7 @@ def view_from_region(region: Region, region_data: RegionView3D) -> View:
     """What a 3D viewport shows, with its clipping region. In quad view, pass `region.data`."""
     require(region, Region, "region")
     data: Any = require(region_data, RegionView3D, "region_data")
-    planes = data.clip_planes[:4] if data.use_clip_planes else ()
+    planes = data.clip_planes[:4] if data.use_clip_planes and _can_clip(region) else ()
     try:
         return _view(
             tuple(map(tuple, data.view_matrix)),
@@ -39,8 +43,14 @@ def view_from_region(region: Region, region_data: RegionView3D) -> View:
             region.height,
             tuple(map(tuple, planes)),
         )
-    except ValueError as error:
-        raise ValueError(f"region and region_data give no usable view: {error}") from None
+    except BadValueError as error:
+        raise BadValueError(f"region and region_data give no usable view: {error}") from None
+
+
+def _can_clip(region: Any) -> bool:
+    """Blender keeps the clipping region in every shading, but applies it in only two."""
+    areas = [area for area in region.id_data.areas if region in area.regions[:]]
+    return all(area.spaces.active.shading.type in ("WIREFRAME", "SOLID") for area in areas)
 
 
 @lru_cache(maxsize=32)  # The cursor moves far more often than the view.
@@ -52,17 +62,18 @@ def view_from_camera(camera_object: Object, scene: Scene) -> View:
     """What a camera renders: the scene's render size and pixel aspect, sensor fit and shift."""
     require(camera_object, Object, "camera_object")
     render = require(scene, Scene, "scene").render
-    evaluated = camera_object.evaluated_get(bpy.context.evaluated_depsgraph_get())
+    depsgraph = depsgraphs.Chooser().of(camera_object.original, scene.original).depsgraph
+    evaluated = camera_object.original.evaluated_get(depsgraph)
     camera = evaluated.data
     if not isinstance(camera, Camera):
-        raise TypeError(f"camera_object {camera_object.name!r} is not a camera")
+        raise BadTypeError(f"camera_object {camera_object.name!r} is not a camera")
     if camera.type not in ("PERSP", "ORTHO"):
-        raise ValueError(
+        raise BadValueError(
             f"camera_object {camera_object.name!r} is panoramic or custom, "
             "which no projection matrix can describe"
         )
     if camera.clip_end <= camera.clip_start:
-        raise ValueError(f"camera_object {camera_object.name!r} has an empty clip range")
+        raise BadValueError(f"camera_object {camera_object.name!r} has an empty clip range")
     width = max(1, render.resolution_x * render.resolution_percentage // 100)
     height = max(1, render.resolution_y * render.resolution_percentage // 100)
     aspect = (width * render.pixel_aspect_x) / (height * render.pixel_aspect_y)
@@ -86,7 +97,7 @@ def _projection_matrix(camera: Camera, aspect: float) -> Floats:
     near, far = camera.clip_start, camera.clip_end
     if camera.type == "ORTHO":
         if camera.ortho_scale <= 0:
-            raise ValueError("camera_object has an orthographic scale of zero")
+            raise BadValueError("camera_object has an orthographic scale of zero")
         zoom, w = 2 / camera.ortho_scale, np.array([0.0, 0, 0, 1])
         z = np.array([0, 0, -2, -(far + near)]) / (far - near)
     else:

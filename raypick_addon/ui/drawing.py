@@ -80,10 +80,13 @@ def label(text: str, beside: Point, room: Point, points: float, scale: float) ->
 
 @contextmanager
 def blending() -> Iterator[None]:
+    had_mask = gpu.state.depth_mask_get()
+    gpu.state.depth_mask_set(False)  # Or a fill would hide part of its own outline.
     gpu.state.blend_set("ALPHA")
     try:
         yield
     finally:
+        gpu.state.depth_mask_set(had_mask)
         gpu.state.blend_set("NONE")
 
 

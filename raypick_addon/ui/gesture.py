@@ -6,6 +6,7 @@ from bpy.props import EnumProperty
 from bpy.types import Context, Event, Operator
 
 from ..core.shapes import SHAPES, Point, Shape
+from ..scene.selection import CLEARING_MODES
 from . import history, hover, keymap, options, picking, viewport
 from .guard import Outcome, quietly, reports_errors
 from .hover_operators import event_pixel
@@ -96,7 +97,8 @@ class _Select(Operator):
         picked = hover.move(context, self._start)
         picking.select(context, picked, self.click_mode)
         history.record(picked)
-        return {"FINISHED"}
+        # A miss that changes nothing is no undo step.
+        return {"FINISHED" if picked.taken or self.click_mode in CLEARING_MODES else "CANCELLED"}
 
     def _follow(self, context: Context, event: Event) -> None:
         if current is None and _has_left_the_spot(context, event, self._start):

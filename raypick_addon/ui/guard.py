@@ -8,6 +8,8 @@ from typing import Any, Literal
 
 from bpy.types import Context, Event
 
+from ..core.errors import InputError
+
 Outcome = set[Literal["RUNNING_MODAL", "CANCELLED", "FINISHED", "PASS_THROUGH", "INTERFACE"]]
 
 log = logging.getLogger("raypick")
@@ -26,7 +28,7 @@ def quietly() -> Iterator[None]:
     """For work that the user did not ask for. Bad input is left for a click to report."""
     try:
         yield
-    except ValueError as error:
+    except InputError as error:
         log.debug("RayPick skipped a pick", exc_info=error)
     except Exception as error:
         _log_once(error)
@@ -36,12 +38,13 @@ def _reporting(method: Callable[..., Any], operator: Any, *arguments: Any) -> An
     try:
         return method(operator, *arguments)
     except Exception as error:
-        if not isinstance(error, ValueError):
+        if not isinstance(error, InputError):
             _log_once(error)
         if hasattr(operator, "cancel"):
             with quietly():
                 operator.cancel(arguments[0])
-        operator.report({"ERROR"}, f"Ray Pick: {error}")
+        cause = error if isinstance(error, InputError) else f"internal error, {error!r}"
+        operator.report({"ERROR"}, f"Ray Pick: {cause}")
         return {"CANCELLED"}
 
 

@@ -2,11 +2,11 @@
 
 from typing import Any
 
-from bpy.props import IntProperty
+from bpy.props import IntProperty, IntVectorProperty
 from bpy.types import Context, Event, Operator
 
 from ..scene import targets
-from . import hover, options, picking, viewport
+from . import history, hover, options, picking, viewport
 from .guard import Outcome, quietly, reports_errors
 
 
@@ -91,11 +91,32 @@ class RAYPICK_OT_list(InViewport):
             menu.layout.operator_context = "EXEC_REGION_WIN"
             icon = "OBJECT_DATA" if picked.is_of_objects else "FACESEL"
             for depth, text in enumerate(entries):
-                entry = menu.layout.operator("raypick.pick", text=text, icon=icon, translate=False)
+                entry = menu.layout.operator(
+                    "raypick.choose", text=text, icon=icon, translate=False
+                )
                 entry.location, entry.depth = aim.pixel, depth
                 entry.ignore_backfaces = aim.ignore_backfaces
 
         context.window_manager.popup_menu(draw, title="Under Cursor")
+        return {"FINISHED"}
+
+
+class RAYPICK_OT_choose(InViewport):
+    bl_idname = "raypick.choose"
+    bl_label = "Pick from List"
+    bl_description = "Select this entry"
+    bl_options = {"INTERNAL", "UNDO"}
+
+    location: IntVectorProperty(description="Pixel that the list is for", size=2)
+    depth: IntProperty(description="Number of the entry")
+    ignore_backfaces: options.ignore_backfaces_property()
+
+    @reports_errors
+    def execute(self, context: Context) -> Outcome:
+        aim = picking.Aim(tuple(self.location), self.depth, False, self.ignore_backfaces)
+        picked = picking.pick(context, aim, find_all=True)
+        picking.select(context, picked, "SET")
+        history.record(picked)
         return {"FINISHED"}
 
 
@@ -126,4 +147,11 @@ class RAYPICK_OT_resize(Operator):
         return {"FINISHED"}
 
 
-CLASSES = RAYPICK_OT_hover, RAYPICK_OT_leave, RAYPICK_OT_step, RAYPICK_OT_list, RAYPICK_OT_resize
+CLASSES = (
+    RAYPICK_OT_hover,
+    RAYPICK_OT_leave,
+    RAYPICK_OT_step,
+    RAYPICK_OT_list,
+    RAYPICK_OT_choose,
+    RAYPICK_OT_resize,
+)

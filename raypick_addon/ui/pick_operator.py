@@ -3,6 +3,7 @@
 from bpy.props import IntProperty, IntVectorProperty
 from bpy.types import Context, Event, Operator
 
+from ..core.errors import BadValueError
 from . import history, hover, keymap, options, picking, session, viewport
 from .guard import Outcome, quietly, reports_errors
 
@@ -37,7 +38,7 @@ class RAYPICK_OT_pick(Operator):
     @reports_errors
     def execute(self, context: Context) -> Outcome:
         if not self.properties.is_property_set("location"):
-            raise ValueError("location is needed to pick without the modal")
+            raise BadValueError("location is needed to pick without the modal")
         x, y = self.location
         aim = picking.Aim((x, y), self.depth, self.through, self.ignore_backfaces)
         picked = picking.pick(context, aim)

@@ -11,6 +11,7 @@ from bpy.types import Context, Operator
 
 from .. import api
 from ..core.arrays import Floats, Ints, distinct
+from ..core.errors import BadValueError
 from ..core.polygon import Polygon
 from ..core.progress import Progress, subtask
 from ..core.stroke import Stroke
@@ -102,7 +103,7 @@ class RAYPICK_OT_select_visible(Operator):
         if self.source == "VIEW":
             view = picking.current_view(context)
         elif context.scene.camera is None:
-            raise ValueError("the scene has no camera")
+            raise BadValueError("the scene has no camera")
         else:
             view = api.view_from_camera(context.scene.camera, context.scene)
         change = RegionSelection(context, view, self.mode, ignore_backfaces=self.ignore_backfaces)

@@ -7,7 +7,7 @@ from typing import Any
 import bpy
 from bpy.app import handlers
 
-from ..scene import cache
+from ..scene import handlers as scene_handlers
 from . import (
     gesture,
     history,
@@ -58,6 +58,7 @@ def register() -> None:
             module.register()
             steps.callback(module.unregister)
         keymap.revive_user_changes(gesture.RAYPICK_OT_cancel)
+        scene_handlers.phase()
         handlers.load_pre.append(_forget_everything)
         steps.callback(_remove_load_handler)
         steps.callback(_forget_everything)
@@ -76,4 +77,4 @@ def _remove_load_handler() -> None:
 def unregister() -> None:
     atexit.unregister(unregister)
     _teardown.close()
-    cache.shut_down()
+    scene_handlers.shut_down()

@@ -2,14 +2,14 @@ import bpy
 import pytest
 
 import raypick_addon
-from raypick_addon.scene import cache
+from raypick_addon.scene import handlers
 
 
 @pytest.fixture(autouse=True)
 def _empty_file():
     bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
     yield
-    cache.shut_down()
+    handlers.shut_down()
 
 
 @pytest.fixture
@@ -23,3 +23,17 @@ def viewport():
             yield bpy.context
     finally:
         raypick_addon.unregister()
+
+
+@pytest.fixture
+def listen():
+    """`listen(event, function)` adds a handler for the length of the test."""
+    added = []
+
+    def add(event, function):
+        added.append((getattr(bpy.app.handlers, event), function))
+        added[-1][0].append(function)
+
+    yield add
+    for functions, function in added:
+        functions[:] = [other for other in functions if other is not function]

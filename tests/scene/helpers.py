@@ -1,3 +1,5 @@
+import bpy  # isort: skip
+import bmesh
 import numpy as np
 import pytest
 
@@ -36,3 +38,19 @@ def face_below(objects, x, y):
 def height_below(objects, x, y):
     hit = api.cast_ray(objects, (x, y, 50), (0, 0, -1))
     return hit and round(hit.location[2], 5)
+
+
+def lift(mesh, height):
+    for vertex in bmesh.from_edit_mesh(mesh).verts if mesh.is_editmode else mesh.vertices:
+        vertex.co.z = height
+    bmesh.update_edit_mesh(mesh) if mesh.is_editmode else mesh.update()
+
+
+def pixel(x=0.0, y=0.0, z=0.0):
+    """Of the context's viewport."""
+    view = api.view_from_region(bpy.context.region, bpy.context.space_data.region_3d)
+    return tuple(int(value) for value in reference.project(view, (x, y, z))[:2])
+
+
+def pick(*point, **properties):
+    assert bpy.ops.raypick.pick(location=pixel(*point), **properties) == {"FINISHED"}

@@ -3,6 +3,7 @@ import numpy as np
 import pytest
 
 from raypick_addon import api
+from raypick_addon.core.errors import InputError
 from tests import scenes, shapes
 
 EYE, LENS = shapes.look_at((0, 0, 10)), shapes.perspective()
@@ -58,8 +59,9 @@ def test_broken_meshes_are_missed_in_silence(in_edit_mode, capfd):
     ],
 )
 def test_a_bad_view_names_its_argument(arguments, name):
-    with pytest.raises((ValueError, TypeError), match=name):
+    with pytest.raises((ValueError, TypeError), match=name) as raised:
         api.View(*arguments)
+    assert isinstance(raised.value, InputError)
 
 
 def deleted():
@@ -116,5 +118,23 @@ CALLS = [
 
 @pytest.mark.parametrize(("call", "message"), CALLS, ids=[message for _, message in CALLS])
 def test_a_bad_call_names_its_argument(call, message):
-    with pytest.raises((ValueError, TypeError), match=message):
+    with pytest.raises((ValueError, TypeError), match=message) as raised:
         call(scenes.add_squares(0), shapes.from_above())
+    assert isinstance(raised.value, InputError)
+
+
+def test_the_temporary_object_of_an_instance_is_refused():
+    source, group = scenes.add_squares(0), bpy.data.collections.new("Group")
+    group.objects.link(source)
+    bpy.context.scene.collection.objects.unlink(source)
+    scenes.add_squares(0)
+    scenes.link("Holder", None, instance_type="COLLECTION", instance_collection=group)
+    outcomes = []
+    for instance in bpy.context.evaluated_depsgraph_get().object_instances:
+        if instance.is_instance:
+            with pytest.raises(ValueError, match="instance: pass its `original`"):
+                api.cast_ray(instance.object, (0, 0, 1), (0, 0, -1))
+            outcomes.append("refused")
+        elif instance.object.type == "MESH":
+            outcomes.append(api.cast_ray(instance.object, (0, 0, 1), (0, 0, -1)).distance)
+    assert set(outcomes) == {1, "refused"}

@@ -11,17 +11,11 @@ from raypick_addon import api
 from raypick_addon.scene import cache, targets
 from raypick_addon.scene.cache import CACHE
 from tests import scenes, shapes
-from tests.scene.helpers import face_below, height_below
+from tests.scene.helpers import face_below, height_below, lift
 
 
 def index_of(ob):
     return targets.of_objects([ob]).stage.meshes[0].index
-
-
-def lift(mesh, height):
-    for vertex in mesh.vertices:
-        vertex.co.z = height
-    mesh.update()
 
 
 @pytest.mark.parametrize("in_edit_mode", [True, False])

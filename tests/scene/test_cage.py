@@ -3,7 +3,7 @@ import bmesh
 import pytest
 
 from raypick_addon import api
-from raypick_addon.scene import cage
+from raypick_addon.scene import reading, stand_ins
 from raypick_addon.scene.cache import CACHE
 from tests import scenes, shapes
 from tests.scene.helpers import face_below, height_below
@@ -121,14 +121,14 @@ def test_rules_judge_each_copy_of_a_face_as_a_whole(rule):
 
 
 def traces(ob):
-    kinds = ("objects", "meshes", "shape_keys", "actions", "materials", "scenes")
+    kinds = ("objects", "meshes", "shape_keys", "actions", "materials", "scenes", "node_groups")
     blocks = [(block.name, block.users) for kind in kinds for block in getattr(bpy.data, kind)]
     layer = [(other.name, other.select_get()) for other in bpy.context.view_layer.objects]
     attributes = list(scenes.edit_mesh(ob).faces.layers.int.keys())
     return blocks, layer, attributes, bpy.context.view_layer.objects.active, scenes.selected(ob)
 
 
-@pytest.mark.parametrize("failing_step", [None, "write_edit_mesh", "triangulated"])
+@pytest.mark.parametrize("failing_step", [None, (stand_ins, "_copy"), (reading, "triangulated")])
 def test_the_helper_leaves_no_trace(failing_step, monkeypatch):
     ob = strip()
     ob.data.materials.append(bpy.data.materials.new("Paint"))
@@ -143,7 +143,7 @@ def test_the_helper_leaves_no_trace(failing_step, monkeypatch):
     bpy.app.handlers.depsgraph_update_post.append(watch)
     try:
         if failing_step:
-            monkeypatch.setattr(cage, failing_step, lambda *_: 1 / 0)
+            monkeypatch.setattr(*failing_step, lambda *_: 1 / 0)
             with pytest.raises(ZeroDivisionError):
                 face_below(ob, -1.5, 0.1)
             monkeypatch.undo()

@@ -9,11 +9,13 @@ from hypothesis import HealthCheck, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule
 
+from raypick_addon import api
 from tests import scenes, shapes
 from tests.scene.helpers import assert_matches_reference, scatter
 
 VIEW = shapes.from_above(shapes.perspective(zoom=7))
 POINTS = scatter(VIEW, 8)
+HANDLER_LISTS = bpy.app.handlers.depsgraph_update_post, bpy.app.handlers.frame_change_post
 which = st.integers(0, 5)
 amount = st.sampled_from([-0.37, -0.13, 0.21, 0.43])
 
@@ -160,8 +162,43 @@ class Edits(RuleBasedStateMachine):
         bpy.ops.ed.undo_push(message="Opened")
 
 
-TestEdits = Edits.TestCase
-TestEdits.settings = settings(
+class EditsAmongHandlers(Edits):
+    """Another add-on changes the scene from its handlers, and picks from them."""
+
+    def __init__(self):
+        super().__init__()
+        self.pending, self.failures = [], []
+        for functions in HANDLER_LISTS:
+            functions.append(self.handler)
+
+    def teardown(self):
+        for functions in HANDLER_LISTS:
+            functions[:] = [function for function in functions if function != self.handler]
+
+    def handler(self, _scene, _depsgraph):
+        try:
+            api.pick(objects(), VIEW, *POINTS[0])
+            while self.pending:
+                self.pending.pop()()
+        except Exception as error:  # Blender would only print it.
+            self.failures.append(error)
+
+    @rule(number=which, shift=amount, by_frame=st.booleans(), moves=st.booleans())
+    def change_from_a_handler(self, number, shift, by_frame, moves):
+        for functions in HANDLER_LISTS:  # Loading a file drops them.
+            functions += [self.handler] * (self.handler not in functions)
+        change = self.move_vertices if moves else self.change_modifier
+        self.pending.append(lambda: change(number, shift))
+        if by_frame:
+            self.change_frame(bpy.context.scene.frame_current % 9 + 1)
+        else:
+            self.move_object(number + 1, shift)
+            bpy.context.view_layer.update()
+        assert (self.pending, self.failures) == ([], [])
+
+
+TestEdits, TestEditsAmongHandlers = Edits.TestCase, EditsAmongHandlers.TestCase
+TestEdits.settings = TestEditsAmongHandlers.settings = settings(
     max_examples=15,
     stateful_step_count=25,
     derandomize=True,

@@ -5,22 +5,13 @@ import numpy as np
 import pytest
 from mathutils import Vector
 
-from raypick_addon import api
 from raypick_addon.scene.cache import CACHE
 from raypick_addon.ui import history, hover, hover_operators, inspector, picking
 from raypick_addon.ui import viewport as viewport_module
-from tests import reference, scenes, shapes
+from tests import scenes, shapes
+from tests.scene.helpers import pick, pixel
 
 pytestmark = pytest.mark.usefixtures("viewport")
-
-
-def pixel(x=0.0, y=0.0, z=0.0):
-    view = api.view_from_region(bpy.context.region, bpy.context.space_data.region_3d)
-    return tuple(int(value) for value in reference.project(view, (x, y, z))[:2])
-
-
-def pick(*point, **properties):
-    assert bpy.ops.raypick.pick(location=pixel(*point), **properties) == {"FINISHED"}
 
 
 @pytest.mark.parametrize(
@@ -238,3 +229,72 @@ def test_the_tools_and_what_their_keys_rely_on():
         bpy.ops.wm.tool_set_by_id(name=viewport_module.TOOLS[bpy.context.mode])
         assert viewport_module.has_our_tool(bpy.context)
         assert not viewport_module.is_changing_geometry(bpy.context.window)
+
+
+@pytest.mark.parametrize("mode", ["XOR", "ADD", "SUB", "SET"])
+def test_a_miss_leaves_the_select_mode_and_all_but_a_plain_one_the_selection(mode):
+    ob = scenes.edit(scenes.add_grid(2))
+    bpy.ops.mesh.select_mode(type="VERT")
+    scenes.edit_mesh(ob).verts[4].select = True
+    pick(4, 0, mode=mode)
+    assert ob.data.total_vert_sel == (mode != "SET")
+    assert bpy.context.tool_settings.mesh_select_mode[:] == (True, False, False)
+
+
+@pytest.mark.parametrize("shading", ["WIREFRAME", "SOLID", "MATERIAL", "RENDERED"])
+def test_the_clipping_region_applies_only_where_blender_applies_it(shading):
+    ob, space = scenes.edit(scenes.add_grid(1)), bpy.context.space_data
+    space.region_3d.use_clip_planes, space.region_3d.clip_planes = True, [(1, 0, 0, -5)] * 6
+    space.shading.type = shading
+    pick()
+    assert scenes.selected(ob) == ([0] if shading in ("MATERIAL", "RENDERED") else [])
+
+
+def test_solid_objects_hide_faces_under_the_retopology_overlay():
+    ob, cover = scenes.add_grid(1), scenes.add_squares(0.1, half=3)
+    scenes.add_camera()
+    scenes.edit(ob)
+    space = bpy.context.space_data
+
+    def is_picked():
+        bpy.ops.raypick.select_visible()
+        by_region = scenes.selected(ob)
+        pick()
+        assert scenes.selected(ob) == by_region
+        return bool(by_region)
+
+    assert is_picked()
+    space.overlay.show_retopology, space.overlay.retopology_offset = True, 0.01
+    assert not is_picked()
+    for owner, name, value in [
+        (space.overlay, "retopology_offset", 0.5),
+        (space.overlay, "show_overlays", False),
+        (space.shading, "show_xray", True),
+        (cover, "display_type", "WIRE"),
+    ]:
+        before = getattr(owner, name)
+        setattr(owner, name, value)
+        assert is_picked(), name
+        setattr(owner, name, before)
+
+
+def test_the_list_selects_the_face_that_it_names_behind_one_with_no_original():
+    front, behind = scenes.add_squares(1), scenes.add_squares(-0.5, -0.6, half=3)
+    scenes.add_nodes(front, lambda new, _: new("GeometryNodeMeshCube", (0.5, 0.5, 0.5)))
+    scenes.edit(front, behind)
+    for entry in (0, 1):
+        bpy.ops.raypick.choose(location=pixel(), depth=entry)
+        assert scenes.selected(behind) == [entry]
+    pick()
+    assert scenes.selected(behind) == ([0] if bpy.app.version >= (5, 0) else [])
+
+
+def test_a_bug_is_not_reported_as_the_users_mistake(monkeypatch, caplog):
+    monkeypatch.setattr(picking, "pick", lambda *_: int("a bug"))
+    with pytest.raises(RuntimeError, match="internal error, ValueError"):
+        pick()
+    assert "a bug" in caplog.text
+    caplog.clear()
+    with pytest.raises(RuntimeError, match="location is needed"):
+        bpy.ops.raypick.pick()
+    assert not caplog.text

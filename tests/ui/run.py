@@ -30,10 +30,10 @@ def run_all(filters):
             traceback.print_exc()
             yield from driver.screenshot(f"failed-{name}")
             failed += 1
-            print(f"FAILED {name}")
+            print(f"FAILED {name}", flush=True)
         else:
             passed += 1
-            print(f"ok     {name} ({time.monotonic() - start:.0f} s)")
+            print(f"ok     {name} ({time.monotonic() - start:.0f} s)", flush=True)
     print(f"{passed} passed, {failed} failed")
     return 1 if failed or not passed else 0
 

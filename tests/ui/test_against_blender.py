@@ -212,16 +212,49 @@ def test_cages():
         yield from ui.screenshot(f"cage-{name.replace(' ', '-')}")
 
 
-def test_a_face_with_no_original_covers_and_selects_nothing():
+def test_a_face_with_no_original_covers_as_in_this_blender():
     front, behind = scenes.add_squares(1), scenes.add_grid(4, half=1.5, location=(0, 0, -2))
     scenes.add_nodes(front, lambda new, _: new("GeometryNodeMeshCube", (2, 2, 2)))
     yield from ui.edit(front, behind)
     yield from ui.start_modal()
     covered, beside = ui.pixel_of((-0.3, 0.4)), ui.pixel_of((-1.3, 0.4))
-    assert (behind.name, 9) not in blender_click(covered)
+    theirs = blender_click(covered) & {(behind.name, 9)}
     assert blender_click(beside) == {(behind.name, 8)}
     yield from ui.click(covered)
-    assert selection() == set()
+    assert selection() == theirs
     yield from ui.tap("PAGE_DOWN")
     yield from ui.tap("LEFTMOUSE")
     assert selection() == {(behind.name, 9)}
+    yield from ui.click(beside)
+    yield from ui.move(covered)
+    yield from ui.tap("Q", shift=True)
+    yield from ui.tap("ONE")
+    assert selection() == {(behind.name, 9)}
+
+
+def test_retopology_overlay_and_clipping_by_shading():
+    ob = scenes.add_grid(4, half=2)
+    scenes.add_squares(0.5, half=0.5, location=(-1.5, 0.5, 0))
+    scenes.add_squares(0.05, half=0.5, location=(-0.5, 0.5, 0))
+    scenes.add_squares(0.5, half=0.5, location=(0.5, 0.5, 0), display_type="WIRE")
+    scenes.add_squares(0.5, half=0.5, location=(1.5, 0.5, 0), hide_select=True)
+    yield from ui.edit(ob)
+    yield from ui.use_tool()
+
+    def faces():
+        found = []
+        for pixel in [ui.pixel_of((x, 0.5)) for x in (-1.5, -0.5, 0.5, 1.5)]:
+            yield from ui.click(pixel)
+            found += scenes.selected(ob)
+            assert selection() == blender_click(pixel), pixel
+        return found
+
+    ui.space().overlay.show_retopology, ui.space().overlay.retopology_offset = True, 0.1
+    assert (yield from faces()) == [9, 10]
+    yield from ui.screenshot("retopology")
+    ui.space().overlay.show_retopology = False
+    with ui.in_viewport():
+        bpy.ops.view3d.clip_border(xmin=0, xmax=ui.center()[0], ymin=0, ymax=2000)
+    assert (yield from faces()) == [8, 9]
+    bpy.context.scene.render.engine, ui.space().shading.type = "BLENDER_WORKBENCH", "RENDERED"
+    assert (yield from faces()) == [8, 9, 10, 11]

@@ -1,6 +1,9 @@
 """The tool: hover, depth, the menu, the inspector and Object Mode, by selection and by pixels."""
 
+import os
+
 import bpy
+import gpu
 import numpy as np
 
 from tests import scenes, shapes
@@ -53,6 +56,23 @@ def test_a_concave_ngon_lights_up_exactly():
     assert count_cyan((yield from ui.picture())) > 1000
     assert (ui.modals(), scenes.selected(ob)) == ([], [])
     yield from ui.screenshot("hover")
+
+
+def test_the_width_of_lines():
+    assert gpu.platform.backend_type_get() == os.environ.get("GPU_BACKEND", "opengl").upper()
+    yield from start(scenes.add_grid(1))
+    preferences = bpy.context.preferences.addons[ui.PACKAGE].preferences
+    x, y = ui.pixel_of((1, 0.3))
+    try:
+        for width in (2, 8):
+            preferences.line_width = width
+            yield from ui.move(EMPTY_SPOT)
+            yield from ui.move(ui.center())
+            found = count_cyan((yield from ui.picture())[y, x - 12 : x + 12])
+            assert abs(found - width) <= 1, (width, found)
+        yield from ui.screenshot(f"lines-{gpu.platform.backend_type_get().lower()}")
+    finally:
+        preferences.property_unset("line_width")
 
 
 def test_it_goes_when_the_cursor_leaves_or_the_tool_changes():

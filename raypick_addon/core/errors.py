@@ -1,0 +1,17 @@
+"""The caller's mistakes, as classes of our own, so that a bug is never taken for one."""
+
+
+class InputError(Exception):
+    """Its message names the cause, and is fit to show to a user."""
+
+
+class BadValueError(InputError, ValueError):
+    pass
+
+
+class BadTypeError(InputError, TypeError):
+    pass
+
+
+class UnavailableError(InputError, RuntimeError):
+    """Blender cannot give the geometry at this moment."""

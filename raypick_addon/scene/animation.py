@@ -1,0 +1,69 @@
+"""Whether an object could look different on another frame. In doubt, it could."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import bpy
+from bpy.types import ID, Object
+
+# Modifiers, constraints and nodes that follow the clock with no keyframe.
+_TIMED = {
+    *("BUILD", "CLOTH", "DYNAMIC_PAINT", "EXPLODE", "FLUID", "MESH_CACHE", "MESH_SEQUENCE_CACHE"),
+    *("PARTICLE_SYSTEM", "SOFT_BODY", "WAVE"),
+    *("CAMERA_SOLVER", "FOLLOW_TRACK", "OBJECT_SOLVER", "TRANSFORM_CACHE"),
+    *("BAKE", "INPUT_SCENE_TIME", "SIMULATION_OUTPUT"),
+}
+_SHAPELESS = bpy.types.Material, bpy.types.Scene, bpy.types.Library
+
+
+def may_change(ob: Object) -> bool:
+    pending: list[Any] = [ob]
+    visited = set(pending)
+    while pending:
+        block = pending.pop()
+        parts = _parts(block)
+        if _is_animated(block) or any(getattr(part, "type", "") in _TIMED for part in parts):
+            return True
+        used = {found for part in (block, *parts) for found in _references(part)} - visited
+        visited |= used
+        pending += used
+    return False
+
+
+def _is_animated(block: Any) -> bool:
+    data = getattr(block, "animation_data", None)
+    body = getattr(block, "rigid_body", None)
+    return bool(
+        (data and (data.action or data.drivers or data.nla_tracks))
+        or (body and body.type == "ACTIVE")
+        or (isinstance(block, bpy.types.Image) and block.source in ("MOVIE", "SEQUENCE"))
+    )
+
+
+def _parts(block: Any) -> list[Any]:
+    """What a data-block holds that can point to others."""
+    pose = getattr(block, "pose", None)
+    parts = [block, *(pose.bones if pose else ())]
+    for name in ("modifiers", "constraints", "targets", "nodes", "inputs"):
+        parts += [member for part in parts for member in getattr(part, name, None) or ()]
+    return parts[1:]
+
+
+def _references(part: Any) -> Iterator[ID]:
+    names = [prop.identifier for prop in part.bl_rna.properties if prop.type == "POINTER"]
+    values = [getattr(part, name, None) for name in names]
+    if isinstance(part, bpy.types.Collection):
+        values += part.all_objects
+    elif isinstance(part, bpy.types.NodesModifier):
+        values += _node_inputs(part)
+    return (
+        value for value in values if isinstance(value, ID) and not isinstance(value, _SHAPELESS)
+    )
+
+
+def _node_inputs(modifier: Any) -> list[Any]:
+    if not hasattr(modifier, "properties"):  # Until 5.2 they are custom properties.
+        return list(modifier.values())
+    inputs = getattr(modifier.properties, "inputs", None)
+    names = inputs.bl_rna.properties.keys() if inputs else ()
+    return [getattr(getattr(inputs, name), "value", None) for name in names]

@@ -1,0 +1,118 @@
+"""Which evaluation of the scene answers a pick, and bringing it up to date without a trace."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from typing import Any, NamedTuple
+
+import bpy
+from bpy.types import Depsgraph, Object, Scene, ViewLayer
+
+from ..core.errors import UnavailableError
+from . import animation, handlers
+from .cache import CACHE, Cache
+
+
+class Evaluation(NamedTuple):
+    """`cache` is None where Blender would not report a change."""
+
+    depsgraph: Depsgraph
+    cache: Cache | None
+
+
+def of_viewport() -> Depsgraph:
+    """Has Blender report its pending changes now, not after the script has ended."""
+    phase = handlers.phase()
+    if phase.event == handlers.BEFORE_UPDATE:
+        handlers.evaluate_ahead(phase)
+    # After an update, evaluating would take its news from the handlers that are still to run.
+    depsgraph = bpy.context.view_layer.depsgraph if phase.event else None
+    depsgraph = depsgraph or bpy.context.evaluated_depsgraph_get()
+    CACHE.serve(depsgraph)
+    return depsgraph
+
+
+def is_rendering() -> bool:
+    """Whether this call comes from a handler of a render or an export."""
+    phase = handlers.phase()
+    return phase.is_rendering or phase.render is not None
+
+
+class Chooser:
+    """For one call: the evaluation that each object is taken from."""
+
+    def __init__(self) -> None:
+        self._phase = handlers.phase()
+        self._depsgraphs: dict[Scene, Depsgraph] = {}
+
+    def of(self, ob: Object, scene: Scene | None = None) -> Evaluation:
+        render = self._phase.render
+        is_rendered = render and ob.mode != "EDIT" and ob.evaluated_get(render[0]).is_evaluated
+        if render and is_rendered and scene in (None, render[0].scene):
+            return Evaluation(*render)
+        depsgraph = self._depsgraph_of(scene or bpy.context.scene)
+        if not ob.evaluated_get(depsgraph).is_evaluated:
+            homes = ob.users_scene
+            if homes and (scene or bpy.context.scene) not in homes:
+                depsgraph = self._depsgraph_of(homes[0])
+        if render or self._phase.is_rendering:
+            _require_present_frame(ob, depsgraph)
+        return Evaluation(depsgraph, CACHE if _is_reported_on(ob, depsgraph) else None)
+
+    def _depsgraph_of(self, scene: Scene) -> Depsgraph:
+        if scene not in self._depsgraphs:
+            is_shown = scene == bpy.context.scene
+            self._depsgraphs[scene] = of_viewport() if is_shown else self._of_other(scene)
+        return self._depsgraphs[scene]
+
+    def _of_other(self, scene: Scene) -> Depsgraph:
+        windows = bpy.context.window_manager.windows
+        layer = next((w.view_layer for w in windows if w.scene == scene), scene.view_layers[0])
+        depsgraph = layer.depsgraph or first_evaluation(scene, layer)
+        with handlers.unobserved(but_by_us=True) if self._phase.event else nullcontext():
+            depsgraph.update()
+        return depsgraph
+
+
+def require_no_job() -> None:
+    """A render reads the file from a thread of its own, and crashes if data comes or goes."""
+    jobs: Any = "RENDER", "OBJECT_BAKE"
+    if any(map(bpy.app.is_job_running, jobs)):
+        raise UnavailableError("this geometry cannot be evaluated until the render or bake ends")
+
+
+def first_evaluation(scene: Scene, layer: ViewLayer) -> Depsgraph:
+    """Any other way makes the depsgraph active, so that it writes its values to the file."""
+    require_no_job()
+    with handlers.unobserved(handlers.BEFORE_FRAME, handlers.AFTER_FRAME):
+        scene.frame_set(scene.frame_current, subframe=scene.frame_subframe)
+    return layer.depsgraph
+
+
+def _is_reported_on(ob: Object, depsgraph: Depsgraph) -> bool:
+    """Blender does not report on an object that is unlinked or disabled, or on sculpt strokes."""
+    if ob.mode == "SCULPT" or not ob.evaluated_get(depsgraph).is_evaluated:
+        return False
+    layer: Any = depsgraph.view_layer
+    return bool(ob.visible_get(view_layer=layer) or ob.hide_get(view_layer=layer))
+
+
+def _require_present_frame(ob: Object, depsgraph: Depsgraph) -> None:
+    frames = depsgraph.scene_eval.frame_current, depsgraph.scene.frame_current
+    if frames[0] != frames[1] and animation.may_change(ob):
+        raise UnavailableError(
+            f"{ob.name!r} may be animated, and here Blender has only frame {frames[0]} of it, not "
+            f"{frames[1]}: pick rendered objects, from a frame_change_post handler"
+        )
+
+
+@contextmanager
+def selecting() -> Iterator[None]:
+    """For changes to the selection, some of which Blender flags as changes to geometry."""
+    of_viewport()
+    phase = handlers.phase()
+    was_selecting, phase.is_selecting = phase.is_selecting, True
+    try:
+        yield
+        of_viewport()
+    finally:
+        phase.is_selecting = was_selecting
