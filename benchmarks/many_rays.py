@@ -11,7 +11,7 @@ from trimesh.ray.ray_pyembree import RayMeshIntersector
 from benchmarks import report, subjects
 from benchmarks.subjects import HEIGHT, WIDTH
 from raypick_addon import api
-from raypick_addon.core.shapes import capsule
+from raypick_addon.core.regions.shapes import capsule
 from tests import scenes, shapes
 
 

@@ -11,18 +11,18 @@ from typing import Any
 import numpy as np
 from bpy.types import Object
 
-from .core import checks as _checks
-from .core.arrays import Ints
-from .core.errors import BadValueError
-from .core.hits import trace as _trace
-from .core.polygon import Polygon as _Polygon
-from .core.rays import Rays as _Rays
-from .core.regions import RegionQuery as _RegionQuery
-from .core.rules import RULES as _RULES
-from .core.view import View
-from .core.view import frustum_of as _frustum_of
-from .core.visibility import Caster as _Caster
-from .core.visibility import check_image_size as _check_image_size
+from .core.geometry.rays import Rays as _Rays
+from .core.geometry.view import View
+from .core.geometry.view import frustum_of as _frustum_of
+from .core.numeric import checks as _checks
+from .core.numeric.arrays import Ints
+from .core.numeric.errors import BadValueError
+from .core.raster.rasterizer import Caster as _Caster
+from .core.raster.rasterizer import check_image_size as _check_image_size
+from .core.regions.polygon import Polygon as _Polygon
+from .core.regions.rules import RULES as _RULES
+from .core.select.region import RegionQuery as _RegionQuery
+from .core.trace.single_ray import trace as _trace
 from .scene import handlers as _handlers
 from .scene import results as _results
 from .scene import targets as _targets

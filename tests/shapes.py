@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from raypick_addon.core.mesh import TriangleMesh
-from raypick_addon.core.view import View
+from raypick_addon.core.geometry.view import View
+from raypick_addon.core.mesh.triangles import TriangleMesh
 
 
 def look_at(eye, target=(0, 0, 0)):

@@ -11,8 +11,8 @@ from typing import Any, NamedTuple
 import bpy
 from bpy.types import Depsgraph
 
-from ..core.mesh import TriangleMesh
-from ..core.stage import Stage
+from ..core.mesh.instances import Stage
+from ..core.mesh.triangles import TriangleMesh
 
 # The meshes in use stay whatever their size, or every pick would read them again.
 MAX_BYTES = 1 << 30

@@ -10,8 +10,8 @@ import bpy
 import numpy as np
 from bpy.types import Depsgraph, Object
 
-from ..core.arrays import Ints, Mask, sort_order
-from ..core.mesh import TriangleMesh
+from ..core.mesh.triangles import TriangleMesh
+from ..core.numeric.arrays import Ints, Mask, sort_order
 from . import reading, stand_ins
 from .cache import CACHE
 from .reading import attribute

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import bpy
 from bpy.types import Depsgraph, Object, Scene, ViewLayer
 
-from ..core.errors import UnavailableError
+from ..core.numeric.errors import UnavailableError
 from . import animation, handlers
 from .cache import CACHE, Cache
 

@@ -9,8 +9,8 @@ import bpy
 import numpy as np
 from bpy.types import Mesh, Object
 
-from ..core.arrays import Floats, Ints, chunks
-from ..core.mesh import TriangleMesh
+from ..core.mesh.triangles import TriangleMesh
+from ..core.numeric.arrays import Floats, Ints, chunks
 
 HELPER_NAME = ".raypick"
 

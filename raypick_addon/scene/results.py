@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 from bpy.types import Object
 
-from ..core.arrays import Floats, Ints
-from ..core.hits import RayHit, Trace, Vector, world_normal
-from ..core.stage import Stage
+from ..core.mesh.instances import Stage
+from ..core.numeric.arrays import Floats, Ints
+from ..core.trace.single_ray import RayHit, Trace, Vector, world_normal
 
 
 @dataclass(frozen=True)

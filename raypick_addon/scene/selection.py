@@ -8,8 +8,8 @@ import bpy
 import numpy as np
 from bpy.types import Context, Object
 
-from ..core.arrays import Ints, chunks
-from ..core.progress import Progress, no_progress
+from ..core.numeric.arrays import Ints, chunks
+from ..core.numeric.progress import Progress, no_progress
 from .cache import Targets
 from .depsgraphs import selecting
 from .targets import objects_by_uid

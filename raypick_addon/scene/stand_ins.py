@@ -12,7 +12,7 @@ import bpy
 import numpy as np
 from bpy.types import Object
 
-from ..core.arrays import Ints
+from ..core.numeric.arrays import Ints
 from . import depsgraphs, handlers
 from .reading import HELPER_NAME, attribute
 

@@ -8,9 +8,9 @@ import bpy
 import numpy as np
 from bpy.types import Context, Depsgraph, Object, SpaceView3D
 
-from ..core.errors import BadTypeError, BadValueError
-from ..core.mesh import TriangleMesh
-from ..core.stage import Occluders, Stage
+from ..core.mesh.instances import Occluders, Stage
+from ..core.mesh.triangles import TriangleMesh
+from ..core.numeric.errors import BadTypeError, BadValueError
 from . import cage, depsgraphs, reading
 from .cache import CACHE, Cache, Owner, Targets
 from .depsgraphs import Evaluation

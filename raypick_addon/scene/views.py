@@ -7,10 +7,10 @@ import bpy
 import numpy as np
 from bpy.types import Camera, Object, Region, RegionView3D, Scene
 
-from ..core import checks
-from ..core.arrays import Floats
-from ..core.errors import BadTypeError, BadValueError
-from ..core.view import View
+from ..core.geometry.view import View
+from ..core.numeric import checks
+from ..core.numeric.arrays import Floats
+from ..core.numeric.errors import BadTypeError, BadValueError
 from . import depsgraphs
 
 T = TypeVar("T")

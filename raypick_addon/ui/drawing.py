@@ -11,8 +11,8 @@ import gpu
 import numpy as np
 from gpu_extras.batch import batch_for_shader
 
-from ..core.arrays import Floats
-from ..core.shapes import Point, capsule
+from ..core.numeric.arrays import Floats
+from ..core.regions.shapes import Point, capsule
 
 Rgba = tuple[float, float, float, float]
 

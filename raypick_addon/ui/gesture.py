@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from bpy.props import EnumProperty
 from bpy.types import Context, Event, Operator
 
-from ..core.shapes import SHAPES, Point, Shape
+from ..core.regions.shapes import SHAPES, Point, Shape
 from ..scene.selection import CLEARING_MODES
 from . import history, hover, keymap, options, picking, viewport
 from .guard import Outcome, quietly, reports_errors

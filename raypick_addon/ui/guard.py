@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 from bpy.types import Context, Event
 
-from ..core.errors import InputError
+from ..core.numeric.errors import InputError
 
 Outcome = set[Literal["RUNNING_MODAL", "CANCELLED", "FINISHED", "PASS_THROUGH", "INTERFACE"]]
 

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..core.arrays import Floats, expand
-from ..core.clipping import clip_lines, clip_triangles
-from ..core.hits import RayHit
-from ..core.patches import outline
-from ..core.stage import Part
+from ..core.geometry.clipping import clip_lines, clip_triangles
+from ..core.mesh.faces import outline
+from ..core.mesh.instances import Part
+from ..core.numeric.arrays import Floats, expand
+from ..core.trace.single_ray import RayHit
 from .picking import Pick
 
 # Beyond these, more drawing tells the user no more.

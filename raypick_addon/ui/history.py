@@ -4,7 +4,7 @@ import math
 from collections import deque
 from typing import NamedTuple
 
-from ..core.hits import Vector, world_normal
+from ..core.trace.single_ray import Vector, world_normal
 from . import viewport
 from .picking import Pick
 from .viewport import Pixel

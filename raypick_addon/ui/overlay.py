@@ -6,10 +6,10 @@ import bpy
 import numpy as np
 from bpy.types import Context, SpaceView3D
 
-from ..core.arrays import Floats
-from ..core.clipping import clip_lines, keeps
-from ..core.shapes import Brush
-from ..core.view import Frustum, frustum_of
+from ..core.geometry.clipping import clip_lines, keeps
+from ..core.geometry.view import Frustum, frustum_of
+from ..core.numeric.arrays import Floats
+from ..core.regions.shapes import Brush
 from . import drawing, gesture, highlight, history, hover, options, picking, preferences, viewport
 from .guard import quietly
 from .hover import Hover

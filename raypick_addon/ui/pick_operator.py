@@ -3,7 +3,7 @@
 from bpy.props import IntProperty, IntVectorProperty
 from bpy.types import Context, Event, Operator
 
-from ..core.errors import BadValueError
+from ..core.numeric.errors import BadValueError
 from . import history, hover, keymap, options, picking, session, viewport
 from .guard import Outcome, quietly, reports_errors
 

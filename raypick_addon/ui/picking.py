@@ -9,8 +9,8 @@ import numpy as np
 from bpy.types import Context
 
 from .. import api
-from ..core.hits import RayHit, Trace, trace
-from ..core.view import frustum_of
+from ..core.geometry.view import frustum_of
+from ..core.trace.single_ray import RayHit, Trace, trace
 from ..scene import selection, targets
 from ..scene.cache import Owner, Targets
 from . import viewport

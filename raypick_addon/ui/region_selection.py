@@ -10,13 +10,13 @@ from bpy.props import EnumProperty
 from bpy.types import Context, Operator
 
 from .. import api
-from ..core.arrays import Floats, Ints, distinct
-from ..core.errors import BadValueError
-from ..core.polygon import Polygon
-from ..core.progress import Progress, subtask
-from ..core.stroke import Stroke
-from ..core.view import frustum_of
-from ..core.visibility import Caster
+from ..core.geometry.view import frustum_of
+from ..core.numeric.arrays import Floats, Ints, distinct
+from ..core.numeric.errors import BadValueError
+from ..core.numeric.progress import Progress, subtask
+from ..core.raster.rasterizer import Caster
+from ..core.regions.polygon import Polygon
+from ..core.select.stroke import Stroke
 from ..scene import selection, targets
 from . import options, picking, viewport
 from .guard import Outcome, reports_errors

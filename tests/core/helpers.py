@@ -1,12 +1,12 @@
 import numpy as np
 
-from raypick_addon.core.hits import trace
-from raypick_addon.core.polygon import Polygon
-from raypick_addon.core.rays import Rays
-from raypick_addon.core.regions import RegionQuery
-from raypick_addon.core.stage import Stage
-from raypick_addon.core.view import frustum_of
-from raypick_addon.core.visibility import Caster
+from raypick_addon.core.geometry.rays import Rays
+from raypick_addon.core.geometry.view import frustum_of
+from raypick_addon.core.mesh.instances import Stage
+from raypick_addon.core.raster.rasterizer import Caster
+from raypick_addon.core.regions.polygon import Polygon
+from raypick_addon.core.select.region import RegionQuery
+from raypick_addon.core.trace.single_ray import trace
 from tests import shapes
 from tests.reference import Soup
 

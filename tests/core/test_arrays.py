@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from raypick_addon.core import arrays
+from raypick_addon.core.numeric import arrays
 
 
 @pytest.mark.parametrize("at_once", [10, 1 << 30])

@@ -3,11 +3,12 @@
 import numpy as np
 import pytest
 
-from raypick_addon.core import footprints, horizons
-from raypick_addon.core.polygon import Polygon
-from raypick_addon.core.progress import no_progress
-from raypick_addon.core.stage import Stage
-from raypick_addon.core.view import View
+from raypick_addon.core.geometry.view import View
+from raypick_addon.core.mesh.instances import Stage
+from raypick_addon.core.numeric.progress import no_progress
+from raypick_addon.core.raster import screen_bounds
+from raypick_addon.core.regions.polygon import Polygon
+from raypick_addon.core.visibility import tile_culling
 from tests import reference, shapes
 from tests.core.helpers import caster, region, stage_of
 from tests.shapes import box
@@ -15,20 +16,20 @@ from tests.shapes import box
 
 @pytest.fixture(autouse=True)
 def small_meshes_count_as_dense(monkeypatch):
-    monkeypatch.setattr(horizons, "MIN_TRIANGLES", 1)
-    monkeypatch.setattr(horizons, "MAX_UNSETTLED", 1)
-    monkeypatch.setattr(footprints, "MIN_TRIANGLES", 100)
+    monkeypatch.setattr(tile_culling, "MIN_TRIANGLES", 1)
+    monkeypatch.setattr(tile_culling, "MAX_UNSETTLED", 1)
+    monkeypatch.setattr(screen_bounds, "MIN_TRIANGLES", 100)
 
 
 def survey(stage, view, outline, backfaces=True):
     engine, polygon = caster(stage, view, backfaces), Polygon(np.array(outline, float))
     projections = dict(engine.projections(polygon.low, polygon.high))
-    return horizons.survey(engine, projections, polygon, no_progress)
+    return tile_culling.survey(engine, projections, polygon, no_progress)
 
 
 def by_rays_alone(*arguments, **options):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(horizons, "MIN_TRIANGLES", np.inf)
+        patch.setattr(tile_culling, "MIN_TRIANGLES", np.inf)
         return region(*arguments, **options)
 
 

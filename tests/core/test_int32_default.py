@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from raypick_addon.core import arrays
+from raypick_addon.core.numeric import arrays
 from tests import shapes
 from tests.core.helpers import region, stage_of
 

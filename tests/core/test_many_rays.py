@@ -3,16 +3,16 @@ import tracemalloc
 import numpy as np
 import pytest
 
-from raypick_addon.core import footprints, visibility
-from raypick_addon.core.triangle import intersect
-from raypick_addon.core.view import View
+from raypick_addon.core.geometry.intersector import intersect
+from raypick_addon.core.geometry.view import View
+from raypick_addon.core.raster import rasterizer, screen_bounds
 from tests import reference, shapes
 from tests.core.helpers import caster, pick, random_scene, region, stage_of
 
 
 @pytest.fixture(params=["by rows", "with the shortcut"])
 def _each_pairing(request, monkeypatch):
-    monkeypatch.setattr(footprints, "MIN_TRIANGLES", np.inf if "rows" in request.param else 1)
+    monkeypatch.setattr(screen_bounds, "MIN_TRIANGLES", np.inf if "rows" in request.param else 1)
 
 
 def one_by_one(stage, view, points, backfaces=True):
@@ -35,7 +35,7 @@ def assert_image_is_exactly_single_picks(stage, view, backfaces=True):
 @pytest.mark.parametrize("seed", range(16))
 @pytest.mark.usefixtures("_each_pairing")
 def test_random_images(seed, monkeypatch):
-    monkeypatch.setattr(visibility, "MAX_SAMPLES_AT_ONCE", 20 if seed == 0 else 400)
+    monkeypatch.setattr(rasterizer, "MAX_SAMPLES_AT_ONCE", 20 if seed == 0 else 400)
     rng = np.random.default_rng(seed)
     (stage, _), view = random_scene(rng), shapes.random_view(rng, 32, 20)
     assert (assert_image_is_exactly_single_picks(stage, view, seed % 3 > 0) >= 0).any()
@@ -140,7 +140,7 @@ def test_thousands_of_coincident_faces_cost_one_test_a_pixel(monkeypatch):
         tested.append(corners.shape[2])
         return intersect(origin, direction, corners, backfaces)
 
-    monkeypatch.setattr(visibility, "intersect", counting)
+    monkeypatch.setattr(rasterizer, "intersect", counting)
     stage = stage_of(shapes.mesh_of_corners([shapes.square()[:3]] * 3000))
     faces = assert_image_is_exactly_single_picks(stage, shapes.from_above(size=24))
     assert set(faces) == {-1, 0}

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from raypick_addon.core.polygon import Polygon
-from raypick_addon.core.regions import RegionQuery
-from raypick_addon.core.view import View
+from raypick_addon.core.geometry.view import View
+from raypick_addon.core.regions.polygon import Polygon
+from raypick_addon.core.select.region import RegionQuery
 from tests import reference, shapes
 from tests.core.helpers import caster, random_scene, region, stage_of
 from tests.shapes import box

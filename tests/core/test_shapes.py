@@ -3,7 +3,7 @@ from itertools import pairwise
 import numpy as np
 import pytest
 
-from raypick_addon.core.shapes import Brush
+from raypick_addon.core.regions.shapes import Brush
 from tests import reference
 
 

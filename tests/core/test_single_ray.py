@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from raypick_addon.core import mesh as mesh_module
-from raypick_addon.core.hits import world_normal
-from raypick_addon.core.view import View
+from raypick_addon.core.geometry.view import View
+from raypick_addon.core.mesh import triangles as mesh_module
+from raypick_addon.core.trace.single_ray import world_normal
 from tests import reference, shapes
 from tests.core.helpers import cast, pick, random_scene, stage_of
 

@@ -3,10 +3,10 @@ from itertools import pairwise
 import numpy as np
 import pytest
 
-from raypick_addon.core.polygon import Polygon
-from raypick_addon.core.shapes import capsule
-from raypick_addon.core.stroke import Stroke
-from raypick_addon.core.union import Union
+from raypick_addon.core.regions.polygon import Polygon
+from raypick_addon.core.regions.shapes import capsule
+from raypick_addon.core.regions.union import Union
+from raypick_addon.core.select.stroke import Stroke
 from tests import reference, shapes
 from tests.core.helpers import caster, region, stage_of
 from tests.shapes import box

@@ -6,7 +6,7 @@ import numpy as np
 from mathutils import Matrix
 
 import raypick_addon
-from raypick_addon.core.view import frustum_of
+from raypick_addon.core.geometry.view import frustum_of
 from raypick_addon.ui import drawing, history, hover, overlay, picking, preferences
 from tests import reference, scenes, shapes
 

@@ -85,7 +85,7 @@ def test_pip_installs_the_package_with_the_manifests_version(tmp_path):
     run(sys.executable, "-m", "pip", "install", "--no-deps", "--target", tmp_path, ROOT)
     assert (tmp_path / f"raypick-{MANIFEST['version']}.dist-info").is_dir()
     assert (tmp_path / "raypick_addon" / "ui" / "tool_icon.dat").is_file()
-    source = "import sys, raypick_addon.core.regions; print('bpy' in sys.modules)"
+    source = "import sys, raypick_addon.core.select.region; print('bpy' in sys.modules)"
     assert run(sys.executable, "-c", source, cwd=tmp_path).strip() == "False"
 
 

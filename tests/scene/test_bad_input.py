@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 from raypick_addon import api
-from raypick_addon.core.errors import InputError
+from raypick_addon.core.numeric.errors import InputError
 from tests import scenes, shapes
 
 EYE, LENS = shapes.look_at((0, 0, 10)), shapes.perspective()

@@ -1,0 +1,1 @@
+"""The intersector, boxes, clipping, views and rays."""

@@ -1,0 +1,43 @@
+"""Axis-aligned boxes against planes, which is how rays and regions alike are narrowed down.
+
+Boxes are (6, n): the low corner, then the high one. A box of NaN is empty and passes no test.
+Planes are rows (a, b, c, d) that keep their positive side.
+"""
+
+import numpy as np
+
+from ..numeric.arrays import SLACK, Floats, Mask
+
+
+class BoxTest:
+    """Tells which boxes are not wholly on the negative side of any one plane."""
+
+    def __init__(self, planes: Floats) -> None:
+        normals = planes[:, :3]
+        self._furthest = np.concatenate([np.minimum(normals, 0), np.maximum(normals, 0)], axis=1)
+        self._least = -planes[:, 3:]
+
+    def __call__(self, boxes: Floats) -> Mask:
+        reach = self._furthest.dot(boxes.astype(np.float64, copy=False))
+        return np.logical_and.reduce(reach >= self._least)
+
+
+def planes_along_ray(origin: Floats, direction: Floats, extent: float) -> Floats:
+    """Planes that hug a ray: a box within `extent` of zero passes them all if the ray meets it.
+
+    They are the separating axes of a line and a box, and one plane across the ray's start. Unlike
+    slabs they need no division, so a zero in the direction is harmless. As in Ize, JCGT 2013,
+    they are widened by the rounding error.
+    """
+    (px, py, pz), (x, y, z) = origin[:, 0].tolist(), direction[:, 0].tolist()
+    pad = SLACK * (max(abs(px), abs(py), abs(pz)) + extent)
+    rows = [(x, y, z, pad * (abs(x) + abs(y) + abs(z)) - (x * px + y * py + z * pz))]
+    for a, b, c in ((0.0, z, -y), (-z, 0.0, x), (y, -x, 0.0)):
+        offset, width = a * px + b * py + c * pz, pad * (abs(a) + abs(b) + abs(c))
+        rows += (a, b, c, width - offset), (-a, -b, -c, width + offset)
+    return np.array(rows)
+
+
+def cutting_planes(box: Floats, planes: Floats) -> Mask:
+    """Which planes have some of one box, given as (low or high, axis), on their negative side."""
+    return np.asarray((planes[:, None, :3] * box).min(axis=1).sum(axis=1) < -planes[:, 3])

@@ -1,0 +1,74 @@
+"""What clipping planes leave of hits, triangles and lines. A plane keeps its positive side."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from ..numeric.arrays import Floats, Ints, Mask
+from .intersector import Intersections, dot
+from .rays import columns
+
+
+def keeps(planes: Floats, points: Floats) -> Mask:
+    a, b, c, d = planes.T[:, :, None]
+    return np.asarray((a * points[0] + b * points[1] + c * points[2] + d >= 0).all(axis=0))
+
+
+def keeps_point(planes: list[list[float]], point: tuple[float, float, float]) -> bool:
+    x, y, z = point
+    return all(a * x + b * y + c * z + d >= 0 for a, b, c, d in planes)
+
+
+def unclipped(
+    hits: Intersections, origin: Floats, direction: Floats, planes: Floats
+) -> Intersections:
+    """The hits that survive the planes. Rays and planes are in world space."""
+    points = columns(origin, hits.index) + columns(direction, hits.index) * hits.t
+    return hits.only(keeps(planes, points))
+
+
+def clip_triangles(corners: Floats, labels: Ints, planes: Floats) -> tuple[Floats, Ints]:
+    """Cut (axis, corner, n) triangles into the pieces that remain, each with its label."""
+    for plane in planes:
+        heights = dot(plane, corners) + plane[3]
+        kept = (heights >= 0).sum(axis=0)
+        if (kept == 3).all():
+            continue
+        whole, one, two = kept == 3, kept == 1, kept == 2
+        tip, tip_left, tip_right, _, _ = _cut(corners[:, :, one], heights[:, one], np.argmax)
+        _, left, right, base_left, base_right = _cut(corners[:, :, two], heights[:, two], np.argmin)
+        pieces = [
+            (tip, tip_left, tip_right),
+            (left, base_left, base_right),
+            (left, base_right, right),
+        ]
+        corners = np.concatenate(
+            [corners[:, :, whole], *(np.stack(piece, axis=1) for piece in pieces)], axis=2
+        )
+        labels = np.concatenate([labels[whole], labels[one], labels[two], labels[two]])
+    return corners, labels
+
+
+def _cut(corners: Floats, heights: Floats, find_lone: Callable[..., Ints]) -> tuple[Floats, ...]:
+    """The corner alone on its side, the crossings of its two edges, and the other corners."""
+    order = (find_lone(heights, axis=0) + np.arange(3)[:, None]) % 3
+    lone, left, right = np.take_along_axis(corners, order[None], axis=1).transpose(1, 0, 2)
+    at_lone, at_left, at_right = np.take_along_axis(heights, order, axis=0)
+    to_left = crossing(lone, left, at_lone, at_left)
+    return lone, to_left, crossing(lone, right, at_lone, at_right), left, right
+
+
+def crossing(start: Floats, end: Floats, at_start: Floats, at_end: Floats) -> Floats:
+    """Where a value that runs linearly from start to end is zero."""
+    return (start * at_end - end * at_start) / (at_end - at_start)
+
+
+def clip_lines(ends: Floats, planes: Floats) -> Floats:
+    """Shorten or drop (axis, end, n) lines."""
+    for plane in planes:
+        heights = dot(plane, ends) + plane[3]
+        remains = (heights >= 0).any(axis=0)
+        ends, heights = ends[:, :, remains], heights[:, remains]
+        end, line = np.nonzero(heights < 0)
+        ends[:, end, line] = crossing(ends[:, 0, line], ends[:, 1, line], *heights[:, line])
+    return ends

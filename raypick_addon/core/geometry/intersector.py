@@ -1,0 +1,117 @@
+"""The intersector: every pick, of one ray or many, is decided here."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..numeric.arrays import EPSILON, Floats, Ints, Mask, gather
+from .rays import columns
+
+Vectors = Floats | Sequence[Any]
+
+# Bounds on rounding error, as shares of the magnitudes that went into each value.
+DETERMINANT_ERROR = 16 * EPSILON
+BARYCENTRIC_ERROR = 128 * EPSILON
+VERTEX_ERROR = 16 * EPSILON
+
+_largest = np.maximum.reduce
+
+
+class Intersections(NamedTuple):
+    """Which pairs hit, and where: origin + t·direction = (1 - u - v)·A + u·B + v·C."""
+
+    index: Ints  # type: ignore[assignment]
+    t: Floats
+    u: Floats
+    v: Floats
+
+    def only(self, keep: Mask | Ints) -> "Intersections":
+        return Intersections(self.index[keep], self.t[keep], self.u[keep], self.v[keep])
+
+
+def cross(a: Vectors, b: Vectors) -> tuple[Any, Any, Any]:
+    (ax, ay, az), (bx, by, bz) = a, b
+    return ay * bz - az * by, az * bx - ax * bz, ax * by - ay * bx
+
+
+def dot(a: Vectors, b: Vectors) -> Any:
+    return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
+
+
+def _components(vectors: Floats) -> Vectors:
+    """A vector that all rays share as plain numbers, which numpy multiplies fastest."""
+    return vectors[:, 0].tolist() if vectors.shape[1] == 1 else (vectors[0], vectors[1], vectors[2])
+
+
+def intersect(
+    origin: Floats, direction: Floats, corners: Floats, backfaces: bool = True
+) -> Intersections:
+    """Intersect ray i with triangle i (Möller and Trumbore, JGT 1997).
+
+    `corners` is (axis, corner, n) in float64; `origin` and `direction` are (3, n) or (3, 1).
+    There is no fixed epsilon: each value is compared with its own rounding error.
+    """
+    spans = np.empty((9, corners.shape[2]))
+    np.subtract(corners[:, 1], corners[:, 0], out=spans[:3])
+    np.subtract(corners[:, 2], corners[:, 0], out=spans[3:6])
+    np.subtract(origin, corners[:, 0], out=spans[6:])
+    rows, heading = tuple(spans), _components(direction)
+    edge1, edge2, offset = rows[:3], rows[3:6], rows[6:]
+    p, q = cross(heading, edge2), cross(offset, edge1)
+    # u, v and t stay multiplied by the determinant until it is known not to be zero.
+    determinant, u, v, t = dot(edge1, p), dot(offset, p), dot(heading, q), dot(edge2, q)
+
+    np.abs(spans, out=spans)
+    size = _largest(spans[:6])
+    scale = size * _largest(np.abs(direction))
+    error = _largest(spans[6:]) + size
+    error *= BARYCENTRIC_ERROR * scale
+    side = np.sign(determinant)
+    area = determinant * side if backfaces else determinant
+    u *= side
+    v *= side
+    margin = np.minimum(np.minimum(u, v), area - u - v)
+
+    index = ((margin >= -error) & (area > DETERMINANT_ERROR * size * scale)).nonzero()[0]
+    area = area[index]
+    hits = Intersections(index, t[index] / determinant[index], u[index] / area, v[index] / area)
+    is_hit = hits.t >= 0
+    unsure = (margin <= error)[index].nonzero()[0]
+    if len(unsure):
+        which = index[unsure]
+        is_hit[unsure], hits.t[unsure], hits.u[unsure], hits.v[unsure] = _settle_by_edges(
+            gather(corners, which) - columns(origin, which)[:, None],
+            np.broadcast_to(columns(direction, which), (3, len(which))),
+            side[which],
+        )
+    return hits if np.count_nonzero(is_hit) == len(index) else hits.only(is_hit)
+
+
+def _settle_by_edges(
+    corners: Floats, direction: Floats, side: Floats
+) -> tuple[Mask, Floats, Floats, Floats]:
+    """Decide by the side of each edge that the ray passes (Woop, Benthin and Wald, JCGT 2013).
+
+    An edge's value depends on its two ends alone, so its two triangles always agree. A value
+    within rounding of zero is on the edge and counts for both, which also closes the crack
+    that a face with no area would leave. `corners` are relative to the ray's origin.
+    """
+    axes = (np.abs(direction).argmax(axis=0) + np.array([[1], [2], [0]])) % 3
+    dx, dy, dz = np.take_along_axis(direction, axes, axis=0)
+    x, y, z = np.take_along_axis(corners, axes[:, None], axis=0)
+    x, y = x - dx / dz * z, y - dy / dz * z
+
+    start, end = [1, 2, 0], [2, 0, 1]
+    sides = (x[start] * y[end] - y[start] * x[end]) * (-side * np.sign(dz))
+    blur = VERTEX_ERROR * np.abs(corners).max(axis=0)
+    reach = np.abs(x) + np.abs(y)
+    is_hit = (sides >= -(blur[start] * reach[end] + blur[end] * reach[start])).all(axis=0)
+    # Without this, the tolerance would carry the tip of a sliver far beyond its end.
+    for across in (x, y):
+        is_hit &= (across <= blur).any(axis=0) & (across >= -blur).any(axis=0)
+
+    weights = np.maximum(sides, np.finfo(np.float64).tiny)
+    weights /= weights[0] + weights[1] + weights[2]
+    t = dot(weights, z) / dz
+    return is_hit & (t >= 0), t, weights[1], weights[2]

@@ -1,0 +1,61 @@
+"""All the rays of a view, as one linear function of the screen position."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from ..numeric.arrays import Floats, Ints, gather
+
+
+@dataclass(frozen=True, eq=False)
+class Rays:
+    """The columns of `origin` and `direction` are: value at `center`, step in x, step in y.
+
+    One ray and a million go through the same element-wise arithmetic, so they agree to the bit.
+    """
+
+    origin: Floats
+    direction: Floats
+    center: tuple[float, float] = (0.0, 0.0)
+
+    @classmethod
+    def single(cls, origin: Floats, direction: Floats) -> "Rays":
+        no_steps = np.zeros((3, 2))
+        return cls(np.column_stack([origin, no_steps]), np.column_stack([direction, no_steps]))
+
+    @cached_property
+    def _rows(self) -> list[list[float]]:
+        return [*self.origin.tolist(), *self.direction.tolist()]
+
+    def one_at(self, x: float, y: float) -> tuple[Floats, Floats]:
+        """`at` for one position, in Python's floats, which round alike and start up quicker."""
+        x, y = x - self.center[0], y - self.center[1]
+        values = np.array([start + per_x * x + per_y * y for start, per_x, per_y in self._rows])
+        return values[:3, None], values[3:, None]
+
+    def at(self, x: Floats, y: Floats) -> tuple[Floats, Floats]:
+        """Origins and directions, each (3, n), or (3, 1) where all rays share it."""
+        x, y = x - self.center[0], y - self.center[1]
+        origin, direction = (
+            field[:, :1] + field[:, 1:2] * x + field[:, 2:] * y
+            if field[:, 1:].any()
+            else field[:, :1]
+            for field in (self.origin, self.direction)
+        )
+        return origin, direction
+
+    def into(self, inverse: Floats, location: Floats) -> "Rays":
+        """The same rays in an object's space. The parameter t along them keeps its meaning."""
+        origin = self.origin.copy()
+        origin[:, 0] -= location  # First, so that a distant object loses no digits.
+        return Rays(inverse @ origin, inverse @ self.direction, self.center)
+
+
+def lengths(vectors: Floats) -> Floats:
+    return np.sqrt(vectors[0] * vectors[0] + vectors[1] * vectors[1] + vectors[2] * vectors[2])
+
+
+def columns(vectors: Floats, which: Ints) -> Floats:
+    """Choose among per-ray vectors, leaving one that all rays share as it is."""
+    return vectors if vectors.shape[1] == 1 else gather(vectors, which)

@@ -1,0 +1,1 @@
+"""Surfaces, their elements, and their instances in the world."""

@@ -1,0 +1,146 @@
+"""Meshes placed in the world. Instances share a mesh, and with it one index."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from ..geometry.boxes import BoxTest, planes_along_ray
+from ..geometry.rays import Rays
+from ..numeric.arrays import SLACK, Floats, Ints, transform
+from .triangles import TriangleMesh
+
+# Past this, rays lose too many digits on their way into the object's space.
+MAX_CONDITION = 1e5
+
+
+class Occluders(NamedTuple):
+    """Meshes that only hide others. They count as `offset` further away than they are."""
+
+    meshes: Sequence[TriangleMesh]
+    matrices: Floats
+    offset: float = 0.0
+
+
+class Part:
+    """One mesh under one matrix, which is always safe to invert."""
+
+    def __init__(
+        self, mesh: TriangleMesh, matrix: Floats, is_occluder: bool = False, offset: float = 0.0
+    ) -> None:
+        self.is_occluder, self.offset = is_occluder, offset
+        stretch = np.linalg.svd(matrix[:3, :3], compute_uv=False)
+        if stretch[0] >= MAX_CONDITION * stretch[2]:
+            mesh, matrix = _flattened(mesh, matrix)
+            stretch = np.ones(3)
+        self.mesh = mesh
+        self.matrix = matrix
+        self.condition = float(stretch[0] / stretch[2])
+        self.inverse = np.linalg.inv(matrix[:3, :3])
+        self._last_rays: tuple[Rays, Rays] | None = None
+
+    def local_rays(self, rays: Rays) -> Rays:
+        if self._last_rays is None or self._last_rays[0] is not rays:
+            self._last_rays = rays, rays.into(self.inverse, self.matrix[:3, 3])
+        return self._last_rays[1]
+
+    def to_world(self, points: Floats) -> Floats:
+        """Move (3, ...) points out of the object's space."""
+        return transform(self.matrix[:3], points.reshape(3, -1)).reshape(points.shape)
+
+    def rounding(self, rows: Floats, then: Floats | None = None) -> Floats:
+        """How far rounding can move the value of each row at a point of this part.
+
+        The rows apply to world space, or to the space that the matrix `then` leads to.
+        """
+        magnitudes = np.abs(self.matrix) @ np.array([self.mesh.extent] * 3 + [1.0])
+        if then is not None:
+            magnitudes = np.abs(then) @ magnitudes
+        magnitudes[:3] = magnitudes[:3].max()
+        return np.asarray(SLACK * self.condition * (np.abs(rows) @ magnitudes))
+
+    def local_planes(self, planes: Floats) -> Floats:
+        """World planes in the object's space, moved outwards by their rounding error."""
+        local = planes @ self.matrix
+        local[:, 3] += self.rounding(planes)
+        return local
+
+
+def _flattened(mesh: TriangleMesh, matrix: Floats) -> tuple[TriangleMesh, Floats]:
+    """Apply rotation and scale to the vertices: an object scaled to zero in z still shows."""
+    is_mirrored = np.linalg.det(matrix[:3, :3]) < 0
+    triangles = mesh.triangles[::-1] if is_mirrored else mesh.triangles
+    polygons = mesh.polygons if mesh.is_cage else None
+    location = np.eye(4)
+    location[:, 3] = matrix[:, 3]
+    return TriangleMesh(matrix[:3, :3] @ mesh.positions, triangles, mesh.faces, polygons), location
+
+
+class Stage:
+    """Numbered parts with their world bounds, by which whole parts are rejected first."""
+
+    def __init__(
+        self, meshes: Sequence[TriangleMesh], matrices: Floats, occluders: Occluders | None = None
+    ) -> None:
+        self.count = len(meshes)
+        """Of the parts that can be picked. The occluders come after them."""
+        self._occluders = occluders = occluders or Occluders([], np.empty(0))
+        self.meshes = [*meshes, *occluders.meshes]
+        self._matrices = np.append(matrices, occluders.matrices).astype(float).reshape(-1, 4, 4)
+        self._boxes = _world_boxes(self.meshes, self._matrices)
+        self._is_usable = ~np.isnan(self._boxes[0])
+        self._parts: dict[int, Part] = {}
+
+    def part(self, number: int) -> Part:
+        if number not in self._parts:
+            role = (True, self._occluders.offset) if number >= self.count else ()
+            self._parts[number] = Part(self.meshes[number], self._matrices[number], *role)
+        return self._parts[number]
+
+    def behind(self, occluders: Occluders, with_new_faces: bool = True) -> "Stage":
+        """The same parts among occluders. Without `with_new_faces`, NO_FACE hides nothing."""
+        meshes = [mesh if with_new_faces else mesh.selectable for mesh in self.meshes[: self.count]]
+        return Stage(meshes, self._matrices[: self.count], occluders)
+
+    def only(self, triangles: dict[int, Ints]) -> "Stage":
+        """Some triangles of some parts, which keep their numbers."""
+        nothing = TriangleMesh(np.empty((3, 0)), np.empty((3, 0), int), np.empty(0, int))
+        meshes, matrices = [nothing] * len(self.meshes), self._matrices.copy()
+        for number, kept in triangles.items():
+            part = self.part(number)
+            meshes[number], matrices[number] = part.mesh.only(kept), part.matrix
+        return Stage(meshes, matrices)
+
+    def along_ray(self, origin: Floats, direction: Floats) -> list[tuple[float, int]]:
+        """The parts whose bounds a ray meets, near to far, as (a bound below any t, number)."""
+        if len(self.meshes) == 1 and self.meshes[0].index and self._is_usable[0]:
+            return [(0.0, 0)]  # Its index begins with much the same test.
+        # The boxes are already padded for their own size.
+        numbers = BoxTest(planes_along_ray(origin, direction, 0))(self._boxes).nonzero()[0]
+        if len(numbers) < 2:
+            return [(0.0, number) for number in numbers.tolist()]
+        along = (self._boxes[:, numbers].reshape(2, 3, -1) - origin) * direction
+        least = along.min(axis=0).sum(axis=0) * ((1 - SLACK) / (direction * direction).sum())
+        return sorted(zip(least.tolist(), numbers.tolist(), strict=True))
+
+    def within(self, planes: Floats) -> Iterator[tuple[int, Part]]:
+        widened = planes.copy()
+        widened[:, 3] += SLACK * np.abs(planes[:, 3])
+        for number in np.flatnonzero(BoxTest(widened)(self._boxes)).tolist():
+            yield number, self.part(number)
+
+
+@np.errstate(all="ignore")
+def _world_boxes(meshes: list[TriangleMesh], matrices: Floats) -> Floats:
+    """Boxes (6, n), empty for a part with no triangle or no finite matrix."""
+    bounds = np.array([mesh.bounds for mesh in meshes]).reshape(-1, 2, 1, 3)
+    terms = matrices[:, None, :3, :3] * bounds
+    location = matrices[:, :3, 3]
+    magnitude = np.abs(terms).max(axis=(1, 2, 3)) + np.abs(location).max(axis=1)
+    padding = (SLACK * MAX_CONDITION * magnitude)[:, None]
+    low = terms.min(axis=1).sum(axis=2) + location - padding
+    high = terms.max(axis=1).sum(axis=2) + location + padding
+    boxes = np.vstack([low.T, high.T])
+    is_empty = np.array([mesh.count == 0 for mesh in meshes], bool)
+    boxes[:, is_empty | ~np.isfinite(magnitude)] = np.nan
+    return boxes

@@ -1,0 +1,1 @@
+"""Arrays, argument checks, errors and progress."""

@@ -1,0 +1,1 @@
+"""Candidates for many rays of one view, from the screen."""

@@ -1,0 +1,93 @@
+"""A part's triangles on the screen, which is where many rays find their candidates."""
+
+from collections.abc import Iterator
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from ..geometry.boxes import cutting_planes
+from ..geometry.clipping import clip_triangles, keeps
+from ..geometry.intersector import cross, dot
+from ..geometry.view import Frustum
+from ..mesh.instances import Part
+from ..numeric.arrays import Floats, Ints, chunks, largest, smallest, transform
+
+# The cosine below which a face is edge-on. Blender's float32 axis views are off by about 1e-7,
+# and the sides of a cube must not count as seen from the front because of that.
+EDGE_ON = 1e-5
+
+
+class Pieces(NamedTuple):
+    """What clipping leaves of some triangles. `x`, `y` and `depth` are (corner, n).
+
+    `depth` is the rays' parameter t, and `slack` bounds the rounding error in pixels.
+    """
+
+    triangles: Ints
+    x: Floats
+    y: Floats
+    depth: Floats
+    slack: Floats
+
+
+class Projection:
+    """Projects one part, for use within the rectangle from `low` to `high`."""
+
+    def __init__(self, part: Part, frustum: Frustum, low: Floats, high: Floats) -> None:
+        self.part, self._frustum = part, frustum
+        self._matrix = frustum.screen[[0, 1, 3]] @ (frustum.view_matrix @ part.matrix)
+        handedness = np.linalg.det(self._matrix[:, :3])
+        self.front_sign = -1.0 if handedness > 0 else 1.0
+        """The sign of a front face's area on the screen."""
+        self.is_perspective = frustum.is_perspective  # Then w is the depth, and else it is 1.
+        self._bounding = part.local_planes(frustum.planes_around(low, high))
+        planes = part.local_planes(frustum.planes)
+        is_cutting = cutting_planes(part.mesh.bounds, planes)
+        self._cutting = planes[is_cutting]
+        # Hits on a part that is well inside every plane need no check.
+        inner = frustum.planes @ part.matrix
+        inner[:, 3] -= part.rounding(frustum.planes)
+        self.is_clipped = bool(cutting_planes(part.mesh.bounds, inner).any())
+
+        x, y, w, depth = part.rounding(frustum.screen, then=frustum.view_matrix)
+        self._slack = x + y + w * np.abs([low, high]).max()
+        self.depth_slack = float(depth)
+
+    @cached_property
+    def candidates(self) -> Ints:
+        return self.part.mesh.within(self._bounding)
+
+    def pieces(self, triangles: Ints) -> Iterator[Pieces]:
+        for chunk in chunks(len(triangles)):
+            labels = triangles[chunk]
+            corners, labels = clip_triangles(self.part.mesh.corners(labels), labels, self._cutting)
+            x, y, depth = self._project(corners.reshape(3, -1)).reshape(3, 3, -1)
+            yield Pieces(labels, x, y, depth, self.slack_at(smallest(depth)))
+
+    def facing(self, pieces: Pieces) -> Floats:
+        """About the cosine between each normal and the way to the viewer; exact in its sign."""
+        scale = self._frustum.pixels_per_unit(largest(pieces.depth))
+        x, y, depth = (values[1:] - values[0] for values in (pieces.x, pieces.y, pieces.depth))
+        normals = cross(*zip(x, y, depth * scale, strict=True))
+        with np.errstate(all="ignore"):
+            return np.asarray(self.front_sign * normals[2] / np.sqrt(dot(normals, normals)))
+
+    def vertices(self, which: slice) -> Floats:
+        """(x y depth, n), with NaN for a vertex that is clipped away."""
+        points = self.part.mesh.positions[:, which].astype(np.float64, order="C")
+        screen = self._project(points)
+        if len(self._cutting):
+            screen[:, ~keeps(self._cutting, points)] = np.nan
+        return screen
+
+    def slack_at(self, depths: Floats) -> Floats:
+        """The rounding error in pixels at those depths."""
+        return self._slack / depths if self.is_perspective else np.full_like(depths, self._slack)
+
+    def _project(self, points: Floats) -> Floats:
+        screen = transform(self._matrix, points)
+        if self.is_perspective:
+            np.maximum(screen[2], self.depth_slack, out=screen[2])
+            screen[:2] /= screen[2]
+        return screen

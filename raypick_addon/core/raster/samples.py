@@ -1,0 +1,132 @@
+"""Screen points in rows of cells, ordered so that a run of cells is a run of points."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from functools import cached_property
+
+import numpy as np
+
+from ..numeric.arrays import Floats, Ints, chunks, gather, sort_order
+
+CELLS_PER_POINT = 4
+# Points that bunch up, as along a silhouette, get finer cells while those are few.
+BUNCHED = 8
+MAX_FINE_CELLS = 1 << 21
+MAX_CROWDING = 32
+FEW_POINTS = 1024
+
+# Batches of (triangle, sample).
+Pairs = Iterator[tuple[Ints, Ints]]
+
+
+def cell_size(width: float, height: float, wanted: float) -> float:
+    """The side of a square, such that about `wanted` of them cover even a thin rectangle."""
+    return max(math.sqrt(width * height / wanted), (width + height) / wanted)
+
+
+class Samples(ABC):
+    """Cell (i, j) starts at `low + (i, j) * cell`, and its points lie within `spread` of that."""
+
+    count: int
+    low: Floats
+    high: Floats
+    size: tuple[int, int]
+    cell = 1.0
+    spread = 0
+
+    @abstractmethod
+    def first_in(self, rows: Ints, columns: Ints) -> Ints:
+        """The number of the first point in or after each cell."""
+
+    @abstractmethod
+    def positions(self, samples: Ints) -> tuple[Floats, Floats]: ...
+
+    def cells(self, axis: int, low: Floats, high: Floats) -> tuple[Ints, Ints]:
+        """The columns (axis 0) or rows (axis 1) of intervals: the first, and past the last."""
+        first = np.ceil((low - self.low[axis]) / self.cell - self.spread)
+        past = np.floor((high - self.low[axis]) / self.cell) + 1
+        size = self.size[axis]
+        return first.clip(0, size).astype(np.intp), past.clip(0, size).astype(np.intp)
+
+    def row_bounds(self, rows: Ints) -> tuple[Floats, Floats]:
+        bottom = self.low[1] + rows * self.cell
+        return bottom, bottom + self.spread * self.cell
+
+
+class Lattice(Samples):
+    """Evenly spaced points, a row at a time from the bottom."""
+
+    def __init__(self, low: Floats, cell: float, columns: int, rows: int) -> None:
+        self.size = columns, rows
+        self.count = columns * rows
+        self.low, self.cell = low, cell
+        self.high = low + cell * (np.array(self.size) - 1)
+
+    def first_in(self, rows: Ints, columns: Ints) -> Ints:
+        return rows * self.size[0] + columns
+
+    def positions(self, samples: Ints) -> tuple[Floats, Floats]:
+        rows = samples // self.size[0]
+        columns = samples - rows * self.size[0]
+        return columns * self.cell + self.low[0], rows * self.cell + self.low[1]
+
+
+class ScatteredPoints(Samples):
+    """Any points, sorted into square cells. Sample i is the caller's point `order[i]`."""
+
+    spread = 1
+
+    def __init__(self, points: Floats, numbers: Ints) -> None:
+        self.count = points.shape[1]
+        self.low, self.high = points.min(axis=1), points.max(axis=1)
+        cell_count = CELLS_PER_POINT * self.count
+        keys, counts = self._divide(points, cell_count)
+        if self.crowding > BUNCHED and cell_count < MAX_FINE_CELLS:
+            keys, counts = self._divide(points, min(4 * cell_count, MAX_FINE_CELLS))
+        self._starts = np.zeros(len(counts) + 1, np.int32)
+        self._starts[1:] = np.cumsum(counts, dtype=np.int64)
+        order = sort_order(keys)
+        self._points = gather(points, order)
+        self.order = gather(numbers, order)
+
+    def _divide(self, points: Floats, wanted: int) -> tuple[Ints, Ints]:
+        """Lay out about that many cells: the cell of each point, and the points in each cell."""
+        width, height = self.high - self.low
+        self.cell = max(cell_size(width, height, wanted), 1e-12)
+        self.size = int(width / self.cell) + 1, int(height / self.cell) + 1
+        columns, rows = ((points - self.low[:, None]) / self.cell).astype(np.int32)
+        keys = rows * self.size[0] + columns
+        counts = np.bincount(keys, minlength=self.size[0] * self.size[1])
+        self.crowding = float(counts @ counts) / self.count
+        return keys, counts
+
+    @cached_property
+    def in_cells(self) -> Floats:
+        """The positions counted in cells, in float32."""
+        return ((self._points - self.low[:, None]) / self.cell).astype(np.float32)
+
+    def first_in(self, rows: Ints, columns: Ints) -> Ints:
+        return gather(self._starts, rows * self.size[0] + columns)
+
+    def positions(self, samples: Ints) -> tuple[Floats, Floats]:
+        x, y = gather(self._points, samples)
+        return x, y
+
+
+def even_groups(points: Floats, max_size: int) -> Iterator[ScatteredPoints]:
+    """Halve the screen until the points of each group are spread evenly over its cells.
+
+    In one grid, a dense cluster would pair each of its points with each of its triangles.
+    """
+    pending = [np.arange(chunk.start, chunk.stop) for chunk in chunks(points.shape[1], max_size)]
+    while pending:
+        numbers = pending.pop()
+        group = ScatteredPoints(gather(points, numbers), numbers)
+        if group.count > FEW_POINTS and group.crowding > MAX_CROWDING:
+            axis = int((group.high - group.low).argmax())
+            is_low = points[axis, numbers] < (group.low[axis] + group.high[axis]) / 2
+            if is_low.any():
+                pending += [numbers[is_low], numbers[~is_low]]
+                continue
+        yield group

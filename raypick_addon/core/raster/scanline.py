@@ -1,0 +1,101 @@
+"""Pair triangles with the samples that may hit them. No true hit is ever dropped.
+
+`limits` bounds each sample's depth, and the caller lowers it between batches as it finds hits.
+"""
+
+import numpy as np
+
+from ..numeric.arrays import CHUNK, Floats, Ints, expand, gather, largest, smallest, weighted_chunks
+from ..numeric.progress import Progress, subtask
+from .edge_functions import edge_functions, inside_edges
+from .projection import Pieces, Projection
+from .samples import Pairs, Samples
+from .screen_bounds import is_dense
+from .small_triangles import SmallTriangles
+
+# From this many cells across, it pays to look at a whole run before its samples.
+LONG_RUN = 8
+
+
+def pairs(projection: Projection, samples: Samples, limits: Floats, progress: Progress) -> Pairs:
+    """Batches of (triangle, sample)."""
+    triangles, done = projection.candidates, 0.0
+    if is_dense(projection):
+        shortcut = SmallTriangles(projection, samples, limits)
+        yield from shortcut.pairs(triangles, subtask(progress, 0, 0.5))
+        triangles, done = np.concatenate(shortcut.left_over), 0.5
+    share = (1 - done) * min(1, CHUNK / max(1, len(triangles)))
+    for step, pieces in enumerate(projection.pieces(triangles)):
+        report = subtask(progress, min(done + step * share, 1 - share), share)
+        yield from _by_rows(pieces, projection.depth_slack, samples, limits, report)
+
+
+def _by_rows(
+    pieces: Pieces, depth_slack: float, samples: Samples, limits: Floats, progress: Progress
+) -> Pairs:
+    left, right = _cell_range(samples, 0, pieces.x, pieces.slack)
+    bottom, top = _cell_range(samples, 1, pieces.y, pieces.slack)
+    cells = (right - left) * (top - bottom)
+    live: Ints = np.flatnonzero(cells)
+    nearest = smallest(pieces.depth) - depth_slack
+    if cells.sum(dtype=np.int64) > LONG_RUN**2 * len(live):
+        live = _near_first_without_repeats(pieces, live, nearest)
+    triangles, x, y, slack, left, right, bottom, heights, nearest = (
+        gather(values, live)
+        for values in (*pieces[:3], pieces.slack, left, right, bottom, top - bottom, nearest)
+    )
+    edges = edge_functions(x, y, slack)
+
+    for batch in weighted_chunks(heights, 2 * CHUNK):
+        progress(batch.start / len(heights))
+        piece, row = expand(bottom[batch], heights[batch])
+        piece += batch.start
+        first, past = gather(left, piece), gather(right, piece)
+        if len(wide := np.flatnonzero(past - first > LONG_RUN)):
+            extent = _extent_in_rows(gather(edges, piece[wide]), samples, row[wide])
+            low, high = samples.cells(0, *extent)
+            first[wide] = np.maximum(first[wide], low)
+            past[wide] = np.maximum(first[wide], np.minimum(past[wide], high))
+        starts = samples.first_in(row, first)
+        counts = samples.first_in(row, past) - starts
+        for owner, sample in _open_samples(piece, starts, counts, nearest, limits):
+            inside = np.flatnonzero(inside_edges(gather(edges, owner), *samples.positions(sample)))
+            yield gather(triangles, gather(owner, inside)), gather(sample, inside)
+
+
+def _near_first_without_repeats(pieces: Pieces, live: Ints, nearest: Floats) -> Ints:
+    """For large triangles: near ones hide much, and a repeat would lose every tie anyway."""
+    corners = gather(np.vstack([pieces.x, pieces.y, pieces.depth]), live)
+    order = np.lexsort((pieces.triangles[live], *corners, nearest[live]))
+    corners = gather(corners, order)
+    return live[order[np.append(True, (corners[:, 1:] != corners[:, :-1]).any(axis=0))]]
+
+
+def _cell_range(samples: Samples, axis: int, corners: Floats, slack: Floats) -> tuple[Ints, Ints]:
+    return samples.cells(axis, smallest(corners) - slack, largest(corners) + slack)
+
+
+@np.errstate(all="ignore")
+def _extent_in_rows(edges: Floats, samples: Samples, rows: Ints) -> tuple[Floats, Floats]:
+    a, b, c = edges
+    bottom, top = samples.row_bounds(rows)
+    zero = -(np.maximum(b * bottom, b * top) + c) / a
+    return largest(np.where(a > 0, zero, -np.inf)), smallest(np.where(a < 0, zero, np.inf))
+
+
+def _open_samples(
+    piece: Ints, starts: Ints, counts: Ints, nearest: Floats, limits: Floats
+) -> Pairs:
+    """Batches of (piece, sample) from runs of samples, without those certain to be hidden."""
+    for batch in weighted_chunks(counts, CHUNK):
+        start, count = starts[batch], counts[batch]
+        if count.mean() > LONG_RUN**2:
+            # A quick way past a pile of large faces, unless the runs are far apart.
+            covered = limits[start.min() : (start + count).max()]
+            if len(covered) < 16 * CHUNK and covered.max() < nearest[piece[batch]].min():
+                continue
+        run, sample = expand(start, count)
+        owner = gather(piece[batch], run)
+        is_open = np.flatnonzero(gather(nearest, owner) <= gather(limits, sample))
+        if len(is_open):
+            yield gather(owner, is_open), gather(sample, is_open)

@@ -1,0 +1,89 @@
+"""The triangles of a dense mesh, counted in cells, where float32 is precise enough for a filter."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..numeric.arrays import (
+    CHUNK,
+    Floats,
+    Ints,
+    Mask,
+    chunks,
+    gather,
+    gather_rows,
+    largest,
+    smallest,
+)
+from .projection import Projection
+from .samples import Samples
+
+# The most cells across that a small triangle has.
+SMALL = 16
+MIN_TRIANGLES = 4096
+MAX_VERTICES = 1 << 23
+FLOAT32_ERROR = 2.0**-21
+BATCH = 2 * CHUNK
+
+
+def is_dense(projection: Projection) -> bool:
+    """Whether there are enough candidates for it to pay to project every vertex."""
+    count, vertex_count = len(projection.candidates), projection.part.mesh.positions.shape[1]
+    return count >= MIN_TRIANGLES and vertex_count <= min(3 * count, MAX_VERTICES)
+
+
+class Footprints(NamedTuple):
+    """Triangles in cell coordinates. The bounds are whole numbers, held as floats."""
+
+    triangles: Ints
+    x: Floats
+    y: Floats
+    nearest: Floats
+    left: Floats
+    bottom: Floats
+    width: Floats
+    height: Floats
+
+    def only(self, which: Ints) -> "Footprints":
+        return Footprints(*(gather(field, which) for field in self))
+
+    def are_small(self, columns: int, rows: int) -> Mask:
+        """And within the cells. NaN, for a clipped vertex, fails each test."""
+        *_, left, bottom, width, height = self
+        is_small = (width <= SMALL) & (height <= SMALL) & (left >= 0) & (bottom >= 0)
+        return np.asarray(is_small & (left + width <= columns) & (bottom + height <= rows))
+
+    def areas(self) -> Floats:
+        """Doubled, and positive where the corners run anticlockwise."""
+        x, y = self.x, self.y
+        return np.asarray((x[1] - x[0]) * (y[2] - y[0]) - (x[2] - x[0]) * (y[1] - y[0]))
+
+
+class VertexTable:
+    """Each vertex projected once. `slack` bounds the rounding error of small triangles."""
+
+    def __init__(self, projection: Projection, samples: Samples) -> None:
+        self._mesh, self._spread = projection.part.mesh, samples.spread
+        self._rows = np.empty((self._mesh.positions.shape[1], 4), np.float32)
+        self.least_depth = np.inf
+        for chunk in chunks(len(self._rows)):
+            screen = projection.vertices(chunk)
+            self.least_depth = np.fmin.reduce(screen[2], initial=self.least_depth)
+            screen[:2] -= samples.low[:, None]
+            screen[:2] /= samples.cell
+            screen[2] -= np.abs(screen[2]) * FLOAT32_ERROR + projection.depth_slack
+            screen[:2].clip(-1e9, 1e9, out=screen[:2])
+            with np.errstate(over="ignore"):
+                self._rows[chunk, 0], self._rows[chunk, 1], self._rows[chunk, 2] = screen
+        in_pixels = float(projection.slack_at(np.array(self.least_depth)))
+        self.slack = in_pixels / samples.cell + FLOAT32_ERROR * (max(samples.size) + 4 * SMALL)
+
+    def footprints(self, triangles: Ints) -> tuple[Footprints, Floats]:
+        """With a bound below the depth of each corner."""
+        vertices = gather(self._mesh.triangles, triangles)
+        x, y, depth = gather_rows(self._rows, vertices, np.float32)
+        before = self.slack + self._spread
+        left, bottom = np.ceil(smallest(x) - before), np.ceil(smallest(y) - before)
+        width = np.floor(largest(x) + self.slack) - left + 1
+        height = np.floor(largest(y) + self.slack) - bottom + 1
+        return Footprints(triangles, x, y, smallest(depth), left, bottom, width, height), depth

@@ -1,0 +1,146 @@
+"""A shortcut in pairing for dense meshes, whose triangles span a few cells at the most.
+
+Front faces go first. They hide most back faces, which are then dropped by one lookup each.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from ..numeric.arrays import (
+    CHUNK,
+    Floats,
+    Ints,
+    Mask,
+    chunks,
+    expand,
+    gather,
+    largest,
+    smallest,
+    weighted_chunks,
+)
+from ..numeric.progress import Progress
+from .edge_functions import edge_functions
+from .projection import Projection
+from .samples import Pairs, Samples, ScatteredPoints
+from .screen_bounds import BATCH, SMALL, Footprints, VertexTable
+
+
+class SmallTriangles:
+    """`left_over` collects the triangles that are large, clipped or across the border."""
+
+    def __init__(self, projection: Projection, samples: Samples, limits: Floats) -> None:
+        self._projection = projection
+        self._samples = samples
+        self._limits = limits
+        self.left_over: list[Ints] = []
+        self._table = VertexTable(projection, samples)
+
+    def pairs(self, triangles: Ints, progress: Progress) -> Pairs:
+        backs = []
+        for chunk in chunks(len(triangles), BATCH):
+            progress(chunk.start / len(triangles))
+            prints, _ = self._table.footprints(triangles[chunk])
+            _, _, _, nearest, left, bottom, width, height = prints
+            is_small = prints.are_small(*self._samples.size)
+            self.left_over.append(prints.triangles[~is_small])
+            is_small &= (width > 0) & (height > 0)
+            is_front = prints.areas() * self._projection.front_sign > 0
+            yield from self._pair(prints, np.flatnonzero(is_small & is_front))
+            back = np.flatnonzero(is_small & ~is_front)
+            backs.append(
+                [gather(field, back) for field in (prints.triangles, nearest, left, bottom)]
+            )
+
+        deepest = self._deepest_in_tiles()
+        may_show = []
+        for labels, nearest, left, bottom in backs:
+            row, column = ((cells * (1 / SMALL)).astype(np.intp) for cells in (bottom, left))
+            limit = gather(deepest.ravel(), row * deepest.shape[1] + column)
+            may_show.append(gather(labels, np.flatnonzero(nearest <= limit)))
+        remaining = np.concatenate(may_show)
+        for chunk in chunks(len(remaining), BATCH):
+            prints, _ = self._table.footprints(remaining[chunk])
+            yield from self._pair(prints, np.arange(chunk.stop - chunk.start))
+
+    def _deepest_in_tiles(self) -> Floats:
+        """[row, column]: the greatest limit under any small triangle that starts in that tile."""
+        columns, rows = self._samples.size
+        starts = self._samples.first_in(np.arange(rows)[:, None], np.arange(0, columns, SMALL))
+        is_filled = np.diff(starts.ravel(), append=self._samples.count).reshape(starts.shape) > 0
+        runs = np.full((rows + -rows % SMALL + SMALL, starts.shape[1] + 1), -np.inf)
+        runs[:rows, :-1][is_filled] = np.maximum.reduceat(self._limits, starts[is_filled])
+        tiles = runs.reshape(-1, SMALL, runs.shape[1]).max(axis=1)
+        tiles[:-1] = np.maximum(tiles[:-1], tiles[1:])
+        tiles[:, :-1] = np.maximum(tiles[:, :-1], tiles[:, 1:])
+        return tiles
+
+    def _pair(self, prints: Footprints, which: Ints) -> Pairs:
+        if not len(which):
+            return
+        tallest_first = (
+            (SMALL - gather(prints.height, which)).astype(np.uint8).argsort(kind="stable")
+        )
+        prints = prints.only(gather(which, tallest_first))
+        # Measured from each triangle's own first cell, so that the values stay small.
+        edges = edge_functions(prints.x - prints.left, prints.y - prints.bottom, self._table.slack)
+        piece, starts, counts = self._runs(prints, edges)
+        is_inside = self._point_test(prints, edges)
+        for batch in weighted_chunks(counts, CHUNK):
+            run, sample = expand(starts[batch], counts[batch])
+            owner = gather(piece[batch], run)
+            is_open = gather(prints.nearest, owner) <= gather(self._limits, sample)
+            found = np.flatnonzero(is_open & is_inside(owner, sample))
+            yield gather(prints.triangles, gather(owner, found)), gather(sample, found)
+
+    def _runs(self, prints: Footprints, edges: Floats) -> tuple[Ints, Ints, Ints]:
+        """(piece, first sample, count) for the cells that each triangle covers in each row."""
+        samples = self._samples
+        a, b, c = edges
+        # Each edge bounds x from one side, at offset + slope * row. A level one is no help.
+        is_sloped = np.abs(a) > 1e-6 * np.abs(b)
+        per_a = -1 / np.where(is_sloped, a, 1)
+        slope, offset = b * per_a, (c + samples.spread * np.maximum(b, 0)) * per_a
+        from_left = np.where(is_sloped & (a > 0), offset - samples.spread, -np.inf)
+        from_right = np.where(is_sloped & (a < 0), offset, np.inf)
+        left, bottom = prints.left.astype(np.int32), prints.bottom.astype(np.int32)
+
+        runs = []
+        for row in range(int(prints.height[0])):
+            tall = slice(np.count_nonzero(prints.height > row))
+            shift = slope[:, tall] * row
+            first = np.ceil(np.maximum(largest(from_left[:, tall] + shift), 0))
+            past = np.minimum(
+                np.floor(smallest(from_right[:, tall] + shift)) + 1, prints.width[tall]
+            )
+            piece = np.flatnonzero(past > first)
+            rows, columns = gather(bottom, piece) + row, gather(left, piece)
+            starts, stops = (
+                samples.first_in(rows, columns + gather(cells, piece).astype(np.int32))
+                for cells in (first, past)
+            )
+            runs.append((piece, starts, stops - starts))
+        piece, starts, counts = map(np.concatenate, zip(*runs, strict=True))
+        return piece, starts, counts
+
+    def _point_test(self, prints: Footprints, edges: Floats) -> Callable[[Ints, Ints], Mask | bool]:
+        """A pixel in a run is inside its triangle, but a point in a covered cell may not be."""
+        points = self._samples
+        if not isinstance(points, ScatteredPoints):
+            return lambda _piece, _sample: True
+        a, b, c = edges
+        rounding = self._table.slack * (np.abs(a) + np.abs(b))  # From moving to the grid's origin.
+        c = c + rounding
+        total = c.sum(axis=0) + rounding[0] + rounding[1]
+        c -= a * prints.left + b * prints.bottom
+        # One lookup for each pair, of eight values because that size is copied fastest.
+        # The third edge follows from the sum of all three.
+        table = np.column_stack([a[0], b[0], c[0], a[1], b[1], c[1], total, total])
+
+        def is_inside(piece: Ints, sample: Ints) -> Mask:
+            a0, b0, c0, a1, b1, c1, total, _ = table.take(piece, axis=0, mode="clip").T
+            x, y = gather(points.in_cells, sample)
+            first, second = a0 * x + b0 * y + c0, a1 * x + b1 * y + c1
+            return np.asarray((np.minimum(first, second) >= 0) & (first + second <= total))
+
+        return is_inside

@@ -1,0 +1,1 @@
+"""Shapes on the screen, and the rules for what is inside them."""

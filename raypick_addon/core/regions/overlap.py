@@ -1,0 +1,95 @@
+"""Points of a triangle that together tell how it lies against a region.
+
+They are its centre, and a point on each side of every edge of the region that runs through it.
+Some are inside if it touches the region, and all are inside if it is enclosed.
+"""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+
+from ..geometry.clipping import crossing
+from ..numeric.arrays import Floats, Ints, Mask, gather, largest, smallest
+from ..raster.projection import Pieces
+from .polygon import Polygon
+
+# In pixels. A triangle that reaches less far over an edge only borders on the region.
+NUDGE = 1e-6
+# As a share of the way from a corner to the centre.
+CORNER_INSET = 1 / 16
+
+
+class Probes(NamedTuple):
+    piece: Ints
+    points: Floats
+    """(x y t, n)"""
+    inside: Mask
+
+
+def probe(pieces: Pieces, polygon: Polygon, is_perspective: bool) -> Probes:
+    corners = _linear_corners(pieces, is_perspective)
+    owners: list[Ints] = [np.arange(len(pieces.triangles))]
+    points: list[Floats] = [_centers(corners)]
+    low, high = (np.array([bound(pieces.x), bound(pieces.y)]) for bound in (smallest, largest))
+    for edge, piece in polygon.edges_near(low, high):
+        crossed, beside = _beside_edges(
+            np.array([gather(values, piece) for values in corners]),
+            polygon.starts.take(edge, axis=1),
+            polygon.ends.take(edge, axis=1),
+            NUDGE + pieces.slack[piece],
+        )
+        owners += [piece[crossed]] * len(beside)
+        points += beside
+    return _probes(np.concatenate(owners), np.concatenate(points, axis=1), polygon, is_perspective)
+
+
+def probe_corners(pieces: Pieces, polygon: Polygon, is_perspective: bool) -> Probes:
+    """A point just within each corner, for a triangle that may peek out from behind another."""
+    corners = np.array(_linear_corners(pieces, is_perspective))
+    points = corners + (_centers(corners)[:, None] - corners) * CORNER_INSET
+    owners = np.tile(np.arange(len(pieces.triangles)), 3)
+    return _probes(owners, points.reshape(3, -1), polygon, is_perspective)
+
+
+def _linear_corners(pieces: Pieces, is_perspective: bool) -> tuple[Floats, Floats, Floats]:
+    """Across the screen it is the reciprocal of a perspective depth that runs linearly."""
+    return pieces.x, pieces.y, 1 / pieces.depth if is_perspective else pieces.depth
+
+
+def _centers(corners: Iterable[Floats]) -> Floats:
+    return np.array([a + b + c for a, b, c in corners]) / 3
+
+
+def _probes(owners: Ints, points: Floats, polygon: Polygon, is_perspective: bool) -> Probes:
+    if is_perspective:
+        points[2] = 1 / points[2]
+    return Probes(owners, points, polygon.contains(points[0], points[1]))
+
+
+def _beside_edges(
+    corners: Floats, start: Floats, end: Floats, nudge: Floats
+) -> tuple[Ints, list[Floats]]:
+    """Which edges run through their triangle, and a point of that triangle on either side."""
+    length = np.hypot(*(end - start))
+    along_x, along_y = (end - start) / length
+    x, y = corners[0] - start[0], corners[1] - start[1]
+    height = y * along_x - x * along_y
+    split = np.flatnonzero((height.min(axis=0) < -nudge) & (height.max(axis=0) > nudge))
+
+    # Rows: x, y, depth, distance along the edge, height above it. Corners: lowest first.
+    values = np.concatenate([corners, [x * along_x + y * along_y, height]]).take(split, axis=2)
+    order = values[4].argsort(axis=0)
+    below, middle, above = np.take_along_axis(values, order[None], axis=1).transpose(1, 0, 2)
+    opposite = np.where(middle[4] > 0, below, above)
+    one = crossing(below, above, below[4], above[4])
+    other = crossing(middle, opposite, middle[4], opposite[4])
+
+    first = np.maximum(np.minimum(one[3], other[3]), 0)
+    last = np.minimum(np.maximum(one[3], other[3]), length[split])
+    chord = other[3] - one[3]  # Zero for a triangle that is seen edge-on.
+    share = ((first + last) / 2 - one[3]) / np.where(chord == 0, 1, chord)
+    center = one + (other - one) * share.clip(0, 1)
+    meets = first <= last
+    beside = [center + (tip - center) * (nudge[split] / np.abs(tip[4])) for tip in (below, above)]
+    return split[meets], [point[:3, meets] for point in beside]

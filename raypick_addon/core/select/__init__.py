@@ -1,0 +1,1 @@
+"""What a point or a region takes."""

@@ -1,0 +1,1 @@
+"""Candidates for any ray, from a tree."""

@@ -1,0 +1,128 @@
+"""A wide bounding volume hierarchy over triangles in Morton order, walked a level at a time."""
+
+import numpy as np
+
+from ..geometry.boxes import BoxTest, planes_along_ray
+from ..numeric.arrays import (
+    CHUNK,
+    Floats,
+    Ints,
+    chunks,
+    gather,
+    largest,
+    run_starts,
+    smallest,
+    sort_order,
+)
+from .cylinders import Bundles
+
+LEAF_SIZE = 16
+WIDTH = 32
+MAX_ROOTS = 256
+MORTON_BITS = 10
+MAX_CELL_SIZE = 1024
+# A ray that meets more leaves than this is probably among slivers.
+MANY_LEAVES = 128
+
+_CELLS = np.arange(1 << MORTON_BITS, dtype=np.int32)
+_SPREAD: Ints = np.asarray(
+    np.sum([(_CELLS >> bit & 1) << 3 * bit for bit in range(MORTON_BITS)], 0, np.int32)
+)
+
+
+class Bvh:
+    """The children of node i are group i of the next level, so the tree stores no links."""
+
+    def __init__(self, vertex_rows: Floats, triangles: Ints) -> None:
+        self._vertex_rows, self._triangles = vertex_rows, triangles
+        self._bundles: Bundles | None = None
+        order = _morton_order(_box_centers(vertex_rows, triangles))
+        # The last leaf is filled with repeats, which a search drops again.
+        self._leaves = np.empty((-(-len(order) // LEAF_SIZE), LEAF_SIZE), np.int32)
+        self._leaves[-1] = order[-1]
+        self._leaves.ravel()[: len(order)] = order
+        self._levels = [_grouped(_leaf_boxes(vertex_rows, triangles, self._leaves))]
+        while self._levels[0][0].size > MAX_ROOTS:
+            self._levels.insert(0, _grouped(_union(self._levels[0])))
+
+    @property
+    def nbytes(self) -> int:
+        arrays = self._leaves, *self._levels
+        return sum(array.nbytes for array in arrays) + (
+            self._bundles.nbytes if self._bundles else 0
+        )
+
+    def within(self, planes: Floats) -> Ints:
+        return self._triangles_in(self._leaves_within(planes))
+
+    def near_ray(self, origin: Floats, direction: Floats, extent: float) -> Ints:
+        leaves = self._leaves_within(planes_along_ray(origin, direction, extent))
+        if len(leaves) > MANY_LEAVES:
+            if self._bundles is None:
+                self._bundles = Bundles(self._vertex_rows, self._triangles, self._leaves)
+            leaves = leaves[self._bundles.are_met(leaves, origin, direction, extent)]
+        return self._triangles_in(leaves)
+
+    def _leaves_within(self, planes: Floats) -> Ints:
+        accepts = BoxTest(planes)
+        nodes = accepts(self._levels[0].reshape(6, -1)).nonzero()[0]
+        for level in self._levels[1:]:
+            children = level.take(nodes, axis=1).reshape(6, -1)
+            parent, child = accepts(children).reshape(-1, WIDTH).nonzero()
+            nodes = nodes[parent] * WIDTH + child
+        return nodes
+
+    def _triangles_in(self, leaves: Ints) -> Ints:
+        found = self._leaves.take(leaves, axis=0).ravel()
+        if len(leaves) and leaves[-1] == len(self._leaves) - 1:
+            return found[: len(found) - (self._leaves.size - self._triangles.shape[1])]
+        return found
+
+
+def _box_centers(vertex_rows: Floats, triangles: Ints) -> Floats:
+    """As (3, n), at a scale that cannot overflow."""
+    centers = np.empty(triangles.shape, vertex_rows.dtype)
+    for part in chunks(triangles.shape[1]):
+        corners = vertex_rows.take(triangles[:, part], axis=0, mode="clip")
+        centers[:, part] = (smallest(corners) * 0.25 + largest(corners) * 0.25).T[:3]
+    return centers
+
+
+def _morton_order(centers: Floats) -> Ints:
+    centers -= centers.min(axis=1, keepdims=True)
+    size = centers.max()
+    if size == 0:
+        return np.arange(centers.shape[1])
+    codes = np.empty(centers.shape[1], np.int32)
+    for part in chunks(len(codes)):
+        x, y, z = gather(_SPREAD, (centers[:, part] / size * _CELLS[-1].item()).astype(np.intp))
+        codes[part] = x | y << 1 | z << 2
+    order = sort_order(codes)
+
+    # A tiny dense part of a huge scene falls in one cell, so sort it again at its own scale.
+    spot_checks = codes[order[:: MAX_CELL_SIZE // 2]]
+    if (spot_checks[1:] == spot_checks[:-1]).any():
+        bounds = np.append(run_starts(codes[order]), len(codes))
+        for run in np.flatnonzero(np.diff(bounds) > MAX_CELL_SIZE):
+            cell = order[bounds[run] : bounds[run + 1]]
+            cell[:] = cell[_morton_order(gather(centers, cell))]
+    return order
+
+
+def _leaf_boxes(vertex_rows: Floats, triangles: Ints, leaves: Ints) -> Floats:
+    unions = np.empty((6, len(leaves)), vertex_rows.dtype)
+    for part in chunks(len(leaves), CHUNK // LEAF_SIZE // 2):
+        vertices = gather(triangles, leaves[part].T).reshape(3 * LEAF_SIZE, -1)
+        points = vertex_rows.take(vertices, axis=0, mode="clip")
+        unions[:3, part], unions[3:, part] = points.min(axis=0).T[:3], points.max(axis=0).T[:3]
+    return unions
+
+
+def _grouped(boxes: Floats) -> Floats:
+    """From (6, n) to (6, groups, WIDTH), filled up with empty boxes."""
+    spare = -boxes.shape[1] % WIDTH
+    return np.pad(boxes, ((0, 0), (0, spare)), constant_values=np.nan).reshape(6, -1, WIDTH)
+
+
+def _union(groups: Floats) -> Floats:
+    return np.vstack([np.fmin.reduce(groups[:3], axis=2), np.fmax.reduce(groups[3:], axis=2)])

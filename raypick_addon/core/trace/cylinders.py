@@ -1,0 +1,46 @@
+"""Cylinders around groups of triangles, for the long slanted slivers of CAD meshes.
+
+The box of such a sliver is nearly empty, so a ray meets thousands of boxes. Slivers that lie
+side by side fit a thin cylinder.
+"""
+
+import numpy as np
+
+from ..geometry.intersector import cross, dot
+from ..geometry.rays import lengths
+from ..numeric.arrays import CHUNK, SLACK, Floats, Ints, Mask, chunks, gather, gather_rows
+
+
+class Bundles:
+    """An endless cylinder for each row of `groups`, along its first triangle's longest edge."""
+
+    def __init__(self, vertex_rows: Floats, triangles: Ints, groups: Ints) -> None:
+        # Rows: a point on the axis, the axis as a unit vector, the radius.
+        self._cylinders = np.empty((7, len(groups)))
+        for chunk in chunks(len(groups), CHUNK // groups.shape[1]):
+            vertices = gather(triangles, groups[chunk].T).transpose(1, 0, 2)
+            points = gather_rows(vertex_rows, vertices.reshape(-1, vertices.shape[2]), np.float64)
+            self._cylinders[:, chunk] = _cylinders_around(points)
+
+    @property
+    def nbytes(self) -> int:
+        return self._cylinders.nbytes
+
+    def are_met(self, groups: Ints, origin: Floats, direction: Floats, extent: float) -> Mask:
+        """By the distance between the ray's line and each axis."""
+        cylinders = gather(self._cylinders, groups)
+        across = np.array(cross(direction[:, 0], cylinders[3:6]))
+        padding = SLACK * (np.abs(origin).max() + extent) * np.abs(direction).sum()
+        gap = np.abs(dot(cylinders[:3] - origin, across))
+        return np.asarray(gap <= cylinders[6] * lengths(across) + 4 * padding)
+
+
+def _cylinders_around(points: Floats) -> Floats:
+    """`points` is (axis, point, group), and the first three points are one triangle."""
+    edges = points[:, [1, 2, 0]] - points[:, :3]
+    axis = np.take_along_axis(edges, lengths(edges).argmax(axis=0)[None, None], axis=1)[:, 0]
+    axis[0, ~axis.any(axis=0)] = 1
+    axis /= lengths(axis)
+    center = points.mean(axis=1)
+    radius = lengths(np.array(cross(points - center[:, None], axis))).max(axis=0)
+    return np.vstack([center, axis, radius])

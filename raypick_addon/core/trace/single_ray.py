@@ -1,0 +1,129 @@
+"""One ray through a stage."""
+
+import math
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from ..geometry.clipping import keeps_point
+from ..geometry.intersector import Intersections, cross, dot, intersect
+from ..geometry.rays import Rays
+from ..mesh.instances import Part, Stage
+from ..mesh.triangles import NO_FACE
+from ..numeric.arrays import Floats, Ints, chunks
+
+Vector = tuple[float, float, float]
+
+
+class RayHit(NamedTuple):
+    """Hits sort near to far; ties go to the earlier part, then to the earlier face."""
+
+    t: float
+    part: int
+    triangle: int
+    face: int
+    u: float
+    v: float
+
+    @property
+    def barycentric(self) -> Vector:
+        return max(0.0, 1 - self.u - self.v), self.u, self.v
+
+
+class Trace(NamedTuple):
+    """A ray in world space, with the faces that it met, near to far and each once.
+
+    `is_blocked` says that before them all it met a surface with no face to select.
+    """
+
+    origin: Vector
+    direction: Vector
+    hits: list[RayHit]
+    triangles_tested: int
+    is_blocked: bool = False
+
+    def distance(self, hit: RayHit) -> float:
+        return hit.t * math.sqrt(dot(self.direction, self.direction))
+
+    def location(self, hit: RayHit) -> Vector:
+        (px, py, pz), (x, y, z) = self.origin, self.direction
+        return px + x * hit.t, py + y * hit.t, pz + z * hit.t
+
+
+def trace(
+    stage: Stage,
+    rays: Rays,
+    point: tuple[float, float],
+    planes: Floats,
+    *,
+    backfaces: bool = True,
+    nearest_only: bool = False,
+) -> Trace:
+    origin, direction = rays.one_at(*point)
+    ray = Trace(tuple(origin[:, 0].tolist()), tuple(direction[:, 0].tolist()), [], 0)
+    limits = planes.tolist()
+    hits: list[RayHit] = []
+    tested = 0
+    for least_t, number in stage.along_ray(origin, direction):
+        if nearest_only and hits and hits[0].t < least_t:
+            break
+        part = stage.part(number)
+        local_ray = part.local_rays(rays).one_at(*point)
+        candidates = part.mesh.near_ray(*local_ray)
+        tested += len(candidates)
+        for chunk in chunks(len(candidates)):
+            triangles = candidates[chunk]
+            found = intersect(*local_ray, part.mesh.corners(triangles), backfaces)
+            for hit in _near_to_far(found, triangles, part, number):
+                if keeps_point(limits, ray.location(hit)):
+                    hits.append(hit)
+                    if nearest_only:
+                        hits = [min(hits)]
+                        break
+    hits.sort()
+    is_blocked = bool(hits) and hits[0].face == NO_FACE
+    return Trace(ray.origin, ray.direction, list(_each_face_once(hits)), tested, is_blocked)
+
+
+def _near_to_far(
+    found: Intersections, triangles: Ints, part: Part, number: int
+) -> Iterator[RayHit]:
+    triangles = triangles[found.index]
+    for i in np.lexsort((triangles, found.t)).tolist():
+        triangle = triangles.item(i)
+        face = NO_FACE if part.is_occluder else part.mesh.faces.item(triangle)
+        yield RayHit(
+            found.t.item(i) + part.offset, number, triangle, face, found.u.item(i), found.v.item(i)
+        )
+
+
+def _each_face_once(hits: list[RayHit]) -> Iterator[RayHit]:
+    seen = set()
+    for hit in hits:
+        if hit.face != NO_FACE and (hit.part, hit.face) not in seen:
+            seen.add((hit.part, hit.face))
+            yield hit
+
+
+def world_normal(part: Part, hit: RayHit) -> Vector:
+    """The normal of the whole polygon that was hit, which is the one that Blender shows."""
+    mesh = part.mesh
+    span = mesh.span_of(hit.face)
+    corners = mesh.corners(span)
+    if mesh.is_cage:
+        corners = corners[:, :, mesh.polygons[span] == mesh.polygons[hit.triangle]]
+    normal = _area_vector(corners)
+    if not any(normal):  # The halves of a bow tie cancel.
+        normal = _area_vector(mesh.corners(slice(hit.triangle, hit.triangle + 1)))
+    x, y, z = (dot(normal, column) for column in part.inverse.T.tolist())
+    length = math.hypot(x, y, z)
+    return x / length, y / length, z / length
+
+
+def _area_vector(corners: Floats) -> list[float]:
+    edges = corners[:, 1:] - corners[:, :1]
+    if edges.shape[2] > 4:
+        return [float(axis.sum()) for axis in cross(edges[:, 0], edges[:, 1])]
+    # For a triangle or a quad, numpy's start-up would take longer than the arithmetic.
+    return [sum(axis) for axis in zip(*(cross(*pair) for pair in edges.T.tolist()), strict=True)]

@@ -1,0 +1,1 @@
+"""Whether points and faces are occluded."""
