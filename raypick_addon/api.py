@@ -17,7 +17,7 @@ from .core.geometry.view import frustum_of as _frustum_of
 from .core.numeric import checks as _checks
 from .core.numeric.arrays import Ints
 from .core.numeric.errors import BadValueError
-from .core.raster.rasterizer import Caster as _Caster
+from .core.raster.rasterizer import Rasterizer as _Rasterizer
 from .core.raster.rasterizer import check_image_size as _check_image_size
 from .core.regions.polygon import Polygon as _Polygon
 from .core.regions.rules import RULES as _RULES
@@ -78,16 +78,16 @@ def pick_many(objects: _Objects, view: View, points: Any, *, backfaces: bool = T
     """What `pick` finds at each of the (n, 2) points, as arrays of the shape (n,)."""
     frustum = _frustum_of(view)
     positions = _checks.screen_coordinates(points, "points", (None, 2))
-    stage = _targets.of_objects(_targets.mesh_objects(objects)).stage
-    return FaceMap(*_Caster(stage, frustum, backfaces).at_points(positions.T.copy()))
+    instances = _targets.of_objects(_targets.mesh_objects(objects)).instances
+    return FaceMap(*_Rasterizer(instances, frustum, backfaces).at_points(positions.T.copy()))
 
 
 def face_map(objects: _Objects, view: View, *, backfaces: bool = True) -> FaceMap:
     """What `pick` finds at every pixel centre, as arrays [y, x] with row 0 at the bottom."""
     frustum = _frustum_of(view)
     _check_image_size(view.width, view.height, "view")
-    stage = _targets.of_objects(_targets.mesh_objects(objects)).stage
-    return FaceMap(*_Caster(stage, frustum, backfaces).image())
+    instances = _targets.of_objects(_targets.mesh_objects(objects)).instances
+    return FaceMap(*_Rasterizer(instances, frustum, backfaces).image())
 
 
 def faces_in_region(
@@ -101,7 +101,7 @@ def faces_in_region(
 ) -> dict[Object, Ints]:
     """The sorted faces of each object that a polygon of (n, 2) screen points takes.
 
-    `rule` asks that any part of a face be inside ("TOUCH"), its centre ("CENTER"), or all of it
+    `rule` asks that some of a face be inside ("TOUCH"), its centre ("CENTER"), or all of it
     ("ENCLOSE"). Unless `through` is set, the face must also show within the polygon.
     """
     frustum = _frustum_of(view)
@@ -109,8 +109,8 @@ def faces_in_region(
     if not isinstance(rule, str) or rule not in _RULES:
         raise BadValueError(f"rule must be one of {', '.join(_RULES)}, not {rule!r}")
     listed = list(dict.fromkeys(_targets.mesh_objects(objects)))
-    caster = _Caster(_targets.of_objects(listed).stage, frustum, backfaces)
-    taken = _RegionQuery(caster, region, rule, through).faces()
+    rasterizer = _Rasterizer(_targets.of_objects(listed).instances, frustum, backfaces)
+    taken = _RegionQuery(rasterizer, region, rule, through).faces()
     return {
         ob: np.asarray(taken.get(number, ()), dtype=np.int32) for number, ob in enumerate(listed)
     }
@@ -133,6 +133,6 @@ def _hits_along(
     nearest_only: bool,
 ) -> list[Hit]:
     listed = list(dict.fromkeys(_targets.mesh_objects(objects)))
-    stage = _targets.of_objects(listed).stage
-    found = _trace(stage, rays, point, planes, backfaces=backfaces, nearest_only=nearest_only)
-    return [_results.describe(listed[hit.part], stage, found, hit) for hit in found.hits]
+    instances = _targets.of_objects(listed).instances
+    found = _trace(instances, rays, point, planes, backfaces=backfaces, nearest_only=nearest_only)
+    return [_results.describe(listed[hit.instance], instances, found, hit) for hit in found.hits]

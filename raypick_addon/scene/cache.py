@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import bpy
 from bpy.types import Depsgraph
 
-from ..core.mesh.instances import Stage
+from ..core.mesh.instances import InstanceSet
 from ..core.mesh.triangles import TriangleMesh
 
 # The meshes in use stay whatever their size, or every pick would read them again.
@@ -21,14 +21,14 @@ BYTES_PER_ENTRY = 4096
 
 
 class Owner(NamedTuple):
-    """The object that a hit on a part selects."""
+    """The object that a hit on an instance selects."""
 
     session_uid: int
     name: str
 
 
 class Targets(NamedTuple):
-    stage: Stage
+    instances: InstanceSet
     owners: list[Owner]
 
 

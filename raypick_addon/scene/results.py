@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from bpy.types import Object
 
-from ..core.mesh.instances import Stage
+from ..core.mesh.instances import InstanceSet
 from ..core.numeric.arrays import Floats, Ints
 from ..core.trace.single_ray import RayHit, Trace, Vector, world_normal
 
@@ -34,15 +34,15 @@ class FaceMap:
     distance: Floats
 
 
-def describe(ob: Object, stage: Stage, trace: Trace, hit: RayHit) -> Hit:
-    part = stage.part(hit.part)
-    a, b, c = part.mesh.triangles[:, hit.triangle].tolist()
+def describe(ob: Object, instances: InstanceSet, trace: Trace, hit: RayHit) -> Hit:
+    instance = instances[hit.instance]
+    a, b, c = instance.mesh.triangles[:, hit.triangle].tolist()
     return Hit(
         object=ob,
         face=hit.face,
         distance=trace.distance(hit),
         location=trace.location(hit),
-        normal=world_normal(part, hit),
+        normal=world_normal(instance, hit),
         triangle=(a, b, c),
         barycentric=hit.barycentric,
     )

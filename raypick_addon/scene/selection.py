@@ -27,13 +27,13 @@ def is_selected_after(mode: str, was_selected: bool) -> bool:
 
 
 class SelectionChange(Protocol):
-    """One click or gesture. What it takes is given as faces by the number of their part."""
+    """One click or gesture. What it takes is given as faces by the number of their instance."""
 
     def take(self, faces: dict[int, Ints], progress: Progress = no_progress) -> None:
         """May be called many times. What is taken twice counts once."""
 
     def click(self, faces: dict[int, Ints], active: tuple[int, int] | None) -> None:
-        """Take the faces, and make the (part, face) `active` the active one."""
+        """Take the faces, and make the (instance, face) `active` the active one."""
 
     def restore(self) -> None:
         """Go back to before the first `take`. Needs `in_steps`."""
@@ -106,8 +106,8 @@ class FaceChange:
             if any(map(len, faces.values())) and not bpy.context.tool_settings.mesh_select_mode[2]:
                 bpy.ops.mesh.select_mode(type="FACE")
             plans = [
-                self._meshes[self._objects[part].data].plan(indices, self._mode)
-                for part, indices in faces.items()
+                self._meshes[self._objects[instance].data].plan(indices, self._mode)
+                for instance, indices in faces.items()
             ]
             if not self._must_clear and not any(off or on for off, on in plans):
                 return
@@ -172,7 +172,9 @@ class ObjectChange:
         self._taken: set[Object] = set()
 
     def take(self, faces: dict[int, Ints], progress: Progress = no_progress) -> None:
-        self._taken |= {self._objects[part] for part, indices in faces.items() if len(indices)}
+        self._taken |= {
+            self._objects[instance] for instance, indices in faces.items() if len(indices)
+        }
         untouched = set() if self._mode in CLEARING_MODES else self._before - self._taken
         chosen = {ob for ob in self._taken if is_selected_after(self._mode, ob in self._before)}
         _select_only(untouched | chosen)

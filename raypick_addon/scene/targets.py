@@ -8,7 +8,7 @@ import bpy
 import numpy as np
 from bpy.types import Context, Depsgraph, Object, SpaceView3D
 
-from ..core.mesh.instances import Occluders, Stage
+from ..core.mesh.instances import InstanceSet, Occluders
 from ..core.mesh.triangles import TriangleMesh
 from ..core.numeric.errors import BadTypeError, BadValueError
 from . import cage, depsgraphs, reading
@@ -51,7 +51,7 @@ def _mesh_object(ob: Any, number: int) -> Object:
 
 
 def of_objects(objects: list[Object]) -> Targets:
-    """One part for each object, in order."""
+    """One instance for each object, in order."""
     key = tuple([ob.session_uid for ob in objects])
     shown = None if depsgraphs.is_rendering() else depsgraphs.of_viewport()
     if shown and (targets := CACHE.targets(key)):
@@ -74,8 +74,8 @@ def _assemble(surfaces: list[tuple[TriangleMesh, Any, Any]]) -> Targets:
     """From (mesh, matrix, owner)."""
     meshes = [mesh for mesh, _, _ in surfaces]
     CACHE.trim(in_use=meshes)
-    stage = Stage(meshes, np.array([matrix for _, matrix, _ in surfaces]))
-    return Targets(stage, [Owner(ob.session_uid, ob.name) for _, _, ob in surfaces])
+    instances = InstanceSet(meshes, np.array([matrix for _, matrix, _ in surfaces]))
+    return Targets(instances, [Owner(ob.session_uid, ob.name) for _, _, ob in surfaces])
 
 
 def _is_edited(ob: Any) -> bool:
@@ -122,8 +122,8 @@ def in_viewport(context: Context) -> Targets:
         covers = _placed(_solids(context, depsgraph)) if offset is not None else []
         meshes, matrices = [mesh for mesh, _, _ in covers], [matrix for _, matrix, _ in covers]
         occluders = Occluders(meshes, np.array(matrices), offset or 0)
-        stage = targets.stage.behind(occluders, not CLICKS_THROUGH_NEW_FACES)
-        targets = targets._replace(stage=stage)
+        instances = targets.instances.behind(occluders, not CLICKS_THROUGH_NEW_FACES)
+        targets = targets._replace(instances=instances)
     else:
         targets = _assemble(_placed(_surfaces(depsgraph, set(context.selectable_objects))))
     CACHE.keep_targets(key, targets)
@@ -177,9 +177,9 @@ def objects_by_uid() -> dict[int, Object]:
 
 
 def material_names(context: Context, faces: list[tuple[int, int]]) -> list[str]:
-    """The material of each (part, face) of `in_viewport`, or "" where it has none."""
+    """The material of each (instance, face) of `in_viewport`, or "" where it has none."""
     names = dict.fromkeys(faces, "")
-    parts = {part for part, _ in faces}
+    parts = {instance for instance, _ in faces}
     if context.mode == "EDIT_MESH":
         surfaces: Iterable[Any] = edited_objects(context)
     else:
@@ -195,6 +195,6 @@ def material_names(context: Context, faces: list[tuple[int, int]]) -> list[str]:
         else:
             polygons = ob.data.polygons
         slots = [slot.name for slot in ob.material_slots] or [""]
-        for face in (face for part, face in faces if part == number):
+        for face in (face for instance, face in faces if instance == number):
             names[number, face] = slots[min(polygons[face].material_index, len(slots) - 1)]
     return [names[face] for face in faces]

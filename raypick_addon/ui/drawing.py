@@ -81,7 +81,7 @@ def label(text: str, beside: Point, room: Point, points: float, scale: float) ->
 @contextmanager
 def blending() -> Iterator[None]:
     had_mask = gpu.state.depth_mask_get()
-    gpu.state.depth_mask_set(False)  # Or a fill would hide part of its own outline.
+    gpu.state.depth_mask_set(False)  # Or a fill would hide instance of its own outline.
     gpu.state.blend_set("ALPHA")
     try:
         yield

@@ -6,7 +6,7 @@ import numpy as np
 
 from ..core.geometry.clipping import clip_lines, clip_triangles
 from ..core.mesh.faces import outline
-from ..core.mesh.instances import Part
+from ..core.mesh.instances import Instance
 from ..core.numeric.arrays import Floats, expand
 from ..core.trace.single_ray import RayHit
 from .picking import Pick
@@ -39,27 +39,27 @@ def layers(picked: Pick) -> list[Layer]:
 def identity(picked: Pick) -> list[tuple[int, int, bool]]:
     """Equal for two picks on the same targets exactly when they look alike."""
     return [
-        (hit.part, 0 if picked.is_of_objects else hit.face, picked.is_covered(hit))
+        (hit.instance, 0 if picked.is_of_objects else hit.face, picked.is_covered(hit))
         for hit in picked.taken
     ]
 
 
 def _layer(picked: Pick, hit: RayHit) -> Layer:
-    part = picked.targets.stage.part(hit.part)
-    mesh, span = part.mesh, part.mesh.span_of(hit.face)
+    instance = picked.targets.instances[hit.instance]
+    mesh, span = instance.mesh, instance.mesh.span_of(hit.face)
     if picked.is_of_objects:
-        lines = _bounding_box(part)
+        lines = _bounding_box(instance)
         span = slice(None) if mesh.count <= MAX_TINTED_TRIANGLES else span
     else:
         lines = mesh.points(outline(mesh, span))
-    triangles, lines = part.to_world(mesh.corners(span)), part.to_world(lines)
+    triangles, lines = instance.to_world(mesh.corners(span)), instance.to_world(lines)
     planes = picked.view.clip_planes
     triangles, _ = clip_triangles(triangles, np.arange(triangles.shape[2]), planes)
     return Layer(triangles, clip_lines(lines, planes), picked.is_covered(hit))
 
 
-def _bounding_box(part: Part) -> Floats:
-    return np.take_along_axis(part.mesh.bounds.T, _CORNERS, axis=1)[:, _BOX_EDGES]
+def _bounding_box(instance: Instance) -> Floats:
+    return np.take_along_axis(instance.mesh.bounds.T, _CORNERS, axis=1)[:, _BOX_EDGES]
 
 
 def dashed(lines: Floats, period: float) -> Floats:

@@ -41,7 +41,7 @@ def record(picked: Pick) -> None:
             hit.face,
             found.distance(hit),
             found.location(hit),
-            world_normal(picked.targets.stage.part(hit.part), hit),
+            world_normal(picked.targets.instances[hit.instance], hit),
             hit.barycentric,
         )
     x, y, z = found.direction

@@ -121,7 +121,7 @@ class RAYPICK_OT_choose(InViewport):
 
 
 def menu_entries(context: Context, picked: picking.Pick) -> list[str]:
-    materials = targets.material_names(context, [(hit.part, hit.face) for hit in picked.hits])
+    materials = targets.material_names(context, [(hit.instance, hit.face) for hit in picked.hits])
     entries = []
     for hit, material in zip(picked.hits, materials, strict=True):
         distance = viewport.format_length(context.scene, picked.trace.distance(hit))

@@ -138,8 +138,8 @@ def _draw_on_screen() -> None:
 
 
 def register() -> None:
-    for function, stage in ((_draw_in_scene, "POST_VIEW"), (_draw_on_screen, "POST_PIXEL")):
-        _handlers.append(SpaceView3D.draw_handler_add(function, (), "WINDOW", stage))
+    for function, when in ((_draw_in_scene, "POST_VIEW"), (_draw_on_screen, "POST_PIXEL")):
+        _handlers.append(SpaceView3D.draw_handler_add(function, (), "WINDOW", when))
 
 
 def unregister() -> None:

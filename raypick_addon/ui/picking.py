@@ -50,7 +50,7 @@ class Pick:
         return self.trace.is_blocked or hit is not self.hits[0]
 
     def owner(self, hit: RayHit) -> Owner:
-        return self.targets.owners[hit.part]
+        return self.targets.owners[hit.instance]
 
 
 def current_view(context: Context) -> api.View:
@@ -66,7 +66,7 @@ def pick(context: Context, aim: Aim, find_all: bool = False) -> Pick:
     frustum = frustum_of(view)
     shown = targets.in_viewport(context)
     found = trace(
-        shown.stage,
+        shown.instances,
         frustum.rays,
         (aim.pixel[0] + 0.5, aim.pixel[1] + 0.5),
         frustum.planes,
@@ -77,7 +77,7 @@ def pick(context: Context, aim: Aim, find_all: bool = False) -> Pick:
     if is_of_objects:
         nearest: dict[Owner, RayHit] = {}
         for hit in hits:
-            nearest.setdefault(shown.owners[hit.part], hit)
+            nearest.setdefault(shown.owners[hit.instance], hit)
         hits = list(nearest.values())
     return Pick(aim, view, shown, found, hits, is_of_objects, time.perf_counter() - start)
 
@@ -85,9 +85,9 @@ def pick(context: Context, aim: Aim, find_all: bool = False) -> Pick:
 def select(context: Context, picked: Pick, mode: str) -> None:
     faces = defaultdict(list)
     for hit in picked.taken:
-        faces[hit.part].append(hit.face)
+        faces[hit.instance].append(hit.face)
     chosen = picked.chosen
     selection.begin(context, picked.targets, mode).click(
-        {part: np.array(indices) for part, indices in faces.items()},
-        (chosen.part, chosen.face) if chosen else None,
+        {instance: np.array(indices) for instance, indices in faces.items()},
+        (chosen.instance, chosen.face) if chosen else None,
     )

@@ -14,7 +14,7 @@ from ..core.geometry.view import frustum_of
 from ..core.numeric.arrays import Floats, Ints, distinct
 from ..core.numeric.errors import BadValueError
 from ..core.numeric.progress import Progress, subtask
-from ..core.raster.rasterizer import Caster
+from ..core.raster.rasterizer import Rasterizer
 from ..core.regions.polygon import Polygon
 from ..core.select.stroke import Stroke
 from ..scene import selection, targets
@@ -60,8 +60,8 @@ class RegionSelection:
         in_steps: bool = False,
     ) -> None:
         shown = targets.in_viewport(context)
-        caster = Caster(shown.stage, frustum_of(view), not ignore_backfaces)
-        self._stroke = Stroke(caster, rule if context.mode == "EDIT_MESH" else "TOUCH", through)
+        rasterizer = Rasterizer(shown.instances, frustum_of(view), not ignore_backfaces)
+        self._stroke = Stroke(rasterizer, rule if context.mode == "EDIT_MESH" else "TOUCH", through)
         self.change = selection.begin(context, shown, mode, in_steps)
 
     def take(self, context: Context, polygons: list[Floats]) -> None:
@@ -70,9 +70,11 @@ class RegionSelection:
         with progress_cursor(context.window_manager) as progress:
             for done, polygon in enumerate(polygons):
                 step = subtask(progress, done * share, share)
-                for part, faces in self._stroke.add(Polygon(polygon), step).items():
-                    found.setdefault(part, []).append(faces)
-            merged = {part: distinct(np.concatenate(faces)) for part, faces in found.items()}
+                for instance, faces in self._stroke.add(Polygon(polygon), step).items():
+                    found.setdefault(instance, []).append(faces)
+            merged = {
+                instance: distinct(np.concatenate(faces)) for instance, faces in found.items()
+            }
             self.change.take(merged, subtask(progress, 0.7, 0.3))
 
 

@@ -4,13 +4,13 @@ import numpy as np
 import pytest
 
 from raypick_addon.core.geometry.view import View
-from raypick_addon.core.mesh.instances import Stage
+from raypick_addon.core.mesh.instances import InstanceSet
 from raypick_addon.core.numeric.progress import no_progress
 from raypick_addon.core.raster import screen_bounds
 from raypick_addon.core.regions.polygon import Polygon
 from raypick_addon.core.visibility import tile_culling
 from tests import reference, shapes
-from tests.core.helpers import caster, region, stage_of
+from tests.core.helpers import instances_of, rasterizer, region
 from tests.shapes import box
 
 
@@ -21,8 +21,8 @@ def small_meshes_count_as_dense(monkeypatch):
     monkeypatch.setattr(screen_bounds, "MIN_TRIANGLES", 100)
 
 
-def survey(stage, view, outline, backfaces=True):
-    engine, polygon = caster(stage, view, backfaces), Polygon(np.array(outline, float))
+def survey(instances, view, outline, backfaces=True):
+    engine, polygon = rasterizer(instances, view, backfaces), Polygon(np.array(outline, float))
     projections = dict(engine.projections(polygon.low, polygon.high))
     return tile_culling.survey(engine, projections, polygon, no_progress)
 
@@ -58,37 +58,37 @@ def random_case(seed, across):
     matrices = [shapes.random_matrix(rng) for _ in parts]
     view = shapes.random_view(rng, 120, 90, distance=(2, 5))
     outline = box(-7, -7, 200, 200) if seed % 2 else rng.uniform(-20, 140, (6, 2))
-    stage = Stage([shapes.mesh_of(*part) for part in parts], matrices)
-    return parts, matrices, stage, view, outline
+    instances = InstanceSet([shapes.mesh_of(*instance) for instance in parts], matrices)
+    return parts, matrices, instances, view, outline
 
 
 def test_random_scans_give_what_rays_give():
     settled = 0
     for seed in range(40):
-        _, _, stage, view, outline = random_case(seed, 60)
+        _, _, instances, view, outline = random_case(seed, 60)
         backfaces = seed % 3 > 0
-        expected = by_rays_alone(stage, view, outline, backfaces=backfaces)
-        assert region(stage, view, outline, backfaces=backfaces) == expected, seed
-        if found := survey(stage, view, outline, backfaces):
-            settled += sum(map(len, found.seen.values()))
+        expected = by_rays_alone(instances, view, outline, backfaces=backfaces)
+        assert region(instances, view, outline, backfaces=backfaces) == expected, seed
+        if found := survey(instances, view, outline, backfaces):
+            settled += sum(map(len, found.visible.values()))
     assert settled > 20_000
 
 
 @pytest.mark.parametrize("seed", [1, 3, 5, 7])
 def test_the_reference_sees_all_of_a_seen_triangle_and_none_of_a_hidden_one(seed):
-    parts, matrices, stage, view, outline = random_case(seed, 40)
+    parts, matrices, instances, view, outline = random_case(seed, 40)
     corners, labels = [], []
     for number, ((vertices, triangles), matrix) in enumerate(zip(parts, matrices, strict=True)):
         corners.append(vertices[triangles] @ matrix[:3, :3].T + matrix[:3, 3])
         labels += [(number, face) for face in range(len(triangles))]
     soup = reference.Soup(np.concatenate(corners), labels)
-    found, rng, outcomes = survey(stage, view, outline), np.random.default_rng(seed), []
+    found, rng, outcomes = survey(instances, view, outline), np.random.default_rng(seed), []
     for index in rng.permutation(len(labels))[:300]:
         number, face = labels[index]
         x, y, _ = reference.project(view, rng.dirichlet([0.3] * 3) @ soup.corners[index])
         if face not in found.unsettled.get(number, ()) and 0 < x < 120 and 0 < y < 90:
             hits, _ = reference.pick_all(soup, view, x, y)
-            outcomes.append(face in found.seen.get(number, ()))
+            outcomes.append(face in found.visible.get(number, ()))
             assert outcomes[-1] == (bool(hits) and hits[0][0] == (number, face))
     assert any(outcomes)
 
@@ -101,27 +101,27 @@ def test_a_face_shows_through_a_hole_far_smaller_than_a_pixel(projection):
     # Along the rays, so that each face is right behind its twin.
     scale = 1.1 if projection[3, 2] else 1
     behind = shapes.mesh_of(vertices * scale - (0, 0, 1), triangles)
-    stage = stage_of(shapes.mesh_of(vertices, np.delete(triangles, hole, axis=0)), behind)
-    taken = region(stage, view, box(0, 0, 12, 12))
-    assert [face for part, face in taken if part == 1] == [hole]
+    instances = instances_of(shapes.mesh_of(vertices, np.delete(triangles, hole, axis=0)), behind)
+    taken = region(instances, view, box(0, 0, 12, 12))
+    assert [face for instance, face in taken if instance == 1] == [hole]
     assert len(taken) == len(triangles)
-    assert len(survey(stage, view, box(0, 0, 12, 12)).unsettled[1]) < len(triangles) / 4
+    assert len(survey(instances, view, box(0, 0, 12, 12)).unsettled[1]) < len(triangles) / 4
 
 
 def test_most_of_a_closed_model_needs_no_ray():
     vertices, quads = shapes.torus(400, 200)
     mesh = shapes.mesh_of(vertices, shapes.split(quads))
     view = View(shapes.look_at((1, -3, 3)), shapes.perspective(zoom=2.5), 400, 400)
-    assert len(survey(stage_of(mesh), view, box(0, 0, 400, 400)).unsettled[0]) < mesh.count / 3
+    assert len(survey(instances_of(mesh), view, box(0, 0, 400, 400)).unsettled[0]) < mesh.count / 3
 
 
 def test_a_steep_wall_that_is_edge_on_is_not_taken():
     vertices, quads = shapes.grid(100, 1.9)
     vertices[vertices[:, 0] > 0, 2] = -1e4
-    stage = stage_of(shapes.mesh_of(vertices, shapes.split(quads)))
+    instances = instances_of(shapes.mesh_of(vertices, shapes.split(quads)))
     view = shapes.from_above(shapes.orthographic(far=1e5), size=20)
-    taken = region(stage, view, box(0, 0, 20, 20))
-    assert taken == by_rays_alone(stage, view, box(0, 0, 20, 20))
+    taken = region(instances, view, box(0, 0, 20, 20))
+    assert taken == by_rays_alone(instances, view, box(0, 0, 20, 20))
     assert len(taken) == 2 * 100 * 99
 
 
@@ -129,8 +129,8 @@ def test_a_loose_speck_that_is_edge_on_is_not_taken():
     vertices, quads = shapes.grid(100, 0.5)
     speck = [(1.5, 1.5, 0), (1.51, 1.5, 0), (1.5, 1.5, 0.01)]
     triangles = np.vstack([shapes.split(quads), len(vertices) + np.arange(3)])
-    stage = stage_of(shapes.mesh_of(np.vstack([vertices, speck]), triangles))
-    assert region(stage, shapes.from_above(), box(0, 0, 100, 100)) == {
+    instances = instances_of(shapes.mesh_of(np.vstack([vertices, speck]), triangles))
+    assert region(instances, shapes.from_above(), box(0, 0, 100, 100)) == {
         (0, i) for i in range(20_000)
     }
 
@@ -139,8 +139,8 @@ def test_a_dent_in_one_of_two_coincident_sheets_is_hidden():
     vertices, quads = shapes.grid(100, 1.9)
     triangles, dented, dents = shapes.split(quads), vertices.copy(), 101 * 33 + np.arange(20, 80, 7)
     dented[dents, 2] = -0.01
-    stage = stage_of(shapes.mesh_of(vertices, triangles), shapes.mesh_of(dented, triangles))
-    taken = region(stage, shapes.from_above(size=10), box(0, 0, 10, 10))
+    instances = instances_of(shapes.mesh_of(vertices, triangles), shapes.mesh_of(dented, triangles))
+    taken = region(instances, shapes.from_above(size=10), box(0, 0, 10, 10))
     hidden = {(1, face) for face in range(len(triangles))} - taken
     assert hidden == {(1, face) for face in np.flatnonzero(np.isin(triangles, dents).any(axis=1))}
 
@@ -148,5 +148,5 @@ def test_a_dent_in_one_of_two_coincident_sheets_is_hidden():
 def test_a_pile_of_large_faces_is_left_to_rays():
     vertices, quads = shapes.grid(60, 1.9)
     pile = shapes.mesh_of_corners([shapes.square(-z, 9)[:3] for z in np.linspace(1, 2, 500)])
-    stage = stage_of(shapes.mesh_of(vertices, shapes.split(quads)), pile)
-    assert survey(stage, shapes.from_above(), box(0, 0, 100, 100)) is None
+    instances = instances_of(shapes.mesh_of(vertices, shapes.split(quads)), pile)
+    assert survey(instances, shapes.from_above(), box(0, 0, 100, 100)) is None

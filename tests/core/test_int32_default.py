@@ -5,7 +5,7 @@ import pytest
 
 from raypick_addon.core.numeric import arrays
 from tests import shapes
-from tests.core.helpers import region, stage_of
+from tests.core.helpers import instances_of, region
 
 
 @pytest.fixture(autouse=True)
@@ -28,7 +28,7 @@ def test_a_box_over_a_large_grid(rule):
     vertices, quads = shapes.grid(220)
     mesh = shapes.mesh_of(vertices, shapes.split(quads))
     mesh.faces //= 2
-    taken = region(stage_of(mesh), shapes.from_above(), shapes.box(24, 24, 76, 76), rule)
+    taken = region(instances_of(mesh), shapes.from_above(), shapes.box(24, 24, 76, 76), rule)
     assert len(taken) == 48_400
 
 

@@ -7,7 +7,7 @@ from raypick_addon.core.geometry.intersector import intersect
 from raypick_addon.core.geometry.view import View
 from raypick_addon.core.raster import rasterizer, screen_bounds
 from tests import reference, shapes
-from tests.core.helpers import caster, pick, random_scene, region, stage_of
+from tests.core.helpers import instances_of, pick, random_scene, rasterizer, region
 
 
 @pytest.fixture(params=["by rows", "with the shortcut"])
@@ -15,18 +15,18 @@ def _each_pairing(request, monkeypatch):
     monkeypatch.setattr(screen_bounds, "MIN_TRIANGLES", np.inf if "rows" in request.param else 1)
 
 
-def one_by_one(stage, view, points, backfaces=True):
+def one_by_one(instances, view, points, backfaces=True):
     rows = []
     for x, y in points:
-        found = pick(stage, view, x, y, backfaces=backfaces, nearest_only=True)
-        rows += [(h.face, h.part, found.distance(h)) for h in found.hits] or [(-1, -1, np.inf)]
+        found = pick(instances, view, x, y, backfaces=backfaces, nearest_only=True)
+        rows += [(h.face, h.instance, found.distance(h)) for h in found.hits] or [(-1, -1, np.inf)]
     return np.array(rows).T
 
 
-def assert_image_is_exactly_single_picks(stage, view, backfaces=True):
+def assert_image_is_exactly_single_picks(instances, view, backfaces=True):
     points = [(x + 0.5, y + 0.5) for y in range(view.height) for x in range(view.width)]
-    expected = one_by_one(stage, view, points, backfaces)
-    engine = caster(stage, view, backfaces)
+    expected = one_by_one(instances, view, points, backfaces)
+    engine = rasterizer(instances, view, backfaces)
     np.testing.assert_array_equal(np.reshape(engine.image(), (3, -1)), expected)
     np.testing.assert_array_equal(engine.at_points(np.array(points).T), expected)
     return expected[0]
@@ -37,8 +37,8 @@ def assert_image_is_exactly_single_picks(stage, view, backfaces=True):
 def test_random_images(seed, monkeypatch):
     monkeypatch.setattr(rasterizer, "MAX_SAMPLES_AT_ONCE", 20 if seed == 0 else 400)
     rng = np.random.default_rng(seed)
-    (stage, _), view = random_scene(rng), shapes.random_view(rng, 32, 20)
-    assert (assert_image_is_exactly_single_picks(stage, view, seed % 3 > 0) >= 0).any()
+    (instances, _), view = random_scene(rng), shapes.random_view(rng, 32, 20)
+    assert (assert_image_is_exactly_single_picks(instances, view, seed % 3 > 0) >= 0).any()
 
 
 @pytest.mark.parametrize("projection", [shapes.orthographic(half=1), shapes.perspective(zoom=10)])
@@ -47,7 +47,7 @@ def test_pixel_centres_on_edges_and_vertices(projection):
     vertices, quads = shapes.grid(32)
     mesh = shapes.mesh_of(vertices, shapes.split(quads))
     view = shapes.from_above(projection, size=16)
-    assert (assert_image_is_exactly_single_picks(stage_of(mesh, mesh), view) >= 0).all()
+    assert (assert_image_is_exactly_single_picks(instances_of(mesh, mesh), view) >= 0).all()
 
 
 @pytest.mark.parametrize("near", [1e-7, 1e-3, 2.0])
@@ -58,7 +58,7 @@ def test_huge_floor_through_the_near_plane_far_from_the_origin(near):
     matrix[:3, 3] = 3e5, 2e5, 100
     pose = shapes.look_at(matrix[:3, 3] + (0, -5, 1), matrix[:3, 3])
     view = View(pose, shapes.perspective(near, 1e5, zoom=1), 24, 24)
-    faces = assert_image_is_exactly_single_picks(stage_of(floor, matrix=matrix), view)
+    faces = assert_image_is_exactly_single_picks(instances_of(floor, matrix=matrix), view)
     assert 50 < (faces >= 0).sum() < 400
 
 
@@ -66,11 +66,14 @@ def test_huge_floor_through_the_near_plane_far_from_the_origin(near):
 def test_a_dense_cluster_of_points_with_outliers():
     rng = np.random.default_rng(0)
     vertices, quads = shapes.grid(60, half=1e-4)
-    stage, view = stage_of(shapes.mesh_of(vertices, shapes.split(quads))), shapes.from_above()
+    instances, view = (
+        instances_of(shapes.mesh_of(vertices, shapes.split(quads))),
+        shapes.from_above(),
+    )
     cluster = 50 + rng.uniform(-2e-3, 2e-3, (3000, 2))
     points = np.vstack([[(-1e6, 3), (99, 99)], cluster, np.full((2000, 2), 50.0)])
-    found = np.array(caster(stage, view).at_points(points.T))
-    np.testing.assert_array_equal(found[:, ::10], one_by_one(stage, view, points[::10]))
+    found = np.array(rasterizer(instances, view).at_points(points.T))
+    np.testing.assert_array_equal(found[:, ::10], one_by_one(instances, view, points[::10]))
     assert (found[0, 2:] >= 0).all()
 
 
@@ -78,11 +81,11 @@ def test_a_dense_cluster_of_points_with_outliers():
 def test_a_dense_closed_mesh(seed):
     rng = np.random.default_rng(seed)
     vertices, quads = shapes.torus(120, 40)
-    stage = stage_of(
+    instances = instances_of(
         shapes.mesh_of(vertices, shapes.split(quads)), matrix=shapes.random_matrix(rng)
     )
     view = shapes.random_view(rng, 64, 48, distance=(2, 4))
-    assert (assert_image_is_exactly_single_picks(stage, view) >= 0).sum() > 50
+    assert (assert_image_is_exactly_single_picks(instances, view) >= 0).sum() > 50
 
 
 @pytest.mark.usefixtures("_each_pairing")
@@ -95,8 +98,8 @@ def test_points_on_needles(width):
     )
     mesh, view = shapes.mesh_of_corners(spikes), shapes.from_above(shapes.orthographic(half=0.1))
     points = reference.project(view, mesh.corners(slice(None)).mean(axis=1).T)[:, :2]
-    found = np.array(caster(stage_of(mesh), view).at_points(points.T))
-    np.testing.assert_array_equal(found, one_by_one(stage_of(mesh), view, points))
+    found = np.array(rasterizer(instances_of(mesh), view).at_points(points.T))
+    np.testing.assert_array_equal(found, one_by_one(instances_of(mesh), view, points))
     assert (found[0] >= 0).mean() > 0.9
 
 
@@ -113,22 +116,22 @@ def stack(count):
     heights = np.random.default_rng(0).permutation(count) / count
     vertices = np.reshape([shapes.square(z, half=9) for z in heights], (-1, 3))
     triangles = shapes.split(np.arange(len(vertices)).reshape(-1, 4))
-    return stage_of(shapes.mesh_of(vertices, triangles)), heights.argmax()
+    return instances_of(shapes.mesh_of(vertices, triangles)), heights.argmax()
 
 
 @pytest.mark.parametrize(("layers", "width", "height"), [(1, 7680, 4320), (1000, 1920, 1080)])
 def test_memory_is_bounded(layers, width, height):
-    stage, top = stack(layers)
+    instances, top = stack(layers)
     view = View(shapes.look_at((0, 0, 10)), shapes.orthographic(), width, height)
-    image, peak = peak_megabytes(caster(stage, view).image)
+    image, peak = peak_megabytes(rasterizer(instances, view).image)
     assert (image[0] // 2 == top).all()
     assert peak - sum(array.nbytes for array in image) / 1e6 < 500
 
 
 def test_memory_of_a_region_is_bounded():
-    stage, top = stack(1000)
+    instances, top = stack(1000)
     view = View(shapes.look_at((0, 0, 10)), shapes.orthographic(), 1920, 1080)
-    taken, peak = peak_megabytes(lambda: region(stage, view, shapes.box(0, 0, 1920, 1080)))
+    taken, peak = peak_megabytes(lambda: region(instances, view, shapes.box(0, 0, 1920, 1080)))
     assert {face // 2 for _, face in taken} == {top}
     assert peak < 500
 
@@ -141,8 +144,8 @@ def test_thousands_of_coincident_faces_cost_one_test_a_pixel(monkeypatch):
         return intersect(origin, direction, corners, backfaces)
 
     monkeypatch.setattr(rasterizer, "intersect", counting)
-    stage = stage_of(shapes.mesh_of_corners([shapes.square()[:3]] * 3000))
-    faces = assert_image_is_exactly_single_picks(stage, shapes.from_above(size=24))
+    instances = instances_of(shapes.mesh_of_corners([shapes.square()[:3]] * 3000))
+    faces = assert_image_is_exactly_single_picks(instances, shapes.from_above(size=24))
     assert set(faces) == {-1, 0}
     assert 0 < sum(tested) <= 2 * 24 * 24
-    assert len(region(stage, shapes.from_above(), shapes.box(0, 0, 100, 100))) == 3000
+    assert len(region(instances, shapes.from_above(), shapes.box(0, 0, 100, 100))) == 3000

@@ -5,7 +5,7 @@ from raypick_addon.core.geometry.view import View
 from raypick_addon.core.regions.polygon import Polygon
 from raypick_addon.core.select.region import RegionQuery
 from tests import reference, shapes
-from tests.core.helpers import caster, random_scene, region, stage_of
+from tests.core.helpers import instances_of, random_scene, rasterizer, region
 from tests.shapes import box
 
 
@@ -16,8 +16,8 @@ def grid_mesh(count, half=2.0, z=0.0):
     return mesh
 
 
-def faces(taken, part=0):
-    return sorted(face for number, face in taken if number == part)
+def faces(taken, instance=0):
+    return sorted(face for number, face in taken if number == instance)
 
 
 @pytest.mark.parametrize("corners", [3, 7, 40, 2000])
@@ -31,7 +31,7 @@ def test_points_in_random_polygons(corners):
 @pytest.mark.parametrize("seed", range(10))
 def test_rules_agree_with_plane_geometry(seed):
     rng = np.random.default_rng(seed)
-    stage, soup = random_scene(rng, 100)
+    instances, soup = random_scene(rng, 100)
     projection = shapes.perspective(1, 1e4, 100) if seed % 2 else shapes.orthographic(1, 1e4, 3)
     view = View(shapes.look_at((200, 100, 200)), projection, 100, 100)
     outline = rng.uniform(5, 95, (rng.integers(3, 12), 2))
@@ -46,23 +46,27 @@ def test_rules_agree_with_plane_geometry(seed):
         front |= {label} if np.linalg.det(flat[1:] - flat[0]) > 0 else set()
     assert expected["TOUCH"]
     for rule, labels in expected.items():
-        assert region(stage, view, outline, rule, through=True) == labels
-        assert region(stage, view, outline, rule, through=True, backfaces=False) == labels & front
-        assert region(stage, view, outline, rule) <= labels
+        assert region(instances, view, outline, rule, through=True) == labels
+        assert (
+            region(instances, view, outline, rule, through=True, backfaces=False) == labels & front
+        )
+        assert region(instances, view, outline, rule) <= labels
 
 
 @pytest.mark.parametrize("seed", range(10))
 def test_visible_only_takes_each_face_that_a_pixel_shows(seed):
     rng = np.random.default_rng(seed)
-    (stage, _), view = random_scene(rng), shapes.random_view(rng)
+    (instances, _), view = random_scene(rng), shapes.random_view(rng)
     outline = rng.uniform(-5, 45, (7, 2))
-    face, part, _ = caster(stage, view).image()
+    face, instance, _ = rasterizer(instances, view).image()
     shown = {
-        (part[y, x], face[y, x])
+        (instance[y, x], face[y, x])
         for y, x in np.argwhere(face >= 0)
         if reference.is_inside(outline, (x + 0.5, y + 0.5))
     }
-    assert shown <= region(stage, view, outline) <= region(stage, view, outline, through=True)
+    assert (
+        shown <= region(instances, view, outline) <= region(instances, view, outline, through=True)
+    )
 
 
 @pytest.mark.parametrize("seed", range(6))
@@ -78,7 +82,7 @@ def test_tiny_faces_are_taken_exactly_when_the_reference_sees_them(seed):
         if 0 < x < view.width and 0 < y < view.height:
             hits, _ = reference.pick_all(soup, view, x, y)
             expected += [face] if hits and hits[0][0] == face else []
-    taken = region(stage_of(shapes.mesh_of_corners(corners)), view, box(-9, -9, 99, 99))
+    taken = region(instances_of(shapes.mesh_of_corners(corners)), view, box(-9, -9, 99, 99))
     assert [face for face in faces(taken) if face < 300] == expected
     assert 0 < len(expected) < 300
 
@@ -87,39 +91,41 @@ def test_tiny_faces_are_taken_exactly_when_the_reference_sees_them(seed):
 def test_a_grid_finer_than_the_pixels_behind_a_plate(projection):
     view, everything = shapes.from_above(projection, size=40), box(0, 0, 40, 40)
     fine, plate = grid_mesh(100), grid_mesh(1, half=1, z=1e-4)
-    assert len(region(stage_of(fine), view, everything)) == 100 * 100
-    row, column = np.divmod(faces(region(stage_of(fine, plate), view, everything)), 100)
+    assert len(region(instances_of(fine), view, everything)) == 100 * 100
+    row, column = np.divmod(faces(region(instances_of(fine, plate), view, everything)), 100)
     assert len(row) == 100 * 100 - 50 * 50
     assert not ((row >= 25) & (row < 75) & (column >= 25) & (column < 75)).any()
-    assert len(region(stage_of(fine, plate), view, everything, through=True)) == 100 * 100 + 1
+    assert len(region(instances_of(fine, plate), view, everything, through=True)) == 100 * 100 + 1
 
 
 @pytest.mark.parametrize("through", [False, True])
 def test_a_region_within_one_face_and_between_pixel_centres(through):
-    stage, view = stage_of(grid_mesh(1), grid_mesh(1, z=-1)), shapes.from_above()
+    instances, view = instances_of(grid_mesh(1), grid_mesh(1, z=-1)), shapes.from_above()
     speck = box(20.1, 70.1, 20.2, 70.2)
-    assert region(stage, view, speck, through=through) == {(0, 0), (int(through), 0)}
-    assert not region(stage, view, speck, "CENTER", through)
-    assert not region(stage, view, speck, "ENCLOSE", through)
+    assert region(instances, view, speck, through=through) == {(0, 0), (int(through), 0)}
+    assert not region(instances, view, speck, "CENTER", through)
+    assert not region(instances, view, speck, "ENCLOSE", through)
 
 
 @pytest.mark.parametrize("rule", ["TOUCH", "CENTER", "ENCLOSE"])
 def test_a_box_along_grid_lines_takes_no_neighbour(rule):
-    taken = region(stage_of(grid_mesh(4)), shapes.from_above(), box(25, 25, 75, 50), rule)
+    taken = region(instances_of(grid_mesh(4)), shapes.from_above(), box(25, 25, 75, 50), rule)
     assert faces(taken) == [5, 6]
 
 
 def test_a_notch_into_a_face_stops_it_being_enclosed():
     notched = [(-9, -9), (109, -9), (109, 109), (51, 109), (50, 80), (49, 109), (-9, 109)]
-    assert not region(stage_of(grid_mesh(1)), shapes.from_above(), notched, "ENCLOSE")
-    assert region(stage_of(grid_mesh(1)), shapes.from_above(), box(-9, -9, 109, 109), "ENCLOSE")
+    assert not region(instances_of(grid_mesh(1)), shapes.from_above(), notched, "ENCLOSE")
+    assert region(instances_of(grid_mesh(1)), shapes.from_above(), box(-9, -9, 109, 109), "ENCLOSE")
 
 
 def test_a_bow_tie_has_area():
     bow_tie = [(10, 10), (90, 90), (90, 10), (10, 90)]
-    taken = region(stage_of(grid_mesh(3)), shapes.from_above(), bow_tie, "ENCLOSE", through=True)
+    taken = region(
+        instances_of(grid_mesh(3)), shapes.from_above(), bow_tie, "ENCLOSE", through=True
+    )
     assert not taken
-    assert {3, 5} <= set(faces(region(stage_of(grid_mesh(3)), shapes.from_above(), bow_tie)))
+    assert {3, 5} <= set(faces(region(instances_of(grid_mesh(3)), shapes.from_above(), bow_tie)))
 
 
 @pytest.mark.parametrize("through", [False, True])
@@ -136,26 +142,26 @@ def test_a_bow_tie_has_area():
     ],
 )
 def test_a_region_with_no_area_takes_nothing(outline, through):
-    assert not region(stage_of(grid_mesh(20)), shapes.from_above(), outline, through=through)
+    assert not region(instances_of(grid_mesh(20)), shapes.from_above(), outline, through=through)
 
 
 def test_a_face_seen_edge_on_is_taken_only_through():
     wall = shapes.mesh_of_corners([[(-1, 0, 0), (1, 0, 0), (1, 1e-7, -2)]])
-    stage, view = stage_of(wall), shapes.from_above()
-    assert not region(stage, view, box(0, 0, 100, 100))
-    assert region(stage, view, box(26, 40, 30, 60), through=True) == {(0, 0)}
+    instances, view = instances_of(wall), shapes.from_above()
+    assert not region(instances, view, box(0, 0, 100, 100))
+    assert region(instances, view, box(26, 40, 30, 60), through=True) == {(0, 0)}
 
 
 def test_what_is_clipped_away_is_not_taken_and_hides_nothing():
     view = shapes.from_above(shapes.orthographic(near=9.5), clip_planes=[(1, 0, 0, -0.1)])
-    stage = stage_of(grid_mesh(2), grid_mesh(2, z=1))
+    instances = instances_of(grid_mesh(2), grid_mesh(2, z=1))
     for through in (False, True):
-        assert region(stage, view, box(0, 0, 100, 100), through=through) == {(0, 1), (0, 3)}
-        assert not region(stage, view, box(0, 0, 52, 100), through=through)
+        assert region(instances, view, box(0, 0, 100, 100), through=through) == {(0, 1), (0, 3)}
+        assert not region(instances, view, box(0, 0, 52, 100), through=through)
 
 
 def test_a_vast_floor_under_the_viewer_is_not_edge_on():
-    floor = stage_of(grid_mesh(1, half=1e6))
+    floor = instances_of(grid_mesh(1, half=1e6))
     view = View(shapes.look_at((0, -5, 1)), shapes.perspective(1e-3, 1e7), 100, 100)
     for through in (False, True):
         assert region(floor, view, box(20.1, 20.1, 20.2, 20.2), through=through, backfaces=False)
@@ -164,7 +170,7 @@ def test_a_vast_floor_under_the_viewer_is_not_edge_on():
 @pytest.mark.parametrize("through", [False, True])
 def test_progress_rises_to_near_the_end(through):
     shares = []
-    engine = caster(stage_of(grid_mesh(300), grid_mesh(300, z=-1)), shapes.from_above())
+    engine = rasterizer(instances_of(grid_mesh(300), grid_mesh(300, z=-1)), shapes.from_above())
     RegionQuery(engine, Polygon(np.array(box(0, 0, 100, 100.0))), through=through).faces(
         shares.append
     )
@@ -177,5 +183,7 @@ def test_progress_rises_to_near_the_end(through):
 def test_a_tiny_face_that_only_peeks_out_is_taken(edge, columns):
     """Faces 0.08 wide, in pixels of 0.4. The plate covers all that is right of its edge."""
     plate = shapes.mesh_of(shapes.square(1, 5, x=5 + edge), shapes.split([range(4)]))
-    taken = region(stage_of(grid_mesh(50), plate), shapes.from_above(size=10), box(0, 0, 10, 10))
+    taken = region(
+        instances_of(grid_mesh(50), plate), shapes.from_above(size=10), box(0, 0, 10, 10)
+    )
     assert faces(taken) == [row * 50 + column for row in range(50) for column in range(columns)]

@@ -5,7 +5,7 @@ from raypick_addon.core.geometry.view import View
 from raypick_addon.core.mesh import triangles as mesh_module
 from raypick_addon.core.trace.single_ray import world_normal
 from tests import reference, shapes
-from tests.core.helpers import cast, pick, random_scene, stage_of
+from tests.core.helpers import cast, instances_of, pick, random_scene
 
 DOWN = (0, 0, -1)
 
@@ -13,48 +13,48 @@ DOWN = (0, 0, -1)
 def squares(*heights):
     corners = [shapes.square(z) for z in heights]
     quads = np.arange(4 * len(heights)).reshape(-1, 4)
-    return stage_of(shapes.mesh_of(np.reshape(corners, (-1, 3)), shapes.split(quads)))
+    return instances_of(shapes.mesh_of(np.reshape(corners, (-1, 3)), shapes.split(quads)))
 
 
 @pytest.mark.parametrize("seed", range(25))
 def test_random_scenes_agree_with_the_reference(seed):
     rng = np.random.default_rng(seed)
-    (stage, soup), view = random_scene(rng), shapes.random_view(rng)
+    (instances, soup), view = random_scene(rng), shapes.random_view(rng)
     compared = 0
     for x, y in rng.uniform(0, (view.width, view.height), (60, 2)):
         backfaces = rng.random() < 0.7
         expected, is_unsure = reference.pick_all(soup, view, x, y, backfaces)
         if is_unsure:
             continue
-        found = pick(stage, view, x, y, backfaces=backfaces)
-        assert [(hit.part, hit.face) for hit in found.hits] == [label for label, _ in expected]
+        found = pick(instances, view, x, y, backfaces=backfaces)
+        assert [(hit.instance, hit.face) for hit in found.hits] == [label for label, _ in expected]
         for hit, (_, point) in zip(found.hits, expected, strict=True):
             assert found.location(hit) == pytest.approx(point, abs=1e-7)
-        nearest = pick(stage, view, x, y, backfaces=backfaces, nearest_only=True)
+        nearest = pick(instances, view, x, y, backfaces=backfaces, nearest_only=True)
         assert nearest.hits == found.hits[:1]
         compared += len(expected)
     assert compared
 
 
 def test_t_u_and_v():
-    stage = stage_of(shapes.mesh_of_corners([[(0, 0, 0), (4, 0, 0), (0, 2, 0)]]))
+    instances = instances_of(shapes.mesh_of_corners([[(0, 0, 0), (4, 0, 0), (0, 2, 0)]]))
     for x, y in [(1, 1), (1, 0), (0, 2), (2, 1)]:  # Inside, on an edge, a corner, the long edge.
-        [hit] = cast(stage, (x, y, 3), DOWN).hits
+        [hit] = cast(instances, (x, y, 3), DOWN).hits
         assert (hit.t, hit.u, hit.v) == pytest.approx((3, x / 4, y / 2))
 
 
-def each_search(monkeypatch, stage, rays):
+def each_search(monkeypatch, instances, rays):
     """The hits by sweep, by index, and by testing every triangle."""
-    [mesh] = stage.meshes
+    [mesh] = instances.meshes
     swept = []
     for ray in rays:
         mesh._was_searched = False
-        swept.append(cast(stage, *ray).hits)
+        swept.append(cast(instances, *ray).hits)
     assert mesh.index is None
-    indexed = [cast(stage, *ray).hits for ray in rays]
+    indexed = [cast(instances, *ray).hits for ray in rays]
     assert mesh.index is not None
     monkeypatch.setattr(mesh_module, "SMALL_MESH", np.inf)
-    return swept, indexed, [cast(stage, *ray).hits for ray in rays]
+    return swept, indexed, [cast(instances, *ray).hits for ray in rays]
 
 
 @pytest.mark.parametrize(
@@ -75,14 +75,14 @@ def test_no_ray_escapes_through_an_edge_or_a_vertex(monkeypatch, scale, in_mesh,
     mesh = shapes.mesh_of(vertices * scale + in_mesh, triangles)
     matrix = shapes.random_matrix(np.random.default_rng(1))
     matrix[:3, 3] = in_matrix
-    stage = stage_of(mesh, matrix=matrix)
-    corners = stage.part(0).to_world(mesh.corners(slice(0, 72)))
+    instances = instances_of(mesh, matrix=matrix)
+    corners = instances[0].to_world(mesh.corners(slice(0, 72)))
     origin = (matrix @ (*(np.array([1, 0.1, 0.02]) * scale + in_mesh), 1))[:3]
     edges = (corners + np.roll(corners, 1, axis=1)) / 2
     aims = np.concatenate([corners, edges], axis=2).reshape(3, -1).T
 
     swept, indexed, exhaustive = each_search(
-        monkeypatch, stage, [(origin, a - origin) for a in aims]
+        monkeypatch, instances, [(origin, a - origin) for a in aims]
     )
     assert swept == indexed == exhaustive
     assert [hits[0].t for hits in exhaustive] == pytest.approx([1] * len(aims), rel=1e-4)
@@ -94,7 +94,7 @@ def test_small_distant_triangles_are_watertight(monkeypatch):
     origin = np.array([3e3, -2e3, 5e3])
     aims = mesh.positions.T[(np.abs(vertices) < 0.99e-4).all(axis=1)]
     swept, indexed, exhaustive = each_search(
-        monkeypatch, stage_of(mesh), [(origin, aim - origin) for aim in aims]
+        monkeypatch, instances_of(mesh), [(origin, aim - origin) for aim in aims]
     )
     assert swept == indexed == exhaustive
     assert all(exhaustive)
@@ -104,11 +104,11 @@ def test_a_face_with_no_area_is_not_hit_and_leaves_no_crack():
     a, b, middle = np.array([(0, 0, 0), (3, 1.5, 0.75), (1, 0.5, 0.25)])
     above, below = (0, 3, 0), (3, -3, 0)
     corners = [(a, middle, b), (a, b, above), (a, below, middle), (middle, below, b)]
-    stage = stage_of(shapes.mesh_of_corners(corners))
+    instances = instances_of(shapes.mesh_of_corners(corners))
     rng = np.random.default_rng(0)
     for share in rng.uniform(0.01, 0.99, 300):
         origin = rng.normal(size=3) + np.array([0, 0, 9])
-        faces = [hit.face for hit in cast(stage, origin, b * share - origin).hits]
+        faces = [hit.face for hit in cast(instances, origin, b * share - origin).hits]
         assert faces
         assert 0 not in faces
 
@@ -132,21 +132,21 @@ def hard_shapes():
 
 @pytest.mark.parametrize(("corners", "spread", "most_tested"), list(hard_shapes()))
 def test_hard_shapes(monkeypatch, corners, spread, most_tested):
-    stage = stage_of(shapes.mesh_of_corners(corners))
+    instances = instances_of(shapes.mesh_of_corners(corners))
     points = np.random.default_rng(1).uniform(-spread, spread, (8, 2))
     rays = [((x, y, 5), DOWN) for x, y in [(0, 0), *points]]
-    swept, indexed, exhaustive = each_search(monkeypatch, stage, rays)
+    swept, indexed, exhaustive = each_search(monkeypatch, instances, rays)
     assert swept == indexed == exhaustive
     assert all(exhaustive)
     monkeypatch.undo()
-    assert max(cast(stage, *ray).triangles_tested for ray in rays) <= most_tested
+    assert max(cast(instances, *ray).triangles_tested for ray in rays) <= most_tested
 
 
 def test_ties_go_to_the_earlier_object_and_face():
     mesh = shapes.mesh_of_corners([shapes.square()[:3]] * 500)
     for _ in range(3):
-        [hit] = cast(stage_of(mesh, mesh), (0.5, 0, 1), DOWN, nearest_only=True).hits
-        assert (hit.part, hit.face) == (0, 0)
+        [hit] = cast(instances_of(mesh, mesh), (0.5, 0, 1), DOWN, nearest_only=True).hits
+        assert (hit.instance, hit.face) == (0, 0)
 
 
 def test_clip_start_cuts_the_near_quad():
@@ -183,14 +183,14 @@ def test_a_combined_matrix_serves_as_the_projection():
 
 @pytest.mark.parametrize(("scale", "normal"), [((1, 1, -2), -1), ((-1, 1, 1), 1), ((1, 1, 0), 1)])
 def test_normals_under_mirroring_and_flattening(scale, normal):
-    stage = stage_of(*squares(0.5).meshes, matrix=np.diag([*scale, 1.0]))
-    [hit] = cast(stage, (0.5, 0.1, 5), DOWN).hits
+    instances = instances_of(*squares(0.5).meshes, matrix=np.diag([*scale, 1.0]))
+    [hit] = cast(instances, (0.5, 0.1, 5), DOWN).hits
     assert hit.t == pytest.approx(5 - scale[2] / 2)
-    assert world_normal(stage.part(0), hit) == pytest.approx((0, 0, normal))
-    assert bool(cast(stage, (0.5, 0.1, 5), DOWN, backfaces=False).hits) == (normal > 0)
+    assert world_normal(instances[0], hit) == pytest.approx((0, 0, normal))
+    assert bool(cast(instances, (0.5, 0.1, 5), DOWN, backfaces=False).hits) == (normal > 0)
 
 
 @pytest.mark.parametrize("scale", [0, np.nan, np.inf])
 def test_an_object_with_no_usable_matrix_is_missed(scale):
-    stage = stage_of(*squares(0).meshes, matrix=np.diag([scale, scale, scale, 1.0]))
-    assert not cast(stage, (0, 0, 5), DOWN).hits
+    instances = instances_of(*squares(0).meshes, matrix=np.diag([scale, scale, scale, 1.0]))
+    assert not cast(instances, (0, 0, 5), DOWN).hits

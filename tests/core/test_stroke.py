@@ -8,14 +8,16 @@ from raypick_addon.core.regions.shapes import capsule
 from raypick_addon.core.regions.union import Union
 from raypick_addon.core.select.stroke import Stroke
 from tests import reference, shapes
-from tests.core.helpers import caster, region, stage_of
+from tests.core.helpers import instances_of, rasterizer, region
 from tests.shapes import box
 
 
-def painted(stage, outlines, rule="ENCLOSE", through=False):
-    stroke = Stroke(caster(stage, shapes.from_above()), rule, through)
+def painted(instances, outlines, rule="ENCLOSE", through=False):
+    stroke = Stroke(rasterizer(instances, shapes.from_above()), rule, through)
     steps = [stroke.add(Polygon(np.array(outline, float))) for outline in outlines]
-    return {(part, face) for step in steps for part, faces in step.items() for face in faces}
+    return {
+        (instance, face) for step in steps for instance, faces in step.items() for face in faces
+    }
 
 
 def grid(count):
@@ -41,7 +43,7 @@ def test_a_face_is_enclosed_when_all_of_it_is_within_the_radius_of_the_path(seed
     points = weights @ reference.project(shapes.from_above(), corners)[..., :2]
     farthest = distances(points, path).max(axis=1)
     steps = [capsule(start, end, radius) for start, end in pairwise(path)]
-    taken = {face for _, face in painted(stage_of(shapes.mesh_of_corners(corners)), steps)}
+    taken = {face for _, face in painted(instances_of(shapes.mesh_of_corners(corners)), steps)}
     surely = set(np.flatnonzero(farthest < radius - 0.4))
     assert len(surely) > 10
     assert surely <= taken <= set(np.flatnonzero(farthest <= radius))
@@ -50,11 +52,13 @@ def test_a_face_is_enclosed_when_all_of_it_is_within_the_radius_of_the_path(seed
 @pytest.mark.parametrize("rule", ["TOUCH", "CENTER", "ENCLOSE"])
 @pytest.mark.parametrize("through", [False, True])
 def test_slow_and_fast_strokes_take_the_same(rule, through):
-    stage = stage_of(shapes.mesh_of_corners(grid(9)))
+    instances = instances_of(shapes.mesh_of_corners(grid(9)))
     slow = [capsule((x, 47), (x + 1, 47), 13) for x in [*range(20, 70), *range(69, 20, -1)]]
-    expected = region(stage, shapes.from_above(), capsule((20, 47), (70, 47), 13), rule, through)
+    expected = region(
+        instances, shapes.from_above(), capsule((20, 47), (70, 47), 13), rule, through
+    )
     assert expected
-    assert painted(stage, slow, rule, through) == expected
+    assert painted(instances, slow, rule, through) == expected
 
 
 def test_painting_to_and_fro_adds_no_edges():
@@ -70,19 +74,19 @@ def test_painting_to_and_fro_adds_no_edges():
 
 
 def test_a_gap_far_smaller_than_a_pixel_counts_and_a_seam_does_not():
-    stage = stage_of(shapes.mesh_of_corners(grid(1)[:1]))
+    instances = instances_of(shapes.mesh_of_corners(grid(1)[:1]))
     around = [
         box(0, 0, 100, 30),
         box(0, 30.01, 100, 100),
         box(0, 9, 70, 90),
         box(70.01, 9, 100, 90),
     ]
-    assert not painted(stage, around)
-    assert painted(stage, [*around, box(70, 30, 70.01, 30.01)]) == {(0, 0)}
+    assert not painted(instances, around)
+    assert painted(instances, [*around, box(70, 30, 70.01, 30.01)]) == {(0, 0)}
 
 
 def test_a_face_that_showed_earlier_may_be_completed_under_cover():
     plate = shapes.mesh_of(shapes.square(1, 5, x=4.8), shapes.split([range(4)]))
-    stage = stage_of(shapes.mesh_of_corners(grid(1)[:1]), plate)
+    instances = instances_of(shapes.mesh_of_corners(grid(1)[:1]), plate)
     halves = [box(0, 0, 50, 100), box(50, 0, 100, 100)]
-    assert painted(stage, halves) == painted(stage, halves[::-1]) == {(0, 0)}
+    assert painted(instances, halves) == painted(instances, halves[::-1]) == {(0, 0)}

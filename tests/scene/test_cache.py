@@ -15,7 +15,7 @@ from tests.scene.helpers import face_below, height_below, lift
 
 
 def index_of(ob):
-    return targets.of_objects([ob]).stage.meshes[0].index
+    return targets.of_objects([ob]).instances.meshes[0].index
 
 
 @pytest.mark.parametrize("in_edit_mode", [True, False])

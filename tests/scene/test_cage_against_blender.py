@@ -13,7 +13,7 @@ TYPES = [item.identifier for item in bpy.types.Modifier.bl_rna.properties["type"
 
 def centers(ob):
     """Of our cage, and of Blender's."""
-    ours = targets.of_objects([ob]).stage.meshes[0].bounds.mean(axis=0)
+    ours = targets.of_objects([ob]).instances.meshes[0].bounds.mean(axis=0)
     bpy.ops.mesh.select_all(action="SELECT")
     data = bpy.context.space_data.region_3d
     data.view_location = (0, 0, 0)

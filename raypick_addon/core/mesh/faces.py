@@ -6,7 +6,7 @@ from ..numeric.arrays import Floats, Ints, distinct, run_starts
 from .triangles import TriangleMesh
 
 
-def patch_numbers(mesh: TriangleMesh, triangles: Ints) -> Ints:
+def island_numbers(mesh: TriangleMesh, triangles: Ints) -> Ints:
     """Number the connected pieces of each face: a Mirror or an Array draws one face as several."""
     faces = mesh.faces[triangles].astype(np.int64)
     if not mesh.is_cage:
@@ -24,11 +24,11 @@ def patch_numbers(mesh: TriangleMesh, triangles: Ints) -> Ints:
             roots = further
 
 
-def patch_centers(mesh: TriangleMesh, triangles: Ints, patches: Ints) -> Floats:
-    """The mean of each patch's vertices, which is what Blender calls a face's centre."""
+def island_centers(mesh: TriangleMesh, triangles: Ints, islands: Ints) -> Floats:
+    """The mean of each island's vertices, which is what Blender calls a face's centre."""
     vertex_count = mesh.positions.shape[1]
     keys = distinct(
-        (patches.astype(np.int64) * vertex_count + mesh.triangles.take(triangles, axis=1)).ravel()
+        (islands.astype(np.int64) * vertex_count + mesh.triangles.take(triangles, axis=1)).ravel()
     )
     owner, vertices = np.divmod(keys, vertex_count)
     sums = [np.bincount(owner, axis[vertices]) for axis in mesh.positions]

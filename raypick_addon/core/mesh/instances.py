@@ -22,7 +22,7 @@ class Occluders(NamedTuple):
     offset: float = 0.0
 
 
-class Part:
+class Instance:
     """One mesh under one matrix, which is always safe to invert."""
 
     def __init__(
@@ -49,7 +49,7 @@ class Part:
         return transform(self.matrix[:3], points.reshape(3, -1)).reshape(points.shape)
 
     def rounding(self, rows: Floats, then: Floats | None = None) -> Floats:
-        """How far rounding can move the value of each row at a point of this part.
+        """How far rounding can move the value of each row at a point of this instance.
 
         The rows apply to world space, or to the space that the matrix `then` leads to.
         """
@@ -76,43 +76,43 @@ def _flattened(mesh: TriangleMesh, matrix: Floats) -> tuple[TriangleMesh, Floats
     return TriangleMesh(matrix[:3, :3] @ mesh.positions, triangles, mesh.faces, polygons), location
 
 
-class Stage:
-    """Numbered parts with their world bounds, by which whole parts are rejected first."""
+class InstanceSet:
+    """Numbered instances with their world bounds, by which whole instances are rejected first."""
 
     def __init__(
         self, meshes: Sequence[TriangleMesh], matrices: Floats, occluders: Occluders | None = None
     ) -> None:
         self.count = len(meshes)
-        """Of the parts that can be picked. The occluders come after them."""
+        """Of the instances that can be picked. The occluders come after them."""
         self._occluders = occluders = occluders or Occluders([], np.empty(0))
         self.meshes = [*meshes, *occluders.meshes]
         self._matrices = np.append(matrices, occluders.matrices).astype(float).reshape(-1, 4, 4)
         self._boxes = _world_boxes(self.meshes, self._matrices)
         self._is_usable = ~np.isnan(self._boxes[0])
-        self._parts: dict[int, Part] = {}
+        self._instances: dict[int, Instance] = {}
 
-    def part(self, number: int) -> Part:
-        if number not in self._parts:
+    def __getitem__(self, number: int) -> Instance:
+        if number not in self._instances:
             role = (True, self._occluders.offset) if number >= self.count else ()
-            self._parts[number] = Part(self.meshes[number], self._matrices[number], *role)
-        return self._parts[number]
+            self._instances[number] = Instance(self.meshes[number], self._matrices[number], *role)
+        return self._instances[number]
 
-    def behind(self, occluders: Occluders, with_new_faces: bool = True) -> "Stage":
-        """The same parts among occluders. Without `with_new_faces`, NO_FACE hides nothing."""
+    def behind(self, occluders: Occluders, with_new_faces: bool = True) -> "InstanceSet":
+        """The same instances among occluders. Without `with_new_faces`, NO_FACE hides nothing."""
         meshes = [mesh if with_new_faces else mesh.selectable for mesh in self.meshes[: self.count]]
-        return Stage(meshes, self._matrices[: self.count], occluders)
+        return InstanceSet(meshes, self._matrices[: self.count], occluders)
 
-    def only(self, triangles: dict[int, Ints]) -> "Stage":
-        """Some triangles of some parts, which keep their numbers."""
+    def only(self, triangles: dict[int, Ints]) -> "InstanceSet":
+        """Some triangles of some instances, which keep their numbers."""
         nothing = TriangleMesh(np.empty((3, 0)), np.empty((3, 0), int), np.empty(0, int))
         meshes, matrices = [nothing] * len(self.meshes), self._matrices.copy()
         for number, kept in triangles.items():
-            part = self.part(number)
-            meshes[number], matrices[number] = part.mesh.only(kept), part.matrix
-        return Stage(meshes, matrices)
+            instance = self[number]
+            meshes[number], matrices[number] = instance.mesh.only(kept), instance.matrix
+        return InstanceSet(meshes, matrices)
 
     def along_ray(self, origin: Floats, direction: Floats) -> list[tuple[float, int]]:
-        """The parts whose bounds a ray meets, near to far, as (a bound below any t, number)."""
+        """The instances whose bounds a ray meets, near to far, as (a bound below any t, number)."""
         if len(self.meshes) == 1 and self.meshes[0].index and self._is_usable[0]:
             return [(0.0, 0)]  # Its index begins with much the same test.
         # The boxes are already padded for their own size.
@@ -123,16 +123,16 @@ class Stage:
         least = along.min(axis=0).sum(axis=0) * ((1 - SLACK) / (direction * direction).sum())
         return sorted(zip(least.tolist(), numbers.tolist(), strict=True))
 
-    def within(self, planes: Floats) -> Iterator[tuple[int, Part]]:
+    def within(self, planes: Floats) -> Iterator[tuple[int, Instance]]:
         widened = planes.copy()
         widened[:, 3] += SLACK * np.abs(planes[:, 3])
         for number in np.flatnonzero(BoxTest(widened)(self._boxes)).tolist():
-            yield number, self.part(number)
+            yield number, self[number]
 
 
 @np.errstate(all="ignore")
 def _world_boxes(meshes: list[TriangleMesh], matrices: Floats) -> Floats:
-    """Boxes (6, n), empty for a part with no triangle or no finite matrix."""
+    """Boxes (6, n), empty for an instance with no triangle or no finite matrix."""
     bounds = np.array([mesh.bounds for mesh in meshes]).reshape(-1, 2, 1, 3)
     terms = matrices[:, None, :3, :3] * bounds
     location = matrices[:, :3, 3]

@@ -138,11 +138,11 @@ class TriangleMesh:
         planes = planes[:8]  # One bit each; fewer planes only let more through.
         bits = (1 << np.arange(len(planes), dtype=np.uint8))[:, None]
         outside = np.empty(self.positions.shape[1], np.uint8)
-        for part in chunks(len(outside)):
-            is_outside = transform(planes, self.positions[:, part].astype(np.float64)) < 0
-            (is_outside * bits).sum(axis=0, dtype=np.uint8, out=outside[part])
+        for chunk in chunks(len(outside)):
+            is_outside = transform(planes, self.positions[:, chunk].astype(np.float64)) < 0
+            (is_outside * bits).sum(axis=0, dtype=np.uint8, out=outside[chunk])
         keep = np.empty(self.count, bool)
-        for part in chunks(self.count):
-            a, b, c = gather(outside, self.triangles[:, part])
-            keep[part] = a & b & c == 0
+        for chunk in chunks(self.count):
+            a, b, c = gather(outside, self.triangles[:, chunk])
+            keep[chunk] = a & b & c == 0
         return np.flatnonzero(keep)

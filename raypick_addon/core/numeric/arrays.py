@@ -98,7 +98,7 @@ def sort_order(keys: Ints) -> Ints:
     """A stable argsort of keys from 0 to 2**32."""
     if len(keys) <= SORT_AT_ONCE:
         return _radix_order(keys)
-    # Split by the leading bits first, so that each part is sorted within the processor's cache.
+    # Split by the leading bits first, so that each run is sorted within the processor's cache.
     shift = max(0, int(keys.max()).bit_length() - 8)
     leading = np.empty(len(keys), np.uint8)
     for chunk in chunks(len(keys)):
@@ -108,8 +108,8 @@ def sort_order(keys: Ints) -> Ints:
         leading.searchsorted(np.arange(256, dtype=np.uint8), sorter=order), len(keys)
     )
     for buckets in weighted_chunks(np.diff(bounds), 4 * CHUNK):
-        part = order[bounds[buckets.start] : bounds[buckets.stop]]
-        part[:] = gather(part, _radix_order(gather(keys, part)))
+        run = order[bounds[buckets.start] : bounds[buckets.stop]]
+        run[:] = gather(run, _radix_order(gather(keys, run)))
     return order
 
 

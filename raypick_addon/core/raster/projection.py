@@ -1,4 +1,4 @@
-"""A part's triangles on the screen, which is where many rays find their candidates."""
+"""An instance's triangles on the screen, which is where many rays find their candidates."""
 
 from collections.abc import Iterator
 from functools import cached_property
@@ -10,7 +10,7 @@ from ..geometry.boxes import cutting_planes
 from ..geometry.clipping import clip_triangles, keeps
 from ..geometry.intersector import cross, dot
 from ..geometry.view import Frustum
-from ..mesh.instances import Part
+from ..mesh.instances import Instance
 from ..numeric.arrays import Floats, Ints, chunks, largest, smallest, transform
 
 # The cosine below which a face is edge-on. Blender's float32 axis views are off by about 1e-7,
@@ -32,36 +32,38 @@ class Pieces(NamedTuple):
 
 
 class Projection:
-    """Projects one part, for use within the rectangle from `low` to `high`."""
+    """Projects one instance, for use within the rectangle from `low` to `high`."""
 
-    def __init__(self, part: Part, frustum: Frustum, low: Floats, high: Floats) -> None:
-        self.part, self._frustum = part, frustum
-        self._matrix = frustum.screen[[0, 1, 3]] @ (frustum.view_matrix @ part.matrix)
+    def __init__(self, instance: Instance, frustum: Frustum, low: Floats, high: Floats) -> None:
+        self.instance, self._frustum = instance, frustum
+        self._matrix = frustum.screen[[0, 1, 3]] @ (frustum.view_matrix @ instance.matrix)
         handedness = np.linalg.det(self._matrix[:, :3])
         self.front_sign = -1.0 if handedness > 0 else 1.0
         """The sign of a front face's area on the screen."""
         self.is_perspective = frustum.is_perspective  # Then w is the depth, and else it is 1.
-        self._bounding = part.local_planes(frustum.planes_around(low, high))
-        planes = part.local_planes(frustum.planes)
-        is_cutting = cutting_planes(part.mesh.bounds, planes)
+        self._bounding = instance.local_planes(frustum.planes_around(low, high))
+        planes = instance.local_planes(frustum.planes)
+        is_cutting = cutting_planes(instance.mesh.bounds, planes)
         self._cutting = planes[is_cutting]
-        # Hits on a part that is well inside every plane need no check.
-        inner = frustum.planes @ part.matrix
-        inner[:, 3] -= part.rounding(frustum.planes)
-        self.is_clipped = bool(cutting_planes(part.mesh.bounds, inner).any())
+        # Hits on an instance that is well inside every plane need no check.
+        inner = frustum.planes @ instance.matrix
+        inner[:, 3] -= instance.rounding(frustum.planes)
+        self.is_clipped = bool(cutting_planes(instance.mesh.bounds, inner).any())
 
-        x, y, w, depth = part.rounding(frustum.screen, then=frustum.view_matrix)
+        x, y, w, depth = instance.rounding(frustum.screen, then=frustum.view_matrix)
         self._slack = x + y + w * np.abs([low, high]).max()
         self.depth_slack = float(depth)
 
     @cached_property
     def candidates(self) -> Ints:
-        return self.part.mesh.within(self._bounding)
+        return self.instance.mesh.within(self._bounding)
 
     def pieces(self, triangles: Ints) -> Iterator[Pieces]:
         for chunk in chunks(len(triangles)):
             labels = triangles[chunk]
-            corners, labels = clip_triangles(self.part.mesh.corners(labels), labels, self._cutting)
+            corners, labels = clip_triangles(
+                self.instance.mesh.corners(labels), labels, self._cutting
+            )
             x, y, depth = self._project(corners.reshape(3, -1)).reshape(3, 3, -1)
             yield Pieces(labels, x, y, depth, self.slack_at(smallest(depth)))
 
@@ -75,7 +77,7 @@ class Projection:
 
     def vertices(self, which: slice) -> Floats:
         """(x y depth, n), with NaN for a vertex that is clipped away."""
-        points = self.part.mesh.positions[:, which].astype(np.float64, order="C")
+        points = self.instance.mesh.positions[:, which].astype(np.float64, order="C")
         screen = self._project(points)
         if len(self._cutting):
             screen[:, ~keeps(self._cutting, points)] = np.nan

@@ -10,7 +10,7 @@ from ..geometry.clipping import unclipped
 from ..geometry.intersector import intersect
 from ..geometry.rays import lengths
 from ..geometry.view import Frustum
-from ..mesh.instances import Stage
+from ..mesh.instances import InstanceSet
 from ..mesh.triangles import NO_FACE
 from ..numeric.arrays import Floats, Ints, chunks, gather, run_starts
 from ..numeric.errors import BadValueError
@@ -22,29 +22,29 @@ from .scanline import pairs
 MAX_PIXELS = 1 << 27
 MAX_SAMPLES_AT_ONCE = 1 << 21
 NOTHING = -1
-_PART_SHIFT = 32
+_INSTANCE_SHIFT = 32
 
 
-def triangle_ids(part: int, triangles: Ints) -> Ints:
-    """One number for a triangle of a stage, in the order by which ties break."""
-    return np.add(triangles, part << _PART_SHIFT, dtype=np.int64)
+def triangle_ids(instance: int, triangles: Ints) -> Ints:
+    """One number for a triangle of a set of instances, in the order by which ties break."""
+    return np.add(triangles, instance << _INSTANCE_SHIFT, dtype=np.int64)
 
 
-def faces_of(stage: Stage, ids: Ints) -> Iterator[tuple[int, Ints, Ints]]:
-    """For each part among the ids: its number, where in `ids` it is, and the faces there."""
-    where = np.flatnonzero((ids != NOTHING) & (ids < stage.count << _PART_SHIFT))
-    if len(stage.meshes) > 1:
-        where = where[(ids[where] >> _PART_SHIFT).argsort(kind="stable")]
-        groups = np.split(where, run_starts(ids[where] >> _PART_SHIFT)[1:])
+def faces_of(instances: InstanceSet, ids: Ints) -> Iterator[tuple[int, Ints, Ints]]:
+    """For each instance among the ids: its number, where in `ids` it is, and the faces there."""
+    where = np.flatnonzero((ids != NOTHING) & (ids < instances.count << _INSTANCE_SHIFT))
+    if len(instances.meshes) > 1:
+        where = where[(ids[where] >> _INSTANCE_SHIFT).argsort(kind="stable")]
+        groups = np.split(where, run_starts(ids[where] >> _INSTANCE_SHIFT)[1:])
     else:
         groups = [where]
     for group in filter(len, groups):
-        part = int(ids[group[0]] >> _PART_SHIFT)
-        mesh = stage.part(part).mesh
-        faces = gather(mesh.faces, gather(ids, group) - (part << _PART_SHIFT))
+        instance = int(ids[group[0]] >> _INSTANCE_SHIFT)
+        mesh = instances[instance].mesh
+        faces = gather(mesh.faces, gather(ids, group) - (instance << _INSTANCE_SHIFT))
         if mesh.faces[0] == NO_FACE:
             group, faces = group[faces != NO_FACE], faces[faces != NO_FACE]
-        yield part, group, faces
+        yield instance, group, faces
 
 
 def check_image_size(width: int, height: int, name: str) -> None:
@@ -72,14 +72,14 @@ def grid_of(rows: slice, columns: slice) -> Lattice:
 
 
 @dataclass(frozen=True)
-class Caster:
-    stage: Stage
+class Rasterizer:
+    instances: InstanceSet
     frustum: Frustum
     backfaces: bool = True
 
     def projections(self, low: Floats, high: Floats) -> Iterator[tuple[int, Projection]]:
-        for number, part in self.stage.within(self.frustum.planes_around(low, high)):
-            yield number, Projection(part, self.frustum, low, high)
+        for number, instance in self.instances.within(self.frustum.planes_around(low, high)):
+            yield number, Projection(instance, self.frustum, low, high)
 
     def nearest(
         self,
@@ -94,7 +94,7 @@ class Caster:
         """
         depths = np.full(samples.count, np.inf) if limits is None else limits
         ids = np.full(samples.count, NOTHING, np.int64)
-        share = 1 / max(1, len(self.stage.meshes))
+        share = 1 / max(1, len(self.instances.meshes))
         for number, projection in self.projections(samples.low, samples.high):
             step = subtask(progress, number * share, share)
             for triangles, sample in pairs(projection, samples, depths, step):
@@ -112,26 +112,26 @@ class Caster:
         self, projection: Projection, triangles: Ints, x: Floats, y: Floats
     ) -> tuple[Ints, Floats]:
         """The ray at point i against triangle i: which of them hit, and their t."""
-        part, rays = projection.part, self.frustum.rays
-        origin, direction = part.local_rays(rays).at(x, y)
-        hits = intersect(origin, direction, part.mesh.corners(triangles), self.backfaces)
+        instance, rays = projection.instance, self.frustum.rays
+        origin, direction = instance.local_rays(rays).at(x, y)
+        hits = intersect(origin, direction, instance.mesh.corners(triangles), self.backfaces)
         if projection.is_clipped:
             hits = unclipped(hits, *rays.at(x, y), self.frustum.planes)
-        return hits.index, hits.t + part.offset if part.offset else hits.t
+        return hits.index, hits.t + instance.offset if instance.offset else hits.t
 
     def image(self) -> tuple[Ints, Ints, Floats]:
-        """Face, part and distance at every pixel centre, as arrays [y, x]."""
+        """Face, instance and distance at every pixel centre, as arrays [y, x]."""
         width, height = self.frustum.width, self.frustum.height
         results = _misses(width * height)
         for rows, columns in pixel_tiles(0, 0, width, height):
             # A tile is whole rows or a stretch of one, so its pixels follow each other.
             grid, start = grid_of(rows, columns), rows.start * width + columns.start
             self._fill(grid, *(result[start : start + grid.count] for result in results))
-        face, part, distance = (result.reshape(height, width) for result in results)
-        return face, part, distance
+        face, instance, distance = (result.reshape(height, width) for result in results)
+        return face, instance, distance
 
     def at_points(self, points: Floats) -> tuple[Ints, Ints, Floats]:
-        """Face, part and distance at each of the (2, n) points."""
+        """Face, instance and distance at each of the (2, n) points."""
         results = _misses(points.shape[1])
         for group in even_groups(points, MAX_SAMPLES_AT_ONCE):
             found = _misses(group.count)
@@ -140,18 +140,18 @@ class Caster:
                 result[group.order] = values
         return results
 
-    def _fill(self, samples: Samples, face: Ints, part: Ints, distance: Floats) -> None:
+    def _fill(self, samples: Samples, face: Ints, instance: Ints, distance: Floats) -> None:
         depths, ids = self.nearest(samples)
-        for number, where, faces in faces_of(self.stage, ids):
-            face[where], part[where] = faces, number
+        for number, where, faces in faces_of(self.instances, ids):
+            face[where], instance[where] = faces, number
             for chunk in chunks(len(where)):
                 _, direction = self.frustum.rays.at(*samples.positions(where[chunk]))
                 distance[where[chunk]] = gather(depths, where[chunk]) * lengths(direction)
 
 
 def _misses(count: int) -> tuple[Any, Any, Any]:
-    face, part = np.full(count, NOTHING, np.int32), np.full(count, NOTHING, np.int32)
-    return face, part, np.full(count, np.inf)
+    face, instance = np.full(count, NOTHING, np.int32), np.full(count, NOTHING, np.int32)
+    return face, instance, np.full(count, np.inf)
 
 
 def _keep_nearest(depths: Floats, ids: Ints, sample: Ints, t: Floats, found: Ints) -> None:

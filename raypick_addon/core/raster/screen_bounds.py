@@ -28,11 +28,11 @@ BATCH = 2 * CHUNK
 
 def is_dense(projection: Projection) -> bool:
     """Whether there are enough candidates for it to pay to project every vertex."""
-    count, vertex_count = len(projection.candidates), projection.part.mesh.positions.shape[1]
+    count, vertex_count = len(projection.candidates), projection.instance.mesh.positions.shape[1]
     return count >= MIN_TRIANGLES and vertex_count <= min(3 * count, MAX_VERTICES)
 
 
-class Footprints(NamedTuple):
+class ScreenBounds(NamedTuple):
     """Triangles in cell coordinates. The bounds are whole numbers, held as floats."""
 
     triangles: Ints
@@ -44,8 +44,8 @@ class Footprints(NamedTuple):
     width: Floats
     height: Floats
 
-    def only(self, which: Ints) -> "Footprints":
-        return Footprints(*(gather(field, which) for field in self))
+    def only(self, which: Ints) -> "ScreenBounds":
+        return ScreenBounds(*(gather(field, which) for field in self))
 
     def are_small(self, columns: int, rows: int) -> Mask:
         """And within the cells. NaN, for a clipped vertex, fails each test."""
@@ -63,7 +63,7 @@ class VertexTable:
     """Each vertex projected once. `slack` bounds the rounding error of small triangles."""
 
     def __init__(self, projection: Projection, samples: Samples) -> None:
-        self._mesh, self._spread = projection.part.mesh, samples.spread
+        self._mesh, self._spread = projection.instance.mesh, samples.spread
         self._rows = np.empty((self._mesh.positions.shape[1], 4), np.float32)
         self.least_depth = np.inf
         for chunk in chunks(len(self._rows)):
@@ -78,7 +78,7 @@ class VertexTable:
         in_pixels = float(projection.slack_at(np.array(self.least_depth)))
         self.slack = in_pixels / samples.cell + FLOAT32_ERROR * (max(samples.size) + 4 * SMALL)
 
-    def footprints(self, triangles: Ints) -> tuple[Footprints, Floats]:
+    def bounds(self, triangles: Ints) -> tuple[ScreenBounds, Floats]:
         """With a bound below the depth of each corner."""
         vertices = gather(self._mesh.triangles, triangles)
         x, y, depth = gather_rows(self._rows, vertices, np.float32)
@@ -86,4 +86,4 @@ class VertexTable:
         left, bottom = np.ceil(smallest(x) - before), np.ceil(smallest(y) - before)
         width = np.floor(largest(x) + self.slack) - left + 1
         height = np.floor(largest(y) + self.slack) - bottom + 1
-        return Footprints(triangles, x, y, smallest(depth), left, bottom, width, height), depth
+        return ScreenBounds(triangles, x, y, smallest(depth), left, bottom, width, height), depth

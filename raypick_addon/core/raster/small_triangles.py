@@ -23,7 +23,7 @@ from ..numeric.progress import Progress
 from .edge_functions import edge_functions
 from .projection import Projection
 from .samples import Pairs, Samples, ScatteredPoints
-from .screen_bounds import BATCH, SMALL, Footprints, VertexTable
+from .screen_bounds import BATCH, SMALL, ScreenBounds, VertexTable
 
 
 class SmallTriangles:
@@ -40,16 +40,16 @@ class SmallTriangles:
         backs = []
         for chunk in chunks(len(triangles), BATCH):
             progress(chunk.start / len(triangles))
-            prints, _ = self._table.footprints(triangles[chunk])
-            _, _, _, nearest, left, bottom, width, height = prints
-            is_small = prints.are_small(*self._samples.size)
-            self.left_over.append(prints.triangles[~is_small])
+            bounds, _ = self._table.bounds(triangles[chunk])
+            _, _, _, nearest, left, bottom, width, height = bounds
+            is_small = bounds.are_small(*self._samples.size)
+            self.left_over.append(bounds.triangles[~is_small])
             is_small &= (width > 0) & (height > 0)
-            is_front = prints.areas() * self._projection.front_sign > 0
-            yield from self._pair(prints, np.flatnonzero(is_small & is_front))
+            is_front = bounds.areas() * self._projection.front_sign > 0
+            yield from self._pair(bounds, np.flatnonzero(is_small & is_front))
             back = np.flatnonzero(is_small & ~is_front)
             backs.append(
-                [gather(field, back) for field in (prints.triangles, nearest, left, bottom)]
+                [gather(field, back) for field in (bounds.triangles, nearest, left, bottom)]
             )
 
         deepest = self._deepest_in_tiles()
@@ -60,8 +60,8 @@ class SmallTriangles:
             may_show.append(gather(labels, np.flatnonzero(nearest <= limit)))
         remaining = np.concatenate(may_show)
         for chunk in chunks(len(remaining), BATCH):
-            prints, _ = self._table.footprints(remaining[chunk])
-            yield from self._pair(prints, np.arange(chunk.stop - chunk.start))
+            bounds, _ = self._table.bounds(remaining[chunk])
+            yield from self._pair(bounds, np.arange(chunk.stop - chunk.start))
 
     def _deepest_in_tiles(self) -> Floats:
         """[row, column]: the greatest limit under any small triangle that starts in that tile."""
@@ -75,25 +75,25 @@ class SmallTriangles:
         tiles[:, :-1] = np.maximum(tiles[:, :-1], tiles[:, 1:])
         return tiles
 
-    def _pair(self, prints: Footprints, which: Ints) -> Pairs:
+    def _pair(self, bounds: ScreenBounds, which: Ints) -> Pairs:
         if not len(which):
             return
         tallest_first = (
-            (SMALL - gather(prints.height, which)).astype(np.uint8).argsort(kind="stable")
+            (SMALL - gather(bounds.height, which)).astype(np.uint8).argsort(kind="stable")
         )
-        prints = prints.only(gather(which, tallest_first))
+        bounds = bounds.only(gather(which, tallest_first))
         # Measured from each triangle's own first cell, so that the values stay small.
-        edges = edge_functions(prints.x - prints.left, prints.y - prints.bottom, self._table.slack)
-        piece, starts, counts = self._runs(prints, edges)
-        is_inside = self._point_test(prints, edges)
+        edges = edge_functions(bounds.x - bounds.left, bounds.y - bounds.bottom, self._table.slack)
+        piece, starts, counts = self._runs(bounds, edges)
+        is_inside = self._point_test(bounds, edges)
         for batch in weighted_chunks(counts, CHUNK):
             run, sample = expand(starts[batch], counts[batch])
             owner = gather(piece[batch], run)
-            is_open = gather(prints.nearest, owner) <= gather(self._limits, sample)
+            is_open = gather(bounds.nearest, owner) <= gather(self._limits, sample)
             found = np.flatnonzero(is_open & is_inside(owner, sample))
-            yield gather(prints.triangles, gather(owner, found)), gather(sample, found)
+            yield gather(bounds.triangles, gather(owner, found)), gather(sample, found)
 
-    def _runs(self, prints: Footprints, edges: Floats) -> tuple[Ints, Ints, Ints]:
+    def _runs(self, bounds: ScreenBounds, edges: Floats) -> tuple[Ints, Ints, Ints]:
         """(piece, first sample, count) for the cells that each triangle covers in each row."""
         samples = self._samples
         a, b, c = edges
@@ -103,15 +103,15 @@ class SmallTriangles:
         slope, offset = b * per_a, (c + samples.spread * np.maximum(b, 0)) * per_a
         from_left = np.where(is_sloped & (a > 0), offset - samples.spread, -np.inf)
         from_right = np.where(is_sloped & (a < 0), offset, np.inf)
-        left, bottom = prints.left.astype(np.int32), prints.bottom.astype(np.int32)
+        left, bottom = bounds.left.astype(np.int32), bounds.bottom.astype(np.int32)
 
         runs = []
-        for row in range(int(prints.height[0])):
-            tall = slice(np.count_nonzero(prints.height > row))
+        for row in range(int(bounds.height[0])):
+            tall = slice(np.count_nonzero(bounds.height > row))
             shift = slope[:, tall] * row
             first = np.ceil(np.maximum(largest(from_left[:, tall] + shift), 0))
             past = np.minimum(
-                np.floor(smallest(from_right[:, tall] + shift)) + 1, prints.width[tall]
+                np.floor(smallest(from_right[:, tall] + shift)) + 1, bounds.width[tall]
             )
             piece = np.flatnonzero(past > first)
             rows, columns = gather(bottom, piece) + row, gather(left, piece)
@@ -123,7 +123,9 @@ class SmallTriangles:
         piece, starts, counts = map(np.concatenate, zip(*runs, strict=True))
         return piece, starts, counts
 
-    def _point_test(self, prints: Footprints, edges: Floats) -> Callable[[Ints, Ints], Mask | bool]:
+    def _point_test(
+        self, bounds: ScreenBounds, edges: Floats
+    ) -> Callable[[Ints, Ints], Mask | bool]:
         """A pixel in a run is inside its triangle, but a point in a covered cell may not be."""
         points = self._samples
         if not isinstance(points, ScatteredPoints):
@@ -132,7 +134,7 @@ class SmallTriangles:
         rounding = self._table.slack * (np.abs(a) + np.abs(b))  # From moving to the grid's origin.
         c = c + rounding
         total = c.sum(axis=0) + rounding[0] + rounding[1]
-        c -= a * prints.left + b * prints.bottom
+        c -= a * bounds.left + b * bounds.bottom
         # One lookup for each pair, of eight values because that size is copied fastest.
         # The third edge follows from the sum of all three.
         table = np.column_stack([a[0], b[0], c[0], a[1], b[1], c[1], total, total])

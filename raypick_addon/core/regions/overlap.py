@@ -20,14 +20,14 @@ NUDGE = 1e-6
 CORNER_INSET = 1 / 16
 
 
-class Probes(NamedTuple):
+class OverlapSamples(NamedTuple):
     piece: Ints
     points: Floats
     """(x y t, n)"""
     inside: Mask
 
 
-def probe(pieces: Pieces, polygon: Polygon, is_perspective: bool) -> Probes:
+def sample_overlap(pieces: Pieces, polygon: Polygon, is_perspective: bool) -> OverlapSamples:
     corners = _linear_corners(pieces, is_perspective)
     owners: list[Ints] = [np.arange(len(pieces.triangles))]
     points: list[Floats] = [_centers(corners)]
@@ -41,15 +41,17 @@ def probe(pieces: Pieces, polygon: Polygon, is_perspective: bool) -> Probes:
         )
         owners += [piece[crossed]] * len(beside)
         points += beside
-    return _probes(np.concatenate(owners), np.concatenate(points, axis=1), polygon, is_perspective)
+    return _classified(
+        np.concatenate(owners), np.concatenate(points, axis=1), polygon, is_perspective
+    )
 
 
-def probe_corners(pieces: Pieces, polygon: Polygon, is_perspective: bool) -> Probes:
+def sample_corners(pieces: Pieces, polygon: Polygon, is_perspective: bool) -> OverlapSamples:
     """A point just within each corner, for a triangle that may peek out from behind another."""
     corners = np.array(_linear_corners(pieces, is_perspective))
     points = corners + (_centers(corners)[:, None] - corners) * CORNER_INSET
     owners = np.tile(np.arange(len(pieces.triangles)), 3)
-    return _probes(owners, points.reshape(3, -1), polygon, is_perspective)
+    return _classified(owners, points.reshape(3, -1), polygon, is_perspective)
 
 
 def _linear_corners(pieces: Pieces, is_perspective: bool) -> tuple[Floats, Floats, Floats]:
@@ -61,10 +63,12 @@ def _centers(corners: Iterable[Floats]) -> Floats:
     return np.array([a + b + c for a, b, c in corners]) / 3
 
 
-def _probes(owners: Ints, points: Floats, polygon: Polygon, is_perspective: bool) -> Probes:
+def _classified(
+    owners: Ints, points: Floats, polygon: Polygon, is_perspective: bool
+) -> OverlapSamples:
     if is_perspective:
         points[2] = 1 / points[2]
-    return Probes(owners, points, polygon.contains(points[0], points[1]))
+    return OverlapSamples(owners, points, polygon.contains(points[0], points[1]))
 
 
 def _beside_edges(

@@ -4,45 +4,45 @@ import numpy as np
 
 from ..geometry.clipping import keeps
 from ..geometry.view import Frustum
-from ..mesh.faces import patch_centers, patch_numbers
-from ..mesh.instances import Part
+from ..mesh.faces import island_centers, island_numbers
+from ..mesh.instances import Instance
 from ..numeric.arrays import CHUNK, Ints, Mask, chunks, distinct
 from ..raster.projection import Projection
-from .overlap import probe
+from .overlap import sample_overlap
 from .polygon import Polygon
 
 RULES = ("TOUCH", "CENTER", "ENCLOSE")
 
 
-def obeying(rule: str, part: Part, frustum: Frustum, polygon: Polygon, faces: Ints) -> Ints:
+def obeying(rule: str, instance: Instance, frustum: Frustum, polygon: Polygon, faces: Ints) -> Ints:
     if rule == "TOUCH" or not len(faces):
         return faces
     judge = _has_center_inside if rule == "CENTER" else _is_enclosed
     kept = []
     for chunk in chunks(len(faces), 4 * CHUNK):
-        triangles = part.mesh.triangles_of(faces[chunk])
-        patches = patch_numbers(part.mesh, triangles)
-        passes = judge(part, frustum, polygon, triangles, patches)
-        kept.append(distinct(part.mesh.faces[triangles[passes[patches]]]))
+        triangles = instance.mesh.triangles_of(faces[chunk])
+        islands = island_numbers(instance.mesh, triangles)
+        passes = judge(instance, frustum, polygon, triangles, islands)
+        kept.append(distinct(instance.mesh.faces[triangles[passes[islands]]]))
     return np.concatenate(kept)
 
 
 def _has_center_inside(
-    part: Part, frustum: Frustum, polygon: Polygon, triangles: Ints, patches: Ints
+    instance: Instance, frustum: Frustum, polygon: Polygon, triangles: Ints, islands: Ints
 ) -> Mask:
-    centers = part.to_world(patch_centers(part.mesh, triangles, patches))
+    centers = instance.to_world(island_centers(instance.mesh, triangles, islands))
     passes = keeps(frustum.planes, centers)
     passes[passes] = polygon.contains(*frustum.project(centers[:, passes]))
     return passes
 
 
 def _is_enclosed(
-    part: Part, frustum: Frustum, polygon: Polygon, triangles: Ints, patches: Ints
+    instance: Instance, frustum: Frustum, polygon: Polygon, triangles: Ints, islands: Ints
 ) -> Mask:
-    has_inside, has_outside = np.zeros((2, patches.max() + 1), bool)
-    for pieces in Projection(part, frustum, polygon.low, polygon.high).pieces(triangles):
-        probes = probe(pieces, polygon, frustum.is_perspective)
-        patch = patches[triangles.searchsorted(pieces.triangles)][probes.piece]
-        has_inside[patch[probes.inside]] = True
-        has_outside[patch[~probes.inside]] = True
+    has_inside, has_outside = np.zeros((2, islands.max() + 1), bool)
+    for pieces in Projection(instance, frustum, polygon.low, polygon.high).pieces(triangles):
+        samples = sample_overlap(pieces, polygon, frustum.is_perspective)
+        island = islands[triangles.searchsorted(pieces.triangles)][samples.piece]
+        has_inside[island[samples.inside]] = True
+        has_outside[island[~samples.inside]] = True
     return np.asarray(has_inside & ~has_outside)

@@ -82,9 +82,9 @@ class Bvh:
 def _box_centers(vertex_rows: Floats, triangles: Ints) -> Floats:
     """As (3, n), at a scale that cannot overflow."""
     centers = np.empty(triangles.shape, vertex_rows.dtype)
-    for part in chunks(triangles.shape[1]):
-        corners = vertex_rows.take(triangles[:, part], axis=0, mode="clip")
-        centers[:, part] = (smallest(corners) * 0.25 + largest(corners) * 0.25).T[:3]
+    for chunk in chunks(triangles.shape[1]):
+        corners = vertex_rows.take(triangles[:, chunk], axis=0, mode="clip")
+        centers[:, chunk] = (smallest(corners) * 0.25 + largest(corners) * 0.25).T[:3]
     return centers
 
 
@@ -94,9 +94,9 @@ def _morton_order(centers: Floats) -> Ints:
     if size == 0:
         return np.arange(centers.shape[1])
     codes = np.empty(centers.shape[1], np.int32)
-    for part in chunks(len(codes)):
-        x, y, z = gather(_SPREAD, (centers[:, part] / size * _CELLS[-1].item()).astype(np.intp))
-        codes[part] = x | y << 1 | z << 2
+    for chunk in chunks(len(codes)):
+        x, y, z = gather(_SPREAD, (centers[:, chunk] / size * _CELLS[-1].item()).astype(np.intp))
+        codes[chunk] = x | y << 1 | z << 2
     order = sort_order(codes)
 
     # A tiny dense part of a huge scene falls in one cell, so sort it again at its own scale.
@@ -111,10 +111,10 @@ def _morton_order(centers: Floats) -> Ints:
 
 def _leaf_boxes(vertex_rows: Floats, triangles: Ints, leaves: Ints) -> Floats:
     unions = np.empty((6, len(leaves)), vertex_rows.dtype)
-    for part in chunks(len(leaves), CHUNK // LEAF_SIZE // 2):
-        vertices = gather(triangles, leaves[part].T).reshape(3 * LEAF_SIZE, -1)
+    for chunk in chunks(len(leaves), CHUNK // LEAF_SIZE // 2):
+        vertices = gather(triangles, leaves[chunk].T).reshape(3 * LEAF_SIZE, -1)
         points = vertex_rows.take(vertices, axis=0, mode="clip")
-        unions[:3, part], unions[3:, part] = points.min(axis=0).T[:3], points.max(axis=0).T[:3]
+        unions[:3, chunk], unions[3:, chunk] = points.min(axis=0).T[:3], points.max(axis=0).T[:3]
     return unions
 
 

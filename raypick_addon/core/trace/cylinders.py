@@ -11,7 +11,7 @@ from ..geometry.rays import lengths
 from ..numeric.arrays import CHUNK, SLACK, Floats, Ints, Mask, chunks, gather, gather_rows
 
 
-class Bundles:
+class Cylinders:
     """An endless cylinder for each row of `groups`, along its first triangle's longest edge."""
 
     def __init__(self, vertex_rows: Floats, triangles: Ints, groups: Ints) -> None:

@@ -1,4 +1,4 @@
-"""One ray through a stage."""
+"""One ray through a set of instances."""
 
 import math
 from collections.abc import Iterator
@@ -9,7 +9,7 @@ import numpy as np
 from ..geometry.clipping import keeps_point
 from ..geometry.intersector import Intersections, cross, dot, intersect
 from ..geometry.rays import Rays
-from ..mesh.instances import Part, Stage
+from ..mesh.instances import Instance, InstanceSet
 from ..mesh.triangles import NO_FACE
 from ..numeric.arrays import Floats, Ints, chunks
 
@@ -17,10 +17,10 @@ Vector = tuple[float, float, float]
 
 
 class RayHit(NamedTuple):
-    """Hits sort near to far; ties go to the earlier part, then to the earlier face."""
+    """Hits sort near to far; ties go to the earlier instance, then to the earlier face."""
 
     t: float
-    part: int
+    instance: int
     triangle: int
     face: int
     u: float
@@ -52,7 +52,7 @@ class Trace(NamedTuple):
 
 
 def trace(
-    stage: Stage,
+    instances: InstanceSet,
     rays: Rays,
     point: tuple[float, float],
     planes: Floats,
@@ -65,17 +65,17 @@ def trace(
     limits = planes.tolist()
     hits: list[RayHit] = []
     tested = 0
-    for least_t, number in stage.along_ray(origin, direction):
+    for least_t, number in instances.along_ray(origin, direction):
         if nearest_only and hits and hits[0].t < least_t:
             break
-        part = stage.part(number)
-        local_ray = part.local_rays(rays).one_at(*point)
-        candidates = part.mesh.near_ray(*local_ray)
+        instance = instances[number]
+        local_ray = instance.local_rays(rays).one_at(*point)
+        candidates = instance.mesh.near_ray(*local_ray)
         tested += len(candidates)
         for chunk in chunks(len(candidates)):
             triangles = candidates[chunk]
-            found = intersect(*local_ray, part.mesh.corners(triangles), backfaces)
-            for hit in _near_to_far(found, triangles, part, number):
+            found = intersect(*local_ray, instance.mesh.corners(triangles), backfaces)
+            for hit in _near_to_far(found, triangles, instance, number):
                 if keeps_point(limits, ray.location(hit)):
                     hits.append(hit)
                     if nearest_only:
@@ -87,28 +87,33 @@ def trace(
 
 
 def _near_to_far(
-    found: Intersections, triangles: Ints, part: Part, number: int
+    found: Intersections, triangles: Ints, instance: Instance, number: int
 ) -> Iterator[RayHit]:
     triangles = triangles[found.index]
     for i in np.lexsort((triangles, found.t)).tolist():
         triangle = triangles.item(i)
-        face = NO_FACE if part.is_occluder else part.mesh.faces.item(triangle)
+        face = NO_FACE if instance.is_occluder else instance.mesh.faces.item(triangle)
         yield RayHit(
-            found.t.item(i) + part.offset, number, triangle, face, found.u.item(i), found.v.item(i)
+            found.t.item(i) + instance.offset,
+            number,
+            triangle,
+            face,
+            found.u.item(i),
+            found.v.item(i),
         )
 
 
 def _each_face_once(hits: list[RayHit]) -> Iterator[RayHit]:
     seen = set()
     for hit in hits:
-        if hit.face != NO_FACE and (hit.part, hit.face) not in seen:
-            seen.add((hit.part, hit.face))
+        if hit.face != NO_FACE and (hit.instance, hit.face) not in seen:
+            seen.add((hit.instance, hit.face))
             yield hit
 
 
-def world_normal(part: Part, hit: RayHit) -> Vector:
+def world_normal(instance: Instance, hit: RayHit) -> Vector:
     """The normal of the whole polygon that was hit, which is the one that Blender shows."""
-    mesh = part.mesh
+    mesh = instance.mesh
     span = mesh.span_of(hit.face)
     corners = mesh.corners(span)
     if mesh.is_cage:
@@ -116,7 +121,7 @@ def world_normal(part: Part, hit: RayHit) -> Vector:
     normal = _area_vector(corners)
     if not any(normal):  # The halves of a bow tie cancel.
         normal = _area_vector(mesh.corners(slice(hit.triangle, hit.triangle + 1)))
-    x, y, z = (dot(normal, column) for column in part.inverse.T.tolist())
+    x, y, z = (dot(normal, column) for column in instance.inverse.T.tolist())
     length = math.hypot(x, y, z)
     return x / length, y / length, z / length
 

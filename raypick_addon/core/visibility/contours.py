@@ -1,19 +1,19 @@
-"""Which triangles lie on a rim: where, seen from the viewer, a surface ends or folds back."""
+"""Which triangles lie on a contour: where, seen from the viewer, a surface ends or folds back."""
 
 import numpy as np
 
 from ..numeric.arrays import Floats, Ints, Mask, chunks, gather, largest, smallest
 from ..raster.projection import EDGE_ON, Projection
-from ..raster.rasterizer import Caster
-from ..raster.screen_bounds import BATCH, FLOAT32_ERROR, Footprints, VertexTable, is_dense
+from ..raster.rasterizer import Rasterizer
+from ..raster.screen_bounds import BATCH, FLOAT32_ERROR, ScreenBounds, VertexTable, is_dense
 from .tiles import Spans, Tiles
 
 
-class Rims:
+class Contours:
     """Around a vertex within a surface, each edge is run along once in each direction.
 
     So with a random label for each vertex, the labels at the other ends cancel. To overlook an
-    edge of a rim, they would have to cancel by chance at both its ends, which is 1 in 2**80.
+    edge of a contour, they would have to cancel by chance at both its ends, which is 1 in 2**80.
     """
 
     def __init__(self, vertex_count: int) -> None:
@@ -31,12 +31,12 @@ class Rims:
         return np.asarray(self._balance != 0)
 
 
-def spans_of(caster: Caster, projection: Projection, tiles: Tiles) -> list[Spans]:
-    """A triangle that may be on a rim is given no far end, so it is never before a horizon."""
+def spans_of(rasterizer: Rasterizer, projection: Projection, tiles: Tiles) -> list[Spans]:
+    """A triangle that may be on a contour is given no far end, so it is never before a split depth."""
     batches: list[Spans] = []
     others = projection.candidates
     if is_dense(projection):
-        batches, others = _small_spans(caster, projection, tiles)
+        batches, others = _small_spans(rasterizer, projection, tiles)
     for pieces in projection.pieces(others):
         near = smallest(pieces.depth) * (1 - FLOAT32_ERROR) - 2 * projection.depth_slack
         batches.append(tiles.spans(pieces, near, np.full_like(near, np.inf)))
@@ -44,40 +44,44 @@ def spans_of(caster: Caster, projection: Projection, tiles: Tiles) -> list[Spans
 
 
 @np.errstate(all="ignore")
-def _small_spans(caster: Caster, projection: Projection, tiles: Tiles) -> tuple[list[Spans], Ints]:
+def _small_spans(
+    rasterizer: Rasterizer, projection: Projection, tiles: Tiles
+) -> tuple[list[Spans], Ints]:
     """With the triangles that are large, clipped or across the border left over."""
-    mesh, table = projection.part.mesh, VertexTable(projection, tiles)
-    cells_per_unit = float(caster.frustum.pixels_per_unit(np.array(table.least_depth))) / tiles.cell
-    rims, batches, left_over = Rims(mesh.positions.shape[1]), [], []
+    mesh, table = projection.instance.mesh, VertexTable(projection, tiles)
+    cells_per_unit = (
+        float(rasterizer.frustum.pixels_per_unit(np.array(table.least_depth))) / tiles.cell
+    )
+    contours, batches, left_over = Contours(mesh.positions.shape[1]), [], []
     for chunk in chunks(len(projection.candidates), BATCH):
-        prints, depths = table.footprints(projection.candidates[chunk])
+        bounds, depths = table.bounds(projection.candidates[chunk])
         far = largest(depths)
         far += np.abs(far) * (2 * FLOAT32_ERROR) + 2 * projection.depth_slack
-        is_small = prints.are_small(tiles.size[0] - 1, tiles.size[1] - 1)
-        turn = _turns(prints, (far - prints.nearest) * cells_per_unit, table.slack) * is_small
-        counts = turn != 0 if caster.backfaces else turn == projection.front_sign
-        rims.add(gather(mesh.triangles, prints.triangles), turn * counts)
+        is_small = bounds.are_small(tiles.size[0] - 1, tiles.size[1] - 1)
+        turn = _turns(bounds, (far - bounds.nearest) * cells_per_unit, table.slack) * is_small
+        counts = turn != 0 if rasterizer.backfaces else turn == projection.front_sign
+        contours.add(gather(mesh.triangles, bounds.triangles), turn * counts)
         far[~counts] = np.inf
 
-        left, bottom, across, up = (bound.astype(np.int32) for bound in prints[-4:])
+        left, bottom, across, up = (bound.astype(np.int32) for bound in bounds[-4:])
         spans = Spans(
-            prints.triangles, tiles.first_in(bottom, left), across, up, prints.nearest, far
+            bounds.triangles, tiles.first_in(bottom, left), across, up, bounds.nearest, far
         )
         # An ignored back face neither shows nor covers.
         keep = is_small & (counts | (turn == 0))
         batches.append(spans if keep.all() else spans.only(keep))
-        left_over.append(prints.triangles[~is_small])
+        left_over.append(bounds.triangles[~is_small])
 
-    is_on_rim = rims.vertices()
+    is_on_contour = contours.vertices()
     for spans in batches:
         vertices = gather(mesh.triangles, spans.triangles)
-        spans.far[largest(gather(is_on_rim, vertices))] = np.inf
+        spans.far[largest(gather(is_on_contour, vertices))] = np.inf
     return batches, np.concatenate(left_over)
 
 
-def _turns(prints: Footprints, depth_extent: Floats, slack: float) -> Floats:
+def _turns(bounds: ScreenBounds, depth_extent: Floats, slack: float) -> Floats:
     """The sign of each area, or 0 where rounding may decide it or the triangle may be edge-on."""
-    extent = largest(prints.x) - smallest(prints.x) + largest(prints.y) - smallest(prints.y)
+    extent = largest(bounds.x) - smallest(bounds.x) + largest(bounds.y) - smallest(bounds.y)
     least_area = 8 * (extent + slack) * (slack + EDGE_ON * depth_extent)
-    areas = prints.areas()
+    areas = bounds.areas()
     return np.subtract(areas > least_area, areas < -least_area, dtype=np.float32)
