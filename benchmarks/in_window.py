@@ -10,7 +10,7 @@ import bpy
 
 from benchmarks import report, subjects
 from tests import scenes
-from tests.ui import driver as ui
+from tests.window import driver as ui
 
 
 def timed_clicks(ob, pixels):
@@ -50,7 +50,7 @@ def main(arguments):
     theirs = yield from timed_clicks(ob, pixels)
     yield from ui.use_tool()
     ours = yield from timed_clicks(ob, pixels)
-    assert len(ui.addon("ui.history").records) == len(pixels)
+    assert len(ui.state().records) == len(pixels)
     faces = len(scenes.edit_mesh(ob).faces)
     report.heading(f"In a window, Blender {bpy.app.version_string}, {faces:,} triangles")
     report.share("A click with its undo step : Blender's own", ours[0], theirs[0])

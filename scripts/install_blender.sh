@@ -26,16 +26,16 @@ if [ "$(dpkg-query -W -f '${Status}\n' "${host_packages[@]}" 2>/dev/null |
 fi
 
 mkdir -p "$home/bin"
-if [ ! -e "$root/.complete-vulkan" ]; then
+if [ ! -e "$root/.complete-2" ]; then
     "${sudo[@]}" rm -rf --one-file-system "$root"
     "${sudo[@]}" debootstrap --variant=minbase trixie "$root"
     "${sudo[@]}" cp -L /etc/resolv.conf /etc/hosts "$root/etc/"
     "${sudo[@]}" chroot "$root" /usr/bin/env PATH=/usr/sbin:/usr/bin DEBIAN_FRONTEND=noninteractive \
-        sh -c 'apt-get update && apt-get install -y --no-install-recommends blender \
+        sh -c 'apt-get update && apt-get install -y --no-install-recommends blender git \
             python3-numpy python3-requests libgl1-mesa-dri libglx-mesa0 libegl-mesa0 libgl1 libegl1 \
             mesa-vulkan-drivers &&
             apt-get clean'
-    "${sudo[@]}" touch "$root/.complete-vulkan"
+    "${sudo[@]}" touch "$root/.complete-2"
 fi
 
 cat >"$launcher" <<'LAUNCHER'

@@ -6,7 +6,7 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
-from . import environment, window
+from . import environment, released, window
 from .build import build as build_zip
 from .environment import ROOT, run
 
@@ -67,7 +67,23 @@ def test_versions(*arguments: str) -> None:
 
 
 def test_ui(*names: str) -> None:
-    window.drive(environment.require_blender(), ROOT / "tests" / "ui" / "run.py", *names)
+    program = environment.require_blender()
+    if names != ("upgrade",):
+        window.drive(program, ROOT / "tests" / "window" / "run.py", *names)
+    if not names or "upgrade" in names:
+        _test_upgrade(program)
+
+
+def _test_upgrade(program: str) -> None:
+    script = ROOT / "tests" / "window" / "upgrade.py"
+    with tempfile.TemporaryDirectory(prefix="raypick-") as folder:
+        if not released.checkout(Path(folder)):
+            print(released.MISSING)
+            return
+        with window.throwaway_profile(program, released.build(Path(folder))) as profile:
+            window.drive(program, script, "store", profile=profile)
+            window.install(program, None, **profile)
+            window.drive(program, script, "find", profile=profile)
 
 
 def check() -> None:
@@ -93,7 +109,7 @@ def bench(*arguments: str) -> None:
 def media() -> None:
     python = environment.virtual_environment("tools", [sys.executable], ["pillow"])
     with tempfile.TemporaryDirectory(prefix="raypick-") as frames:
-        window.drive(environment.require_blender(), ROOT / "tests" / "ui" / "record.py", frames)
+        window.drive(environment.require_blender(), ROOT / "tests" / "window" / "record.py", frames)
         run(
             [python, ROOT / "scripts" / "assemble_media.py", Path(frames), ROOT / "docs" / "images"]
         )

@@ -8,7 +8,7 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
 from . import environment
@@ -21,17 +21,17 @@ TIMEOUT_SECONDS = 1500
 NOISE = ("register_class(...):", "Registering key-config preferences", "Fra:", "Saved: ", "Time: ")
 
 
-def install(blender: str, **variables: str) -> None:
+def install(blender: str, archive: Path | None = None, **variables: str) -> None:
     command = ["--command", "extension", "install-file", "-r", "user_default", "-e"]
-    environment.run([blender, *command, build()], **variables)
+    environment.run([blender, *command, archive or build()], **variables)
 
 
 @contextmanager
-def throwaway_profile(blender: str) -> Iterator[dict[str, str]]:
+def throwaway_profile(blender: str, archive: Path | None = None) -> Iterator[dict[str, str]]:
     """Yields the environment variables that select the profile."""
     with tempfile.TemporaryDirectory(prefix="raypick-") as folder:
         variables = {"BLENDER_USER_RESOURCES": folder}
-        install(blender, **variables)
+        install(blender, archive, **variables)
         no_splash = "import bpy; bpy.context.preferences.view.show_splash = False"
         script = f"{no_splash}; bpy.ops.wm.save_userpref()"
         environment.run([blender, "--background", "--quiet", "--python-expr", script], **variables)
@@ -42,12 +42,14 @@ def has_virtual_screen() -> bool:
     return shutil.which("xvfb-run") is not None
 
 
-def drive(blender: str, script: Path, *arguments: str | Path) -> None:
+def drive(
+    blender: str, script: Path, *arguments: str | Path, profile: dict[str, str] | None = None
+) -> None:
     """Run a script that simulates events in a window under Xvfb. A traceback is a failure."""
     if not has_virtual_screen():
         sys.exit("This needs Xvfb. On Debian-like Linux, `make blender` installs it.")
     width, height = SCREEN
-    with throwaway_profile(blender) as variables:
+    with nullcontext(dict(profile)) if profile else throwaway_profile(blender) as variables:
         screen = variables["BLENDER_USER_RESOURCES"]
         command: list[str | Path] = ["xvfb-run", "-a", "-s"]
         command += [f"-screen 0 {width}x{height}x24 -fbdir {screen}"]

@@ -13,6 +13,7 @@ from bpy.types import Depsgraph
 
 from ..core.mesh.instances import InstanceSet
 from ..core.mesh.triangles import TriangleMesh
+from ..core.trace.candidates import index_bytes
 
 # The meshes in use stay whatever their size, or every pick would read them again.
 MAX_BYTES = 1 << 30
@@ -40,7 +41,7 @@ class _Entry:
     @property
     def size(self) -> int:
         """With room for the index, which may be built later."""
-        return self.mesh.nbytes + BYTES_PER_ENTRY + (0 if self.mesh.index else 10 * self.mesh.count)
+        return self.mesh.nbytes + BYTES_PER_ENTRY + (index_bytes(self.mesh) or 10 * self.mesh.count)
 
 
 class Cache:
@@ -59,7 +60,7 @@ class Cache:
 
     @property
     def nbytes(self) -> int:
-        return sum(entry.mesh.nbytes for entry in self._meshes.values())
+        return sum(entry.mesh.nbytes + index_bytes(entry.mesh) for entry in self._meshes.values())
 
     @property
     def is_empty(self) -> bool:

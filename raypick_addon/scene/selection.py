@@ -8,6 +8,7 @@ import bpy
 import numpy as np
 from bpy.types import Context, Object
 
+from ..core.mesh.elements import Element, Selection
 from ..core.numeric.arrays import Ints, chunks
 from ..core.numeric.progress import Progress, no_progress
 from .cache import Targets
@@ -27,13 +28,13 @@ def is_selected_after(mode: str, was_selected: bool) -> bool:
 
 
 class SelectionChange(Protocol):
-    """One click or gesture. What it takes is given as faces by the number of their instance."""
+    """One click or gesture."""
 
-    def take(self, faces: dict[int, Ints], progress: Progress = no_progress) -> None:
+    def take(self, taken: Selection, progress: Progress = no_progress) -> None:
         """May be called many times. What is taken twice counts once."""
 
-    def click(self, faces: dict[int, Ints], active: tuple[int, int] | None) -> None:
-        """Take the faces, and make the (instance, face) `active` the active one."""
+    def click(self, taken: Selection, active: Element | None) -> None:
+        """Also makes `active` the active element."""
 
     def restore(self) -> None:
         """Go back to before the first `take`. Needs `in_steps`."""
@@ -101,13 +102,13 @@ class FaceChange:
             for edited in self._meshes.values():
                 edited.remember()
 
-    def take(self, faces: dict[int, Ints], progress: Progress = no_progress) -> None:
+    def take(self, taken: Selection, progress: Progress = no_progress) -> None:
         with selecting():
-            if any(map(len, faces.values())) and not bpy.context.tool_settings.mesh_select_mode[2]:
+            if taken.size and not bpy.context.tool_settings.mesh_select_mode[2]:
                 bpy.ops.mesh.select_mode(type="FACE")
             plans = [
                 self._meshes[self._objects[instance].data].plan(indices, self._mode)
-                for instance, indices in faces.items()
+                for instance, indices in taken.indices.items()
             ]
             if not self._must_clear and not any(off or on for off, on in plans):
                 return
@@ -119,13 +120,13 @@ class FaceChange:
                 _set_selected([face for plan in plans for face in plan[state]], state, progress)
             self._show()
 
-    def click(self, faces: dict[int, Ints], active: tuple[int, int] | None) -> None:
-        self.take(faces)
+    def click(self, taken: Selection, active: Element | None) -> None:
+        self.take(taken)
         if active is None:
             return
-        ob = self._objects[active[0]]
+        ob = self._objects[active.instance]
         edited = self._meshes[ob.data]
-        face = edited.face(active[1])
+        face = edited.face(active.index)
         with selecting():
             edited.bm.select_history.discard(face)
             if face.select:
@@ -171,20 +172,20 @@ class ObjectChange:
         self._before = set(bpy.context.view_layer.objects.selected)
         self._taken: set[Object] = set()
 
-    def take(self, faces: dict[int, Ints], progress: Progress = no_progress) -> None:
+    def take(self, taken: Selection, progress: Progress = no_progress) -> None:
         self._taken |= {
-            self._objects[instance] for instance, indices in faces.items() if len(indices)
+            self._objects[instance] for instance, indices in taken.indices.items() if len(indices)
         }
         untouched = set() if self._mode in CLEARING_MODES else self._before - self._taken
         chosen = {ob for ob in self._taken if is_selected_after(self._mode, ob in self._before)}
         _select_only(untouched | chosen)
 
-    def click(self, faces: dict[int, Ints], active: tuple[int, int] | None) -> None:
+    def click(self, taken: Selection, active: Element | None) -> None:
         objects = bpy.context.view_layer.objects
-        ob = None if active is None else self._objects[active[0]]
-        if self._mode == "XOR" and len(faces) == 1 and ob != objects.active:
+        ob = None if active is None else self._objects[active.instance]
+        if self._mode == "XOR" and len(taken.indices) == 1 and ob != objects.active:
             self._mode = "ADD"  # In Blender, Shift makes an object active before it deselects.
-        self.take(faces)
+        self.take(taken)
         if ob is not None and ob.select_get():
             with selecting():
                 objects.active = ob

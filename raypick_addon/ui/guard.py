@@ -9,17 +9,17 @@ from typing import Any, Literal
 from bpy.types import Context, Event
 
 from ..core.numeric.errors import InputError
+from .state import STATE
 
 Outcome = set[Literal["RUNNING_MODAL", "CANCELLED", "FINISHED", "PASS_THROUGH", "INTERFACE"]]
 
 log = logging.getLogger("raypick")
-_already_logged: set[str] = set()
 
 
 def _log_once(error: Exception) -> None:
     """Hovering and drawing repeat many times a second, and would flood the console."""
-    if repr(error) not in _already_logged and len(_already_logged) < 100:
-        _already_logged.add(repr(error))
+    if repr(error) not in STATE.logged_errors and len(STATE.logged_errors) < 100:
+        STATE.logged_errors.add(repr(error))
         log.error("RayPick failed", exc_info=error)
 
 

@@ -1,15 +1,14 @@
 """The recent picks, as plain numbers, for the inspector and the status bar."""
 
 import math
-from collections import deque
 from typing import NamedTuple
 
-from ..core.trace.single_ray import Vector, world_normal
+from ..picker.cursor import Pick
 from . import viewport
-from .picking import Pick
+from .state import STATE
 from .viewport import Pixel
 
-MAX_RAYS = 32
+Vector = tuple[float, float, float]
 
 
 class Surface(NamedTuple):
@@ -30,24 +29,15 @@ class Record(NamedTuple):
     seconds: float
 
 
-records: deque[Record] = deque(maxlen=MAX_RAYS)
-
-
 def record(picked: Pick) -> None:
     found, surface = picked.trace, None
-    if hit := picked.chosen:
-        surface = Surface(
-            picked.owner(hit).name,
-            hit.face,
-            found.distance(hit),
-            found.location(hit),
-            world_normal(picked.targets.instances[hit.instance], hit),
-            hit.barycentric,
-        )
+    if chosen := picked.chosen:
+        where = chosen.distance, chosen.location, picked.normal(chosen), chosen.hit.barycentric
+        surface = Surface(picked.owner(chosen).name, chosen.element.index, *where)
     x, y, z = found.direction
     length = math.hypot(x, y, z)
     origin, direction = found.origin, (x / length, y / length, z / length)
-    records.append(
+    STATE.records.append(
         Record(picked.aim.pixel, origin, direction, surface, found.triangles_tested, picked.seconds)
     )
     viewport.redraw_viewports()
@@ -55,4 +45,4 @@ def record(picked: Pick) -> None:
 
 
 def last_surface() -> Surface | None:
-    return records[-1].surface if records else None
+    return STATE.records[-1].surface if STATE.records else None

@@ -6,10 +6,13 @@ from dataclasses import dataclass, replace
 import bpy
 from bpy.types import Context
 
+from ..picker import highlight
+from ..picker.cursor import Aim, Pick
 from ..scene.cache import CACHE
-from . import highlight, options, picking, viewport
+from . import picking, viewport
 from .guard import quietly
-from .picking import Aim, Pick
+from .interface import options
+from .state import STATE
 from .viewport import Pane, Pixel
 
 # A hand that turns the wheel or clicks also nudges the mouse, by up to this many pixels.
@@ -32,11 +35,6 @@ class Hover:
         return self.generation == CACHE.generation
 
 
-current: Hover | None = None
-# Where each new position starts. `raypick.pick` can be started with a depth.
-resting_depth = 0
-
-
 def _aim(pixel: Pixel, depth: int) -> Aim:
     chosen = options.current()
     return Aim(pixel, depth, chosen.through, chosen.ignore_backfaces)
@@ -44,38 +42,43 @@ def _aim(pixel: Pixel, depth: int) -> Aim:
 
 def _is_pinned(context: Context, pixel: Pixel) -> bool:
     return bool(
-        current
-        and current.is_stepping
-        and current.pane == Pane.of(context)
-        and math.dist(pixel, current.pick.aim.pixel) <= STEADY_DISTANCE * viewport.interface_scale()
-        and current.pick.view is picking.current_view(context)
+        STATE.hover
+        and STATE.hover.is_stepping
+        and STATE.hover.pane == Pane.of(context)
+        and math.dist(pixel, STATE.hover.pick.aim.pixel)
+        <= STEADY_DISTANCE * viewport.interface_scale()
+        and STATE.hover.pick.picker.view is picking.current_view(context)
     )
 
 
 def _next_aim(pixel: Pixel, step: int, is_pinned: bool) -> Aim:
-    depth = resting_depth
-    if current and is_pinned:
-        pixel, depth = current.pick.aim.pixel, current.pick.aim.depth
-    elif current and step and current.pick.trace.is_blocked and not current.pick.hits:
+    depth = STATE.run.depth if STATE.run else 0
+    if STATE.hover and is_pinned:
+        pixel, depth = STATE.hover.pick.aim.pixel, STATE.hover.pick.aim.depth
+    elif (
+        STATE.hover
+        and step
+        and STATE.hover.pick.trace.is_blocked
+        and not STATE.hover.pick.candidates
+    ):
         depth = -1  # Nothing is lit yet, so the first step goes to the first face.
     return _aim(pixel, max(0, depth + step))
 
 
 def move(context: Context, pixel: Pixel, step: int = 0) -> Pick:
     """Highlight what a click at this pixel would take, after `step` steps in depth."""
-    global current
-    before, is_pinned = current, _is_pinned(context, pixel)
+    before, is_pinned = STATE.hover, _is_pinned(context, pixel)
     aim, is_stepping = _next_aim(pixel, step, is_pinned), is_pinned or step != 0
-    current = None  # So that a pick that fails leaves no old highlight.
+    STATE.hover = None  # So that a pick that fails leaves no old highlight.
     picked = picking.pick(context, aim, find_all=is_stepping)
-    if picked.hits and aim.depth >= len(picked.hits):
-        picked = replace(picked, aim=aim._replace(depth=len(picked.hits) - 1))
+    if picked.candidates and aim.depth >= len(picked.candidates):
+        picked = replace(picked, aim=aim._replace(depth=len(picked.candidates) - 1))
 
     pane = Pane.of(context)
     looks_alike = before is not None and _look_alike(before.pick, picked)
     layers = before.layers if before and looks_alike else highlight.layers(picked)
-    current = Hover(pane, pixel, picked, layers, CACHE.generation, is_stepping)
-    if before is None or not looks_alike or _has_moved_visibly(before, current):
+    STATE.hover = Hover(pane, pixel, picked, layers, CACHE.generation, is_stepping)
+    if before is None or not looks_alike or _has_moved_visibly(before, STATE.hover):
         context.area.tag_redraw()
         if before and before.pane.area != pane.area:
             viewport.redraw_viewports()
@@ -84,8 +87,8 @@ def move(context: Context, pixel: Pixel, step: int = 0) -> Pick:
 
 def _look_alike(before: Pick, after: Pick) -> bool:
     return (
-        before.targets is after.targets
-        and before.view is after.view
+        before.picker.targets is after.picker.targets
+        and before.picker.view is after.picker.view
         and highlight.identity(before) == highlight.identity(after)
     )
 
@@ -100,41 +103,40 @@ def label(hover: Hover) -> str:
     picked = hover.pick
     if picked.chosen is None:
         return ""
-    words = [picked.owner(picked.chosen).name] if picked.is_of_objects else []
+    words = [picked.owner(picked.chosen).name] if picked.kind == "OBJECT" else []
     if hover.is_stepping or picked.aim.depth:
-        words.append(f"{picked.aim.depth + 1} of {len(picked.hits)}")
-    elif picked.aim.through and len(picked.hits) > 1:
-        words.append(f"{len(picked.hits)} {'objects' if picked.is_of_objects else 'faces'}")
+        words.append(f"{picked.aim.depth + 1} of {len(picked.candidates)}")
+    elif picked.aim.through and len(picked.candidates) > 1:
+        words.append(f"{len(picked.candidates)} {picked.kind.lower()}s")
     return "   ".join(words)
 
 
 def clear() -> None:
-    global current
-    if current is not None:
-        current = None
+    if STATE.hover is not None:
+        STATE.hover = None
         viewport.redraw_viewports()
 
 
 def refresh_if_outdated(context: Context) -> None:
     """Called while drawing, where reading a mesh is not allowed. So a timer does the work."""
-    if current is None or viewport.is_changing_geometry(context.window):
+    if STATE.hover is None or viewport.is_changing_geometry(context.window):
         return
     # While the view turns the cursor's place is unknown, and the highlight stays on its face.
     if viewport.is_running(context.window, "VIEW3D_OT"):
         return
-    aim = current.pick.aim
+    aim = STATE.hover.pick.aim
     is_outdated = (
-        not current.shows_current_geometry
+        not STATE.hover.shows_current_geometry
         or aim != _aim(aim.pixel, aim.depth)
-        or current.pick.view is not picking.current_view(context)
+        or STATE.hover.pick.picker.view is not picking.current_view(context)
     )
     if is_outdated and not bpy.app.timers.is_registered(_refresh):
         bpy.app.timers.register(_refresh)
 
 
 def _refresh() -> None:
-    where = current.pane.find() if current else None
-    if current is None or where is None:
+    where = STATE.hover.pane.find() if STATE.hover else None
+    if STATE.hover is None or where is None:
         clear()
         return
     with quietly(), bpy.context.temp_override(**where):
@@ -142,7 +144,7 @@ def _refresh() -> None:
             clear()
         elif not viewport.is_changing_geometry(where["window"]):
             where["area"].tag_redraw()
-            move(bpy.context, current.cursor)
+            move(bpy.context, STATE.hover.cursor)
 
 
 def forget() -> None:

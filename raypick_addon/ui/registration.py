@@ -8,29 +8,17 @@ import bpy
 from bpy.app import handlers
 
 from ..scene import handlers as scene_handlers
-from . import (
-    gesture,
-    history,
-    hover,
-    hover_operators,
-    inspector,
-    keymap,
-    menus,
-    options,
-    overlay,
-    pick_operator,
-    preferences,
-    region_selection,
-    session,
-    status,
-    tool,
-)
+from . import hover
+from .interface import inspector, keymap, menus, options, preferences, status, tool
+from .operators import gesture, hovering, modal_run, pick, region_selection
+from .overlay import layers
+from .state import STATE
 
 CLASSES: tuple[Any, ...] = (
     options.RayPickOptions,
     preferences.RayPickPreferences,
-    *pick_operator.CLASSES,
-    *hover_operators.CLASSES,
+    *pick.CLASSES,
+    *hovering.CLASSES,
     *gesture.CLASSES,
     *region_selection.CLASSES,
     *inspector.CLASSES,
@@ -41,10 +29,10 @@ _teardown = ExitStack()
 
 @handlers.persistent
 def _forget_everything(*_arguments: Any) -> None:
-    session.stop()
+    modal_run.stop()
     gesture.end_drag()
     hover.forget()
-    history.records.clear()
+    STATE.reset()
 
 
 def register() -> None:
@@ -54,7 +42,7 @@ def register() -> None:
             bpy.utils.register_class(cls)
             steps.callback(bpy.utils.unregister_class, cls)
         module: Any
-        for module in (options, tool, keymap, menus, status, overlay):
+        for module in (options, tool, keymap, menus, status, layers):
             module.register()
             steps.callback(module.unregister)
         keymap.revive_user_changes(gesture.RAYPICK_OT_cancel)

@@ -3,7 +3,7 @@
 from typing import Any, NamedTuple, cast
 
 import bpy
-from bpy.types import Context, SpaceView3D
+from bpy.types import Context, Event, SpaceView3D
 
 TOOLS = {"EDIT_MESH": "raypick.tool", "OBJECT": "raypick.object_tool"}
 # Named by family, because other add-ons may keep a harmless modal running all day.
@@ -31,6 +31,10 @@ class Pane(NamedTuple):
                     if region.as_pointer() == self.region and area.type == "VIEW_3D":
                         return {"window": window, "area": area, "region": region}
         return None
+
+
+def event_pixel(event: Event) -> Pixel:
+    return event.mouse_region_x, event.mouse_region_y
 
 
 def main_region(context: Context) -> Any:

@@ -6,6 +6,7 @@ from raypick_addon.core.mesh.instances import InstanceSet
 from raypick_addon.core.raster.rasterizer import Rasterizer
 from raypick_addon.core.regions.polygon import Polygon
 from raypick_addon.core.select.region import RegionQuery
+from raypick_addon.core.trace.candidates import within
 from raypick_addon.core.trace.single_ray import trace
 from tests import shapes
 from tests.reference import Soup
@@ -39,7 +40,7 @@ def pick(instances, view, x, y, **options):
 
 
 def rasterizer(instances, view, backfaces=True):
-    return Rasterizer(instances, frustum_of(view), backfaces)
+    return Rasterizer(instances, frustum_of(view), within, backfaces)
 
 
 def region(instances, view, polygon, rule="TOUCH", through=False, backfaces=True):

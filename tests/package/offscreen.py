@@ -7,7 +7,10 @@ from mathutils import Matrix
 
 import raypick_addon
 from raypick_addon.core.geometry.view import frustum_of
-from raypick_addon.ui import drawing, history, hover, overlay, picking, preferences
+from raypick_addon.ui import history, hover, picking
+from raypick_addon.ui.interface import preferences
+from raypick_addon.ui.overlay import drawing, layers
+from raypick_addon.ui.state import STATE
 from tests import reference, scenes, shapes
 
 
@@ -34,17 +37,17 @@ def check(context):
     x, y = reference.project(view, (0, 0, 0))[:2].astype(int).tolist()
     for step in (0, 1):
         history.record(hover.move(context, (x, y), step))
-        mask = drawn(view, lambda: overlay.draw_highlight(hover.current, frustum, style, 10))
+        mask = drawn(view, lambda: layers.draw_highlight(STATE.hover, frustum, style, 10))
         assert mask[y, x]
         assert 1000 < mask.sum() < mask.size / 10
-    marks = drawn(view, lambda: overlay.draw_hover_marks(hover.current, frustum, style, True), True)
+    marks = drawn(view, lambda: layers.draw_hover_marks(STATE.hover, frustum, style, True), True)
     assert marks[y + 22, x + 30]
-    assert drawn(view, lambda: overlay.draw_hit_points(frustum, style), True)[y, x]
-    outline = drawn(view, lambda: overlay.draw_outline(np.array(shapes.box(9, 9, 99, 99.0))), True)
+    assert drawn(view, lambda: layers.draw_hit_points(frustum, style), True)[y, x]
+    outline = drawn(view, lambda: layers.draw_outline(np.array(shapes.box(9, 9, 99, 99.0))), True)
     assert (outline[9, 50], outline[50, 50]) == (True, False)
     assert drawn(view, lambda: drawing.ring((50, 50), 6, drawing.WHITE, 2), True)[50, 56]
     from_the_side = shapes.from_above(shapes.orthographic(half=20), size=200, height=50)
-    assert drawn(from_the_side, lambda: overlay.draw_rays(style, 100)).sum() > 100
+    assert drawn(from_the_side, lambda: layers.draw_rays(style, 100)).sum() > 100
 
 
 gpu.init()

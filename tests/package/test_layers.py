@@ -1,25 +1,49 @@
 import ast
 import re
 import sys
+from collections import Counter
 from pathlib import Path
 
 import pytest
 
 PACKAGE = Path(__file__).parents[2] / "raypick_addon"
 SOURCES = sorted(PACKAGE.rglob("*.py"))
-LAYERS = ["core", "scene", "api", "ui", "__init__"]
+# From the bottom. Those that share a line do not import each other.
+LAYERS = [
+    "core/__init__ core/numeric",
+    "core/geometry",
+    "core/mesh",
+    "core/raster core/trace",
+    "core/regions",
+    "core/visibility",
+    "core/select",
+    "scene",
+    "picker",
+    "api ui/__init__ ui/state",
+    "ui/guard ui/viewport",
+    "ui/history",
+    "ui/picking",
+    "ui/interface",
+    "ui/hover",
+    "ui/overlay",
+    "ui/operators",
+    "ui/registration",
+    "__init__",
+]
+RANKS = {name: rank for rank, names in enumerate(LAYERS) for name in names.split()}
 BLENDER = {"bpy", "bmesh", "mathutils", "gpu", "gpu_extras", "blf", "bl_ui", "rna_keymap_ui"}
 each_source = pytest.mark.parametrize("path", SOURCES, ids=lambda p: str(p.relative_to(PACKAGE)))
 
 
 def layer_of(parts):
-    return parts[0].removesuffix(".py")
+    return "/".join(parts[: 2 if parts[0] in ("core", "ui") else 1]).removesuffix(".py")
 
 
 def imports(path):
     """(is relative, dotted name from the package or from the top)"""
     folder = path.relative_to(PACKAGE).parts[:-1]
-    for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+    source = re.sub(r"if TYPE_CHECKING:\n(    .*\n)+", "", path.read_text(encoding="utf-8"))
+    for node in ast.walk(ast.parse(source)):
         if isinstance(node, ast.Import):
             yield from ((False, alias.name.split(".")) for alias in node.names)
         elif isinstance(node, ast.ImportFrom):
@@ -32,11 +56,15 @@ def imports(path):
 def test_imports_go_one_way_and_need_only_what_blender_ships(path):
     layer = layer_of(path.relative_to(PACKAGE).parts)
     outside = {"numpy", *sys.stdlib_module_names} - {"threading"}
-    if layer not in ("core", "__init__"):
+    if not layer.startswith(("core", "__init__")):
         outside |= BLENDER
     for is_relative, parts in imports(path):
         if is_relative:
-            assert LAYERS.index(layer_of(parts)) <= LAYERS.index(layer), parts
+            used = layer_of(parts)
+            assert used != "api"
+            assert used == layer or RANKS[used] < RANKS[layer], parts
+            if layer.startswith("ui") and used.startswith("core"):
+                assert parts[1] in ("numeric", "geometry") or parts[2] == "shapes", parts
         else:
             assert parts[0] in outside, parts
 
@@ -44,7 +72,11 @@ def test_imports_go_one_way_and_need_only_what_blender_ships(path):
 @each_source
 def test_blenders_picking_and_what_extensions_forbid_are_not_used(path):
     forbidden = (
-        r"\bray_cast\b|BVHTree|view3d_utils|intersect_ray_tri|view3d\.select"
+        r"\bray_cast\b|BVHTree|KDTree|view3d_utils|intersect_ray_tri|view3d\.select"
         r"|bl_info|sys\.path|sys\.modules|\beval\(|\bexec\(|\bbgl\b|GPUShader\("
     )
     assert not re.findall(forbidden, path.read_text(encoding="utf-8"))
+
+
+def test_no_folder_holds_more_than_about_a_dozen_files():
+    assert max(Counter(path.parent for path in SOURCES if path.stem != "__init__").values()) <= 14

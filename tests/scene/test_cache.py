@@ -8,6 +8,7 @@ import pytest
 
 import raypick_addon
 from raypick_addon import api
+from raypick_addon.core.trace import candidates
 from raypick_addon.scene import cache, targets
 from raypick_addon.scene.cache import CACHE
 from tests import scenes, shapes
@@ -15,7 +16,7 @@ from tests.scene.helpers import face_below, height_below, lift
 
 
 def index_of(ob):
-    return targets.of_objects([ob]).instances.meshes[0].index
+    return candidates.trees.get(targets.of_objects([ob]).instances.meshes[0])
 
 
 @pytest.mark.parametrize("in_edit_mode", [True, False])

@@ -5,8 +5,7 @@ from pathlib import Path
 
 import bpy  # isort: skip
 import bmesh
-from hypothesis import HealthCheck, settings
-from hypothesis import strategies as st
+from hypothesis import HealthCheck, settings, strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule
 
 from raypick_addon import api

@@ -113,8 +113,8 @@ class InstanceSet:
 
     def along_ray(self, origin: Floats, direction: Floats) -> list[tuple[float, int]]:
         """The instances whose bounds a ray meets, near to far, as (a bound below any t, number)."""
-        if len(self.meshes) == 1 and self.meshes[0].index and self._is_usable[0]:
-            return [(0.0, 0)]  # Its index begins with much the same test.
+        if len(self.meshes) == 1 and self._is_usable[0]:
+            return [(0.0, 0)]  # The search within it begins with much the same test.
         # The boxes are already padded for their own size.
         numbers = BoxTest(planes_along_ray(origin, direction, 0))(self._boxes).nonzero()[0]
         if len(numbers) < 2:

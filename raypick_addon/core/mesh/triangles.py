@@ -1,13 +1,9 @@
-"""A triangulated surface, and the coarse rejection of its triangles."""
+"""A triangulated surface."""
 
 import numpy as np
 
-from ..geometry.boxes import cutting_planes, planes_along_ray
-from ..numeric.arrays import Floats, Ints, as_rows, chunks, expand, gather, gather_rows, transform
-from ..trace.bvh_builder import Bvh
+from ..numeric.arrays import Floats, Ints, as_rows, expand, gather, gather_rows
 
-# Up to here, testing every triangle is quicker than rejecting any.
-SMALL_MESH = 256
 # In place of a face: a surface that covers what is behind it, and selects nothing itself.
 NO_FACE = -1
 
@@ -28,8 +24,8 @@ class TriangleMesh:
             triangles, faces = triangles[:, keep], faces[keep]
             polygons = None if polygons is None else polygons[keep]
             positions = np.where(is_finite, positions, positions[:, [is_finite.argmax()]])
-        self._rows = as_rows(positions)
-        self.positions = self._rows[:, :3].T
+        self.rows = as_rows(positions)
+        self.positions = self.rows[:, :3].T
         self.triangles = np.ascontiguousarray(triangles)
         self.faces = faces
         self.polygons = faces if polygons is None else polygons
@@ -38,8 +34,6 @@ class TriangleMesh:
         if self.count:
             self.bounds.T[:] = [(axis.min(), axis.max()) for axis in positions]
         self.extent = float(np.abs(self.bounds).max())
-        self.index: Bvh | None = None
-        self._was_searched = False
         self._selectable: TriangleMesh | None = None
 
     @property
@@ -61,9 +55,8 @@ class TriangleMesh:
 
     @property
     def nbytes(self) -> int:
-        arrays = self._rows.nbytes + self.triangles.nbytes + self.faces.nbytes
-        extras = self.polygons.nbytes * self.is_cage + (self.index.nbytes if self.index else 0)
-        return arrays + extras
+        arrays = self.rows.nbytes + self.triangles.nbytes + self.faces.nbytes
+        return arrays + self.polygons.nbytes * self.is_cage
 
     def corners(self, triangles: Ints | slice) -> Floats:
         """Coordinates as (axis, corner, triangle), in float64."""
@@ -75,7 +68,7 @@ class TriangleMesh:
 
     def points(self, vertices: Ints) -> Floats:
         """Coordinates of (k, n) vertices as (axis, k, n), in float64."""
-        return gather_rows(self._rows, vertices, np.float64)
+        return gather_rows(self.rows, vertices, np.float64)
 
     def span_of(self, face: int) -> slice:
         """The triangles of one face."""
@@ -96,53 +89,8 @@ class TriangleMesh:
     def only(self, triangles: Ints) -> "TriangleMesh":
         """Some of the triangles, given in rising order, with just their vertices."""
         vertices = gather(self.triangles, triangles)
-        is_used = np.zeros(len(self._rows), bool)
+        is_used = np.zeros(len(self.rows), bool)
         is_used[vertices] = True
         renumbered = gather(np.cumsum(is_used, dtype=np.int32) - 1, vertices)
-        positions = self._rows.compress(is_used, axis=0).T[:3]
+        positions = self.rows.compress(is_used, axis=0).T[:3]
         return TriangleMesh(positions, renumbered, gather(self.faces, triangles))
-
-    def near_ray(self, origin: Floats, direction: Floats) -> Ints:
-        """A superset of the triangles that one ray hits."""
-        if self.count <= SMALL_MESH:
-            return np.arange(self.count)
-        if index := self._index_if_it_pays():
-            return index.near_ray(origin, direction, self.extent)
-        return self._sweep(planes_along_ray(origin, direction, self.extent))
-
-    def within(self, planes: Floats) -> Ints:
-        """A superset of the triangles that reach the positive side of every plane."""
-        planes = planes[cutting_planes(self.bounds, planes)]
-        if self.count <= SMALL_MESH or not len(planes):
-            return np.arange(self.count)
-        index = self._index_if_it_pays()
-        if not index:
-            return self._sweep(planes)
-        found = index.within(planes)
-        if len(found) < self.count // 8:
-            return found
-        # Much of the mesh is quicker to read in its own order than in the tree's.
-        is_found = np.zeros(self.count, bool)
-        is_found[found] = True
-        return np.flatnonzero(is_found)
-
-    def _index_if_it_pays(self) -> Bvh | None:
-        """One sweep is far cheaper than a tree, so the tree waits for a second search."""
-        if self.index is None and self._was_searched:
-            self.index = Bvh(self._rows, self.triangles)
-        self._was_searched = True
-        return self.index
-
-    def _sweep(self, planes: Floats) -> Ints:
-        """Drop the triangles whose three vertices are outside the same plane."""
-        planes = planes[:8]  # One bit each; fewer planes only let more through.
-        bits = (1 << np.arange(len(planes), dtype=np.uint8))[:, None]
-        outside = np.empty(self.positions.shape[1], np.uint8)
-        for chunk in chunks(len(outside)):
-            is_outside = transform(planes, self.positions[:, chunk].astype(np.float64)) < 0
-            (is_outside * bits).sum(axis=0, dtype=np.uint8, out=outside[chunk])
-        keep = np.empty(self.count, bool)
-        for chunk in chunks(self.count):
-            a, b, c = gather(outside, self.triangles[:, chunk])
-            keep[chunk] = a & b & c == 0
-        return np.flatnonzero(keep)

@@ -69,3 +69,8 @@ def inverse(matrix: Floats, name: str) -> Floats:
         if not abs(np.linalg.det(balanced)) > 1e-14:
             raise BadValueError(f"{name} is singular")
     return np.linalg.inv(matrix)
+
+
+def one_of(value: Any, name: str, choices: tuple[str, ...]) -> None:
+    if not isinstance(value, str) or value not in choices:
+        raise BadValueError(f"{name} must be one of {', '.join(choices)}, not {value!r}")

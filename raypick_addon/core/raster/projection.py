@@ -1,6 +1,6 @@
 """An instance's triangles on the screen, which is where many rays find their candidates."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cached_property
 from typing import NamedTuple
 
@@ -11,11 +11,20 @@ from ..geometry.clipping import clip_triangles, keeps
 from ..geometry.intersector import cross, dot
 from ..geometry.view import Frustum
 from ..mesh.instances import Instance
+from ..mesh.triangles import TriangleMesh
 from ..numeric.arrays import Floats, Ints, chunks, largest, smallest, transform
 
 # The cosine below which a face is edge-on. Blender's float32 axis views are off by about 1e-7,
 # and the sides of a cube must not count as seen from the front because of that.
 EDGE_ON = 1e-5
+
+
+# Gives a superset of the triangles within some planes.
+Cull = Callable[[TriangleMesh, Floats], Ints]
+
+
+def every_triangle(mesh: TriangleMesh, _planes: Floats) -> Ints:
+    return np.arange(mesh.count)
 
 
 class Pieces(NamedTuple):
@@ -34,8 +43,15 @@ class Pieces(NamedTuple):
 class Projection:
     """Projects one instance, for use within the rectangle from `low` to `high`."""
 
-    def __init__(self, instance: Instance, frustum: Frustum, low: Floats, high: Floats) -> None:
-        self.instance, self._frustum = instance, frustum
+    def __init__(
+        self,
+        instance: Instance,
+        frustum: Frustum,
+        low: Floats,
+        high: Floats,
+        cull: Cull = every_triangle,
+    ) -> None:
+        self.instance, self._frustum, self._cull = instance, frustum, cull
         self._matrix = frustum.screen[[0, 1, 3]] @ (frustum.view_matrix @ instance.matrix)
         handedness = np.linalg.det(self._matrix[:, :3])
         self.front_sign = -1.0 if handedness > 0 else 1.0
@@ -56,7 +72,7 @@ class Projection:
 
     @cached_property
     def candidates(self) -> Ints:
-        return self.instance.mesh.within(self._bounding)
+        return self._cull(self.instance.mesh, self._bounding)
 
     def pieces(self, triangles: Ints) -> Iterator[Pieces]:
         for chunk in chunks(len(triangles)):

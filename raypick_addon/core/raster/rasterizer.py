@@ -15,7 +15,7 @@ from ..mesh.triangles import NO_FACE
 from ..numeric.arrays import Floats, Ints, chunks, gather, run_starts
 from ..numeric.errors import BadValueError
 from ..numeric.progress import Progress, no_progress, subtask
-from .projection import Projection
+from .projection import Cull, Projection
 from .samples import Lattice, Samples, even_groups
 from .scanline import pairs
 
@@ -75,11 +75,12 @@ def grid_of(rows: slice, columns: slice) -> Lattice:
 class Rasterizer:
     instances: InstanceSet
     frustum: Frustum
+    cull: Cull
     backfaces: bool = True
 
     def projections(self, low: Floats, high: Floats) -> Iterator[tuple[int, Projection]]:
         for number, instance in self.instances.within(self.frustum.planes_around(low, high)):
-            yield number, Projection(instance, self.frustum, low, high)
+            yield number, Projection(instance, self.frustum, low, high, self.cull)
 
     def nearest(
         self,
@@ -122,6 +123,7 @@ class Rasterizer:
     def image(self) -> tuple[Ints, Ints, Floats]:
         """Face, instance and distance at every pixel centre, as arrays [y, x]."""
         width, height = self.frustum.width, self.frustum.height
+        check_image_size(width, height, "view")
         results = _misses(width * height)
         for rows, columns in pixel_tiles(0, 0, width, height):
             # A tile is whole rows or a stretch of one, so its pixels follow each other.

@@ -1,8 +1,7 @@
-"""A wide bounding volume hierarchy over triangles in Morton order, walked a level at a time."""
+"""Building a tree by sorting along a Morton curve (Lauterbach et al., Eurographics 2009)."""
 
 import numpy as np
 
-from ..geometry.boxes import BoxTest, planes_along_ray
 from ..numeric.arrays import (
     CHUNK,
     Floats,
@@ -14,15 +13,11 @@ from ..numeric.arrays import (
     smallest,
     sort_order,
 )
-from .cylinders import Bundles
+from .bvh import LEAF_SIZE, WIDTH, Bvh
 
-LEAF_SIZE = 16
-WIDTH = 32
 MAX_ROOTS = 256
 MORTON_BITS = 10
 MAX_CELL_SIZE = 1024
-# A ray that meets more leaves than this is probably among slivers.
-MANY_LEAVES = 128
 
 _CELLS = np.arange(1 << MORTON_BITS, dtype=np.int32)
 _SPREAD: Ints = np.asarray(
@@ -30,53 +25,15 @@ _SPREAD: Ints = np.asarray(
 )
 
 
-class Bvh:
-    """The children of node i are group i of the next level, so the tree stores no links."""
-
-    def __init__(self, vertex_rows: Floats, triangles: Ints) -> None:
-        self._vertex_rows, self._triangles = vertex_rows, triangles
-        self._bundles: Bundles | None = None
-        order = _morton_order(_box_centers(vertex_rows, triangles))
-        # The last leaf is filled with repeats, which a search drops again.
-        self._leaves = np.empty((-(-len(order) // LEAF_SIZE), LEAF_SIZE), np.int32)
-        self._leaves[-1] = order[-1]
-        self._leaves.ravel()[: len(order)] = order
-        self._levels = [_grouped(_leaf_boxes(vertex_rows, triangles, self._leaves))]
-        while self._levels[0][0].size > MAX_ROOTS:
-            self._levels.insert(0, _grouped(_union(self._levels[0])))
-
-    @property
-    def nbytes(self) -> int:
-        arrays = self._leaves, *self._levels
-        return sum(array.nbytes for array in arrays) + (
-            self._bundles.nbytes if self._bundles else 0
-        )
-
-    def within(self, planes: Floats) -> Ints:
-        return self._triangles_in(self._leaves_within(planes))
-
-    def near_ray(self, origin: Floats, direction: Floats, extent: float) -> Ints:
-        leaves = self._leaves_within(planes_along_ray(origin, direction, extent))
-        if len(leaves) > MANY_LEAVES:
-            if self._bundles is None:
-                self._bundles = Bundles(self._vertex_rows, self._triangles, self._leaves)
-            leaves = leaves[self._bundles.are_met(leaves, origin, direction, extent)]
-        return self._triangles_in(leaves)
-
-    def _leaves_within(self, planes: Floats) -> Ints:
-        accepts = BoxTest(planes)
-        nodes = accepts(self._levels[0].reshape(6, -1)).nonzero()[0]
-        for level in self._levels[1:]:
-            children = level.take(nodes, axis=1).reshape(6, -1)
-            parent, child = accepts(children).reshape(-1, WIDTH).nonzero()
-            nodes = nodes[parent] * WIDTH + child
-        return nodes
-
-    def _triangles_in(self, leaves: Ints) -> Ints:
-        found = self._leaves.take(leaves, axis=0).ravel()
-        if len(leaves) and leaves[-1] == len(self._leaves) - 1:
-            return found[: len(found) - (self._leaves.size - self._triangles.shape[1])]
-        return found
+def build(vertex_rows: Floats, triangles: Ints) -> Bvh:
+    order = _morton_order(_box_centers(vertex_rows, triangles))
+    leaves = np.empty((-(-len(order) // LEAF_SIZE), LEAF_SIZE), np.int32)
+    leaves[-1] = order[-1]
+    leaves.ravel()[: len(order)] = order
+    levels = [_grouped(_leaf_boxes(vertex_rows, triangles, leaves))]
+    while levels[0][0].size > MAX_ROOTS:
+        levels.insert(0, _grouped(_union(levels[0])))
+    return Bvh(levels, leaves, leaves.size - len(order))
 
 
 def _box_centers(vertex_rows: Floats, triangles: Ints) -> Floats:

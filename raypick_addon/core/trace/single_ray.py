@@ -12,6 +12,7 @@ from ..geometry.rays import Rays
 from ..mesh.instances import Instance, InstanceSet
 from ..mesh.triangles import NO_FACE
 from ..numeric.arrays import Floats, Ints, chunks
+from .candidates import near_ray
 
 Vector = tuple[float, float, float]
 
@@ -37,6 +38,7 @@ class Trace(NamedTuple):
     `is_blocked` says that before them all it met a surface with no face to select.
     """
 
+    instances: InstanceSet
     origin: Vector
     direction: Vector
     hits: list[RayHit]
@@ -61,7 +63,7 @@ def trace(
     nearest_only: bool = False,
 ) -> Trace:
     origin, direction = rays.one_at(*point)
-    ray = Trace(tuple(origin[:, 0].tolist()), tuple(direction[:, 0].tolist()), [], 0)
+    ray = Trace(instances, tuple(origin[:, 0].tolist()), tuple(direction[:, 0].tolist()), [], 0)
     limits = planes.tolist()
     hits: list[RayHit] = []
     tested = 0
@@ -70,7 +72,7 @@ def trace(
             break
         instance = instances[number]
         local_ray = instance.local_rays(rays).one_at(*point)
-        candidates = instance.mesh.near_ray(*local_ray)
+        candidates = near_ray(instance.mesh, *local_ray)
         tested += len(candidates)
         for chunk in chunks(len(candidates)):
             triangles = candidates[chunk]
@@ -83,7 +85,9 @@ def trace(
                         break
     hits.sort()
     is_blocked = bool(hits) and hits[0].face == NO_FACE
-    return Trace(ray.origin, ray.direction, list(_each_face_once(hits)), tested, is_blocked)
+    return Trace(
+        instances, ray.origin, ray.direction, list(_each_face_once(hits)), tested, is_blocked
+    )
 
 
 def _near_to_far(

@@ -32,7 +32,7 @@ class Contours:
 
 
 def spans_of(rasterizer: Rasterizer, projection: Projection, tiles: Tiles) -> list[Spans]:
-    """A triangle that may be on a contour is given no far end, so it is never before a split depth."""
+    """A triangle that may be on a contour has no far end, so is never before a split depth."""
     batches: list[Spans] = []
     others = projection.candidates
     if is_dense(projection):

@@ -1,8 +1,8 @@
 """Settle most triangles of a dense mesh as visible or hidden, with one ray for each tile.
 
-The ray through a tile's corner gives a split depth, halfway between its first two hits. Suppose that
-no triangle in the tile crosses that depth, and that none before it is on a contour. Then the number
-of layers before the split depth cannot change within the tile. It is one at the corner, so all that
+The ray through a tile's corner gives a split depth, halfway between its first two hits. Suppose
+that no triangle in the tile crosses that depth, and that none before it is on a contour. Then the
+number of layers before it cannot change within the tile. It is one at the corner, so all that
 is before the split depth is visible, and all that is beyond it is hidden.
 """
 
@@ -45,7 +45,7 @@ class Survey(NamedTuple):
     splits: Floats
 
     def hides(self, x: Floats, y: Floats, depth: Floats) -> Mask:
-        """Whether points are beyond the split depth, where a settled triangle may be their cover."""
+        """Whether points are beyond the split, where a settled triangle may be their cover."""
         return np.asarray(depth > gather(self.splits, self.tiles.at(x, y)))
 
 
@@ -117,7 +117,7 @@ def _between_first_hits(
             triangles = gather(batch.triangles, span)
             hit, t = rasterizer.intersect(projections[number], triangles, *tiles.positions(tile))
             hit_tiles.append(tile[hit])
-            # A grazing hit has an uncertain t, which must not put a split depth before its triangle.
+            # A grazing hit has an uncertain t, which must not put a split before its triangle.
             hit_depths.append(np.maximum(t, batch.near[span[hit]]))
     tile, t = np.concatenate(hit_tiles), np.concatenate(hit_depths)
     first, second = np.full((2, tiles.count), np.inf)

@@ -1,0 +1,36 @@
+"""What is picked, whatever its kind."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+
+from ..numeric.arrays import Ints, distinct
+
+FACE, OBJECT = "FACE", "OBJECT"
+
+
+class Element(NamedTuple):
+    kind: str
+    instance: int
+    index: int  # type: ignore[assignment]
+
+
+class Selection(NamedTuple):
+    """Sorted indices, by the number of their instance. Any index stands for a whole OBJECT."""
+
+    kind: str
+    indices: dict[int, Ints]
+
+    @property
+    def size(self) -> int:
+        return sum(map(len, self.indices.values()))
+
+
+def merged(kind: str, groups: Iterable[tuple[int, Iterable[int] | Ints]]) -> Selection:
+    """From (instance, indices), either of which may repeat."""
+    found = defaultdict(list)
+    for instance, indices in groups:
+        found[instance].append(np.asarray(indices, np.int64))
+    return Selection(kind, {key: distinct(np.concatenate(each)) for key, each in found.items()})

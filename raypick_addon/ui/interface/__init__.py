@@ -1,0 +1,1 @@
+"""The tool, its keys and options, menus, status bar, panel and preferences."""

@@ -1,0 +1,68 @@
+"""Colours, line width and keys. Stored by Blender under these names, so they must not change."""
+
+from typing import Any, NamedTuple
+
+import bpy
+from bpy.props import BoolProperty, FloatProperty, FloatVectorProperty
+from bpy.types import AddonPreferences, Context
+
+from . import keymap
+
+ADDON = __package__.rsplit(".", 2)[0]
+LINE_WIDTH = 2.0
+
+Color = tuple[float, float, float]
+
+
+class Style(NamedTuple):
+    highlight: Color
+    covered: Color
+    ray: Color
+    line_width: float
+
+
+def _color(name: str, description: str, default: Color) -> Any:
+    return FloatVectorProperty(
+        name=name, description=description, default=default, subtype="COLOR_GAMMA", min=0, max=1
+    )
+
+
+class RayPickPreferences(AddonPreferences):
+    bl_idname = ADDON
+
+    use_theme_colors: BoolProperty(
+        name="Theme Colors", description="Take the colors from the theme", default=True
+    )
+    highlight_color: _color("Highlight", "Color of what is under the cursor", (0.39, 1.0, 1.0))
+    covered_color: _color("Covered", "Color of a highlight behind other faces", (0.96, 0.95, 0.3))
+    ray_color: _color("Rays", "Color of the rays that Show Rays keeps", (1.0, 0.2, 0.32))
+    line_width: FloatProperty(
+        name="Line Width",
+        description="Width of outlines and rays, before the interface scale",
+        default=LINE_WIDTH,
+        min=1,
+        max=10,
+        subtype="PIXEL",
+    )
+
+    def draw(self, context: Context) -> None:
+        column = self.layout.column()
+        column.use_property_split = True
+        column.prop(self, "use_theme_colors")
+        if not self.use_theme_colors:
+            for name in ("highlight_color", "covered_color", "ray_color"):
+                column.prop(self, name)
+        column.prop(self, "line_width")
+        keymap.draw(self.layout, context)
+
+
+def style() -> Style:
+    addon = bpy.context.preferences.addons.get(ADDON)
+    chosen: Any = addon.preferences if addon else None  # None when installed with pip.
+    if chosen is None or chosen.use_theme_colors:
+        theme = bpy.context.preferences.themes[0].user_interface
+        colors = theme.gizmo_secondary, theme.gizmo_primary, theme.axis_x
+    else:
+        colors = chosen.highlight_color, chosen.covered_color, chosen.ray_color
+    highlight, covered, ray = ((color[0], color[1], color[2]) for color in colors)
+    return Style(highlight, covered, ray, chosen.line_width if chosen else LINE_WIDTH)

@@ -1,0 +1,116 @@
+"""`raypick.pick`, and the operators that end its modal run."""
+
+from bpy.props import IntProperty, IntVectorProperty
+from bpy.types import Context, Event, Operator
+
+from ...core.numeric.errors import BadValueError
+from .. import hover, picking, viewport
+from ..guard import Outcome, quietly, reports_errors
+from ..interface import keymap, options
+from ..state import STATE
+from . import modal_run
+
+
+class RAYPICK_OT_pick(Operator):
+    bl_idname = "raypick.pick"
+    bl_label = "Ray Pick"
+    bl_description = "Highlight and select what is under the cursor, until Esc or Enter"
+    # Without REGISTER, so that Repeat Last keeps the user's last modelling step.
+    bl_options = {"UNDO"}
+
+    location: IntVectorProperty(
+        name="Location",
+        description="Pixel to pick, from the bottom left corner of the region",
+        size=2,
+        options={"SKIP_SAVE", "HIDDEN"},
+    )
+    mode: options.mode_property(options={"SKIP_SAVE"})
+    depth: IntProperty(
+        name="Depth",
+        description="Number of nearer faces or objects to pass over",
+        min=0,
+        options={"SKIP_SAVE"},
+    )
+    through: options.through_property(options={"SKIP_SAVE"})
+    ignore_backfaces: options.ignore_backfaces_property(options={"SKIP_SAVE"})
+
+    @classmethod
+    def poll(cls, context: Context) -> bool:
+        return viewport.poll(cls, context)
+
+    @reports_errors
+    def execute(self, context: Context) -> Outcome:
+        if not self.properties.is_property_set("location"):
+            raise BadValueError("location is needed to pick without the modal")
+        x, y = self.location
+        aim = picking.Aim((x, y), self.depth, self.through, self.ignore_backfaces)
+        picked = picking.pick(context, aim)
+        picking.select(context, picked, self.mode)
+        return {"FINISHED"}
+
+    @reports_errors
+    def invoke(self, context: Context, event: Event) -> Outcome:
+        if STATE.run:
+            return {"CANCELLED"}
+        given = filter(self.properties.is_property_set, ("mode", "through", "ignore_backfaces"))
+        overrides = {name: getattr(self, name) for name in given}
+        self._run = modal_run.start(context, overrides, self.depth)
+        context.window_manager.modal_handler_add(self)
+        _hover_at_once(context, event)
+        return {"RUNNING_MODAL"}
+
+    @reports_errors
+    def modal(self, context: Context, event: Event) -> Outcome:
+        # Always CANCELLED: each click has its undo step, and FINISHED would add an empty one.
+        if self._run is not STATE.run or not self._run.still_applies(context):
+            self.cancel(context)
+            return {"CANCELLED", "PASS_THROUGH"}
+        # Keys end it wherever the cursor is. A mouse button only does so over the viewport.
+        item = keymap.match(event, RAYPICK_OT_finish.bl_idname)
+        if item and item.map_type == "KEYBOARD":
+            self.cancel(context)
+            return {"CANCELLED"}
+        return {"PASS_THROUGH"}
+
+    def cancel(self, _context: Context) -> None:
+        if getattr(self, "_run", None) is STATE.run:
+            modal_run.stop()
+
+
+def _hover_at_once(context: Context, event: Event) -> None:
+    region = viewport.main_region(context)
+    x, y = event.mouse_x - region.x, event.mouse_y - region.y
+    if 0 <= x < region.width and 0 <= y < region.height:
+        with quietly(), context.temp_override(region=region):
+            hover.move(context, (x, y))
+
+
+class _Finish(Operator):
+    bl_description = "End Ray Pick and keep the selection"
+    bl_options = {"INTERNAL"}
+
+    @reports_errors
+    def execute(self, _context: Context) -> Outcome:
+        modal_run.stop()
+        return {"FINISHED"}
+
+
+class RAYPICK_OT_finish(_Finish):
+    bl_idname = "raypick.finish"
+    bl_label = "Finish"
+
+    @classmethod
+    def poll(cls, _context: Context) -> bool:
+        return STATE.run is not None
+
+
+class RAYPICK_OT_finish_left(_Finish):
+    bl_idname = "raypick.finish_left"
+    bl_label = "Finish (Right Click Select)"
+
+    @classmethod
+    def poll(cls, context: Context) -> bool:
+        return STATE.run is not None and viewport.selects_with_right(context)
+
+
+CLASSES = RAYPICK_OT_pick, RAYPICK_OT_finish, RAYPICK_OT_finish_left

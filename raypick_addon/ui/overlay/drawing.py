@@ -1,0 +1,108 @@
+"""Drawing with the built-in shaders that behave alike on OpenGL, Vulkan and Metal.
+
+Wide lines need the polyline shader there, and dots are drawn as triangles.
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import blf
+import gpu
+import numpy as np
+from gpu_extras.batch import batch_for_shader
+
+from ...core.numeric.arrays import Floats
+from ...core.regions.shapes import Point, capsule
+
+Rgba = tuple[float, float, float, float]
+
+BLACK: Rgba = (0.0, 0.0, 0.0, 0.75)
+WHITE: Rgba = (1.0, 1.0, 1.0, 1.0)
+# How far towards the viewer a highlight moves, as a share of its distance, to beat its own face.
+DEPTH_BIAS = 2e-3
+
+
+def _draw(shader: gpu.types.GPUShader, kind: str, points: Floats, color: Rgba) -> None:
+    """`points` is (axis, corner, n), with two axes or three."""
+    if not points.size:
+        return
+    vertices = np.zeros((points.shape[2], points.shape[1], 3), np.float32)
+    vertices[:, :, : len(points)] = points.T
+    shader.uniform_float("color", color)
+    batch_for_shader(shader, kind, {"pos": vertices.reshape(-1, 3)}).draw(shader)
+
+
+def triangles(corners: Floats, color: Rgba) -> None:
+    shader = gpu.shader.from_builtin("UNIFORM_COLOR")
+    shader.bind()
+    _draw(shader, "TRIS", corners, color)
+
+
+def lines(ends: Floats, color: Rgba, width: float) -> None:
+    shader = gpu.shader.from_builtin("POLYLINE_UNIFORM_COLOR")
+    shader.bind()
+    shader.uniform_float("viewportSize", gpu.state.viewport_get()[2:])
+    shader.uniform_float("lineWidth", width)
+    _draw(shader, "LINES", ends, color)
+
+
+def edges_of(polygon: Floats) -> Floats:
+    return np.array([polygon, np.roll(polygon, -1, axis=0)]).transpose(2, 0, 1)
+
+
+def ring(center: Point, radius: float, color: Rgba, width: float) -> None:
+    edges = edges_of(capsule(center, center, radius))
+    lines(edges, BLACK, width * 2)
+    lines(edges, color, width)
+
+
+def dot(center: Point, radius: float, color: Rgba) -> None:
+    for size, shade in ((radius * 1.4, BLACK), (radius, color)):
+        edges = edges_of(capsule(center, center, size))
+        hub = np.broadcast_to(np.reshape(center, (2, 1, 1)), (2, 1, edges.shape[2]))
+        triangles(np.concatenate([hub, edges], axis=1), shade)
+
+
+def label(text: str, beside: Point, room: Point, points: float, scale: float) -> None:
+    """Text on a dark plate, up and to the right of a point, and kept within `room`."""
+    blf.size(0, points * scale)
+    padding = 5 * scale
+    width, height = blf.dimensions(0, text)[0] + 2 * padding, points * scale + 2 * padding
+    x = max(0, round(min(beside[0] + 18 * scale, room[0] - width)))
+    y = max(0, round(min(beside[1] + 14 * scale, room[1] - height)))
+    plate = np.array([(x, y), (x + width, y), (x + width, y + height), (x, y + height)])
+    triangles(plate[[[0, 0], [1, 2], [2, 3]]].transpose(2, 0, 1), BLACK)
+    blf.color(0, *WHITE)
+    blf.position(0, x + padding, y + padding + 0.15 * points * scale, 0)
+    blf.draw(0, text)
+    gpu.state.blend_set("ALPHA")  # Drawing text turns blending off.
+
+
+@contextmanager
+def blending() -> Iterator[None]:
+    had_mask = gpu.state.depth_mask_get()
+    gpu.state.depth_mask_set(False)  # Or a fill would hide instance of its own outline.
+    gpu.state.blend_set("ALPHA")
+    try:
+        yield
+    finally:
+        gpu.state.depth_mask_set(had_mask)
+        gpu.state.blend_set("NONE")
+
+
+@contextmanager
+def where_uncovered(view_distance: float) -> Iterator[None]:
+    """Test against the scene's depth, from slightly nearer than things are."""
+    projection = gpu.matrix.get_projection_matrix()
+    if projection[3][3] == 0:
+        projection[2][3] *= 1 + DEPTH_BIAS
+    else:
+        projection[2][3] += projection[2][2] * view_distance * DEPTH_BIAS
+    projection[2] -= projection[3] * 5e-7  # A few steps of the depth buffer, at the least.
+    gpu.state.depth_test_set("LESS_EQUAL")
+    try:
+        with gpu.matrix.push_pop_projection():
+            gpu.matrix.load_projection_matrix(projection)
+            yield
+    finally:
+        gpu.state.depth_test_set("NONE")

@@ -1,0 +1,50 @@
+"""Run each example in the docs in the startup file. They check themselves with `assert`."""
+
+import re
+import warnings
+from pathlib import Path
+
+import bpy
+import pytest
+
+from scripts import released
+
+
+def examples_in(page):
+    return re.findall(r"```python\n(.*?)```", page.read_text("utf-8"), re.S)
+
+
+ROOT = Path(__file__).parents[2]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+EXAMPLES = [
+    pytest.param(code, id=f"{page.name}-{number}")
+    for page in PAGES
+    for number, code in enumerate(examples_in(page))
+]
+
+
+@pytest.mark.parametrize("code", EXAMPLES)
+def test_example(code, tmp_path, monkeypatch, request):
+    bpy.ops.wm.read_homefile(use_factory_startup=True)
+    if "bpy.ops.raypick" in code:
+        request.getfixturevalue("viewport")
+    monkeypatch.chdir(tmp_path)
+    assert "assert " in code
+    exec(code, {})
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    links = re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text("utf-8"))
+    assert [link for link in links if not (page.parent / link).exists()] == []
+
+
+@pytest.mark.parametrize("number", range(4))
+def test_the_examples_of_the_first_release(number, tmp_path, monkeypatch, request):
+    if not released.checkout(tmp_path):
+        warnings.warn(released.MISSING, stacklevel=1)
+        pytest.skip(released.MISSING)
+    bpy.ops.wm.read_homefile(use_factory_startup=True)
+    request.getfixturevalue("viewport")
+    monkeypatch.chdir(tmp_path)
+    exec(examples_in(tmp_path / "docs" / "api.md")[number], {})

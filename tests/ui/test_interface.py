@@ -1,0 +1,106 @@
+"""What scripts and stored settings rely on, tooltips, and keys that clash with nothing."""
+
+import inspect
+
+import bpy
+import pytest
+
+import raypick_addon
+from raypick_addon import api
+from raypick_addon.ui import registration
+from raypick_addon.ui.interface import keymap
+
+
+@pytest.fixture(autouse=True)
+def _registered():
+    raypick_addon.register()
+    yield
+    raypick_addon.unregister()
+
+
+def own_properties(cls):
+    names = {name for base in cls.__mro__ for name in vars(base).get("__annotations__", ())}
+    is_operator = issubclass(cls, bpy.types.Operator)
+    rna = getattr(bpy.ops.raypick, cls.bl_idname[8:]).get_rna_type() if is_operator else cls.bl_rna
+    return rna, [prop for prop in rna.properties if prop.identifier in names]
+
+
+def test_released_names_are_still_there():
+    functions = {
+        "View": "view_matrix projection_matrix width height clip_planes",
+        "view_from_region": "region region_data",
+        "view_from_camera": "camera_object scene",
+        "pick": "objects view x y backfaces",
+        "pick_all": "objects view x y backfaces",
+        "cast_ray": "objects origin direction backfaces",
+        "pick_many": "objects view points backfaces",
+        "face_map": "objects view backfaces",
+        "faces_in_region": "objects view polygon through rule backfaces",
+        "Hit": "object face distance location normal triangle barycentric",
+        "FaceMap": "face object distance",
+    }
+    assert set(api.__all__) == set(functions)
+    for name, arguments in functions.items():
+        assert " ".join(inspect.signature(getattr(api, name)).parameters).startswith(arguments)
+
+    stored = {
+        "RAYPICK_OT_pick": "location mode depth through ignore_backfaces",
+        "RAYPICK_OT_select_visible": "source mode ignore_backfaces",
+        "RAYPICK_OT_select": "click_mode drag_mode",
+        "RAYPICK_OT_step": "delta",
+        "RayPickOptions": "mode shape rule radius through ignore_backfaces show_rays",
+        "RayPickPreferences": "use_theme_colors highlight_color covered_color ray_color line_width",
+    }
+    classes = {cls.__name__: cls for cls in registration.CLASSES}
+    for name, properties in stored.items():
+        found = {prop.identifier for prop in own_properties(classes[name])[1]}
+        assert set(properties.split()) <= found
+
+
+def test_every_tooltip_is_in_blenders_style():
+    texts = []
+    for cls in registration.CLASSES:
+        rna, properties = own_properties(cls)
+        texts += [rna.description] if issubclass(cls, bpy.types.Operator) else []
+        for prop in properties:
+            texts += [prop.description, *(i.description for i in getattr(prop, "enum_items", ()))]
+    assert len(texts) > 50
+    assert [text for text in texts if not text[:1].isupper() or text.endswith(".")] == []
+
+
+VIEWPORT_KEYMAPS = {
+    *("Window", "Screen", "Screen Editing", "Frames", "User Interface", "Grease Pencil"),
+    *("3D View", "3D View Generic", "Mesh", "Object Mode", "Object Non-modal"),
+}
+SAME_KEY = {"WHEELINMOUSE": "WHEELUPMOUSE", "WHEELOUTMOUSE": "WHEELDOWNMOUSE"}
+
+
+@pytest.mark.parametrize(
+    ("preset", "settings"),
+    [
+        ("blender_default", {"select_mouse": "LEFT"}),
+        ("blender_default", {"select_mouse": "RIGHT"}),
+        ("industry_compatible_data", {}),
+    ],
+)
+def test_keys_take_nothing_from_blenders_keymaps(preset, settings):
+    folder = bpy.utils.system_resource("SCRIPTS", path="presets/keyconfig/keymap_data")
+    data = bpy.utils.execfile(f"{folder}/{preset}.py")
+    taken = {}
+    for name, _, content in data.generate_keymaps(data.Params(**settings)):
+        for operator, event, _ in content["items"] if name in VIEWPORT_KEYMAPS else ():
+            held = frozenset(key for key in ("shift", "ctrl", "alt", "any") if event.get(key))
+            key = SAME_KEY.get(event["type"], event["type"]), held
+            taken.setdefault(key, set()).add(operator)
+    assert len(taken) > 100
+
+    navigation = {f"view3d.{name}" for name in ("rotate", "move", "zoom", "dolly", "view_pan")}
+    for binding in [binding for bindings in keymap.BINDINGS.values() for binding in bindings]:
+        held = frozenset(binding.modifiers.split())
+        clashes = taken.get((binding.key, held), set()) | taken.get(
+            (binding.key, frozenset({"any"})), set()
+        )
+        assert not clashes & navigation, binding
+        # A select tool does take the mouse buttons, and a modal its keys to end with.
+        if binding.operator in ("raypick.pick", "raypick.step", "raypick.list", "raypick.resize"):
+            assert not clashes, binding

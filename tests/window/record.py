@@ -1,0 +1,88 @@
+"""Record the frames of the README's animation, and the stills of the docs, into a folder."""
+
+import sys
+from itertools import pairwise
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).parents[2]))
+
+import bpy
+import numpy as np
+
+from tests import scenes
+from tests.window import driver as ui
+
+FOLDER = Path(sys.argv[-1])
+
+
+def grab(name):
+    """The viewport's area and the status bar."""
+    yield from ui.wait(0.05)
+    area, pixels = ui.area(), ui.screen()
+    picture = np.vstack([pixels[:23], pixels[area.y : area.y + area.height]])
+    ui.save_png(FOLDER / f"{name}.png", picture[:, area.x : area.x + area.width])
+
+
+def frame(milliseconds=110):
+    yield from grab(f"frame-{len(list(FOLDER.glob('frame-*'))):03}-{milliseconds}")
+
+
+def glide(*points, steps=5):
+    """Simulated events do not move the pointer on the screen, so take that along."""
+    for start, end in pairwise(points):
+        for x, y in np.linspace(start, end, steps).astype(int)[1:].tolist():
+            ui.window().cursor_warp(ui.region().x + x, ui.region().y + y)
+            yield from ui.move((x, y))
+            yield from frame()
+
+
+def story():
+    forehead, cheek, ear = (470, 480), (575, 300), (745, 370)
+    yield from glide((340, 420), forehead, (600, 440), cheek)
+    yield from ui.tap("LEFTMOUSE")
+    yield from frame(600)
+    yield from glide(cheek, (560, 500))
+    yield from grab("first-pick")
+    yield from glide((560, 500), (600, 400))
+    for _ in range(3):
+        yield from ui.tap("PAGE_DOWN")
+        yield from frame(750)
+    yield from ui.tap("Q", shift=True)
+    yield from frame(1400)
+    yield from grab("menu")
+    yield from ui.tap("ESC")
+    ui.options().shape, ui.options().radius = "BRUSH", 28
+    yield from glide((600, 400), (400, 470), steps=3)
+    ui.send("LEFTMOUSE", "PRESS")
+    yield from glide((400, 470), (520, 520), (630, 470), ear)
+    ui.send("LEFTMOUSE", "RELEASE")
+    yield from frame(1200)
+
+
+def inspector():
+    ui.options().shape, ui.options().show_rays = "BOX", True
+    ui.window().cursor_warp(1270, 400)
+    for pixel in ((400, 400), (470, 250), (500, 480)):
+        yield from ui.click(pixel)
+    ui.space().show_region_ui = True
+    yield from ui.wait(0.4)
+    ui.region("UI").active_panel_category = "RayPick"
+    yield from ui.move_in_window(5, 5)
+    yield from ui.look((1.3, 0, 1.5), 6.5, "PERSP", at=(0, -0.9, 0))
+    yield from grab("inspector")
+
+
+def main():
+    yield from ui.reset()
+    system = bpy.context.preferences.system
+    system.viewport_aa, system.use_overlay_smooth_wire = "FXAA", True
+    with ui.in_viewport():
+        monkey = scenes.add_monkey()
+    yield from ui.edit(monkey)
+    yield from ui.look((1.4, 0, 0.35), 3.8, "PERSP")
+    yield from ui.use_tool()
+    yield from story()
+    yield from inspector()
+
+
+ui.run(main())
