@@ -6,7 +6,7 @@ from pathlib import Path
 import bpy
 import numpy as np
 
-from benchmarks import cages, hovering, many_rays, report, single_picks, subjects
+from benchmarks import cages, elements, hovering, many_rays, report, single_picks, subjects
 from tests import scenes
 
 
@@ -36,6 +36,7 @@ def main():
     sections = {
         "triangles": lambda: triangles(arguments.model),
         "quads": quads,
+        "elements": elements.run,
         "cages": cages.run,
         "objects": hovering.many_objects,
         "hard": single_picks.hard_shapes,

@@ -12,25 +12,30 @@ import numpy as np
 from bpy.types import Object
 
 from .core.geometry.view import View, frustum_of as _frustum_of
+from .core.mesh.elements import MESH_KINDS as _KINDS
 from .core.numeric import checks as _checks
-from .core.numeric.arrays import Ints
+from .core.numeric.arrays import Ints, Mask as _Mask
 from .core.regions.rules import RULES as _RULES
-from .picker import results as _results
+from .picker import cursor as _cursor, results as _results
 from .picker.pipeline import Picker as _Picker, Region as _Region, free_ray as _free_ray
-from .picker.results import FaceMap, Hit
+from .picker.results import Element, FaceMap, Hit
 from .scene import handlers as _handlers, targets as _targets
 from .scene.views import view_from_camera, view_from_region
 
 __all__ = [
+    "Element",
     "FaceMap",
     "Hit",
     "View",
     "cast_ray",
+    "elements_in_region",
     "face_map",
     "faces_in_region",
     "pick",
     "pick_all",
+    "pick_element",
     "pick_many",
+    "points_visible",
     "view_from_camera",
     "view_from_region",
 ]
@@ -89,17 +94,65 @@ def faces_in_region(
     `rule` asks that some of a face be inside ("TOUCH"), its centre ("CENTER"), or all of it
     ("ENCLOSE"). Unless `through` is set, the face must also show within the polygon.
     """
+    return elements_in_region(
+        objects, view, polygon, "FACE", through=through, rule=rule, backfaces=backfaces
+    )
+
+
+def elements_in_region(
+    objects: _Objects,
+    view: View,
+    polygon: Any,
+    kind: str,
+    *,
+    through: bool = False,
+    rule: str = "TOUCH",
+    backfaces: bool = True,
+) -> dict[Object, Ints]:
+    """As `faces_in_region`, for the `kind` "VERT", "EDGE" or "FACE"."""
     outline = _checks.screen_coordinates(polygon, "polygon", (None, 2))
+    _checks.one_of(kind, "kind", _KINDS)
     _checks.one_of(rule, "rule", _RULES)
-    listed, picker = _picker(dict.fromkeys(_targets.mesh_objects(objects)), view, backfaces)
-    taken = _Region(picker, "FACE", rule, through).add([outline]).indices
+    once = dict.fromkeys(_targets.mesh_objects(objects))
+    listed, picker = _picker(once, view, backfaces, kind != "FACE")
+    taken = _Region(picker, kind, rule, through).add([outline]).indices
     return {ob: np.asarray(taken.get(number, ()), np.int32) for number, ob in enumerate(listed)}
 
 
-def _picker(objects: _Objects, view: View, backfaces: bool) -> tuple[list[Object], _Picker]:
+def pick_element(
+    objects: _Objects,
+    view: View,
+    x: float,
+    y: float,
+    *,
+    kinds: str | Iterable[str] = _KINDS,
+    radius: float = 75,
+    through: bool = False,
+) -> Element | None:
+    """What a click would take with those select modes on. `through` allows covered elements."""
+    point = _checks.screen_coordinate(x, "x"), _checks.screen_coordinate(y, "y")
+    wanted = _checks.some_of(kinds, "kinds", _KINDS)
+    reach = _checks.number_within(radius, "radius", 0, _checks.MAX_COORDINATE)
+    listed, picker = _picker(objects, view, True, wanted != ("FACE",))
+    aim = _cursor.Aim(point, through=through, kinds=wanted, reach=reach)
+    for found in _cursor.candidates_at(picker, aim, point, find_all=False)[1]:
+        kind, number, index = found.element
+        return Element(listed[number], kind, index, found.location)
+    return None
+
+
+def points_visible(objects: _Objects, view: View, points: Any) -> _Mask:
+    """For (n, 3) world points, (n,) flags: in the view, and not behind a face."""
+    positions = _checks.finite_array(points, "points", (None, 3))
+    return _picker(objects, view, True)[1].points_visible(positions.T.copy())
+
+
+def _picker(
+    objects: _Objects, view: View, backfaces: bool, with_wires: bool = False
+) -> tuple[list[Object], _Picker]:
     _frustum_of(view)
     listed = _targets.mesh_objects(objects)
-    return listed, _Picker(_targets.of_objects(listed), view, backfaces)
+    return listed, _Picker(_targets.of_objects(listed, with_wires), view, backfaces)
 
 
 def _hits_at(

@@ -96,7 +96,7 @@ def is_inside(polygon, point):
     return round(turns.sum() / (2 * np.pi)) % 2 == 1
 
 
-def _edges_cross(one, other):
+def edges_cross(one, other):
     def side(p, q, r):
         return (q[0] - p[0]) * (r[1] - p[1]) - (q[1] - p[1]) * (r[0] - p[0])
 
@@ -109,7 +109,7 @@ def _edges_cross(one, other):
 
 def touches_and_encloses(polygon, triangle):
     """Whether any of a screen triangle is in the polygon, and whether all of it is."""
-    if _edges_cross(polygon, triangle) or is_inside(triangle, polygon[0]):
+    if edges_cross(polygon, triangle) or is_inside(triangle, polygon[0]):
         return True, False
     inside = is_inside(polygon, triangle[0])
     return inside, inside

@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..core.geometry.clipping import clip_lines, clip_triangles
-from ..core.mesh.elements import OBJECT
-from ..core.mesh.faces import outline
+from ..core.geometry.clipping import clip_triangles, clip_wires
+from ..core.mesh.elements import FACE
 from ..core.mesh.instances import Instance
-from ..core.numeric.arrays import Floats, expand
-from .cursor import Candidate, Pick
+from ..core.mesh.islands import outline
+from ..core.numeric.arrays import Floats, Ints, expand
+from .cursor import Pick
 
 # Beyond these, more drawing tells the user no more.
 MAX_LAYERS = 32
@@ -22,41 +22,59 @@ _BOX_EDGES = np.array([(a, a | bit) for a in range(8) for bit in (1, 2, 4) if no
 
 @dataclass(frozen=True, eq=False)
 class Layer:
-    """World-space triangles (axis, corner, n) and lines (axis, end, n)."""
+    """World-space triangles (axis, corner, n), lines (axis, end, n) and points (axis, n)."""
 
+    kind: str
     triangles: Floats
     lines: Floats
+    points: Floats
     is_covered: bool
 
 
-def layers(picked: Pick) -> list[Layer]:
+def _groups(picked: Pick) -> list[tuple[str, int, Ints, bool]]:
+    """(kind, instance, indices, is covered)"""
+    if picked.widened is not None:
+        found = [(kind, *each, False) for kind, groups in picked.widened for each in groups.items()]
+        return [group for group in found if len(group[2])][:MAX_LAYERS]
     shown = picked.taken[:MAX_LAYERS]
     if picked.chosen and picked.chosen not in shown:
         shown.append(picked.chosen)
-    return [_layer(picked, candidate) for candidate in shown]
+    return [(*c.element[:2], np.array([c.element.index]), c.is_covered) for c in shown]
 
 
-def identity(picked: Pick) -> list[tuple[object, bool]]:
+def layers(picked: Pick) -> list[Layer]:
+    return [_layer(picked, *group) for group in _groups(picked)]
+
+
+def identity(picked: Pick) -> list[tuple[object, ...]]:
     """Equal for two picks on the same targets exactly when they look alike."""
     return [
-        (each.element.instance if picked.kind == OBJECT else each.element, each.is_covered)
-        for each in picked.taken
+        (kind, number, is_covered, _is_whole(picked, kind, number) or indices.tobytes())
+        for kind, number, indices, is_covered in _groups(picked)
     ]
 
 
-def _layer(picked: Pick, candidate: Candidate) -> Layer:
-    hit = candidate.hit
-    instance = picked.picker.targets.instances[hit.instance]
-    mesh, span = instance.mesh, instance.mesh.span_of(hit.face)
-    if picked.kind == OBJECT:
-        lines = _bounding_box(instance)
-        span = slice(None) if mesh.count <= MAX_TINTED_TRIANGLES else span
-    else:
-        lines = mesh.points(outline(mesh, span))
-    triangles, lines = instance.to_world(mesh.corners(span)), instance.to_world(lines)
+def _is_whole(picked: Pick, kind: str, number: int) -> bool:
+    mesh = picked.picker.targets.instances.of_kind(kind).meshes[number]
+    return picked.is_of_objects and mesh.count <= MAX_TINTED_TRIANGLES
+
+
+def _layer(picked: Pick, kind: str, number: int, indices: Ints, is_covered: bool) -> Layer:
+    instance = picked.picker.targets.instances.of_kind(kind)[number]
+    mesh, is_whole = instance.mesh, _is_whole(picked, kind, number)
+    which = np.arange(mesh.count) if is_whole else mesh.primitives_of(indices)
+    shapes: dict[int, Floats] = {corners: np.empty((3, corners, 0)) for corners in (1, 2, 3)}
+    shapes[len(mesh.indices)] = mesh.corners(which)
+    if kind == FACE:
+        shapes[2] = (
+            _bounding_box(instance) if picked.is_of_objects else mesh.points(outline(mesh, which))
+        )
     planes = picked.picker.view.clip_planes
-    triangles, _ = clip_triangles(triangles, np.arange(triangles.shape[2]), planes)
-    return Layer(triangles, clip_lines(lines, planes), candidate.is_covered)
+    points, lines = (clip_wires(instance.to_world(shapes[k]), planes)[0] for k in (1, 2))
+    triangles, _ = clip_triangles(
+        instance.to_world(shapes[3]), np.arange(shapes[3].shape[2]), planes
+    )
+    return Layer(kind, triangles, lines, points[:, 0], is_covered)
 
 
 def _bounding_box(instance: Instance) -> Floats:

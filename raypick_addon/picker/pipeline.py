@@ -6,14 +6,15 @@ import numpy as np
 
 from ..core.geometry.rays import Rays
 from ..core.geometry.view import View, frustum_of
-from ..core.mesh.elements import FACE, Selection, merged
-from ..core.numeric.arrays import Floats
+from ..core.mesh.elements import FACE, OBJECT, Selection, merged
+from ..core.numeric.arrays import Floats, Mask
 from ..core.numeric.progress import Progress, no_progress, subtask
 from ..core.raster.rasterizer import Rasterizer
 from ..core.regions.polygon import Polygon
 from ..core.select.stroke import Stroke
 from ..core.trace.candidates import within
 from ..core.trace.single_ray import Trace, trace
+from ..core.visibility.points import are_visible
 from ..scene.cache import Targets
 
 
@@ -26,6 +27,17 @@ class Picker:
     @property
     def rasterizer(self) -> Rasterizer:
         return Rasterizer(self.targets.instances, frustum_of(self.view), within, self.backfaces)
+
+    def points_visible(self, points: Floats) -> Mask:
+        """For (3, n) world points that a script worked out."""
+        return are_visible(self.rasterizer, points, are_rounded=True)
+
+    def bare_ray_at(self, point: tuple[float, float]) -> Trace:
+        """Tested against nothing."""
+        origin, direction = (
+            tuple(v[:, 0].tolist()) for v in frustum_of(self.view).rays.one_at(*point)
+        )
+        return Trace(self.targets.instances, origin, direction, [], 0)
 
     def ray_at(self, point: tuple[float, float], nearest_only: bool) -> Trace:
         frustum = frustum_of(self.view)
@@ -43,8 +55,8 @@ class Region:
     """An area of the screen, which may grow."""
 
     def __init__(self, picker: Picker, kind: str, rule: str, through: bool) -> None:
-        self._kind = kind
-        self._stroke = Stroke(picker.rasterizer, rule if kind == FACE else "TOUCH", through)
+        self.kind = kind
+        self._stroke = Stroke(picker.rasterizer, rule, through, kind)
 
     def add(self, polygons: list[Floats], progress: Progress = no_progress) -> Selection:
         """What these (n, 2) polygons take. Some of it may have come before."""
@@ -52,5 +64,12 @@ class Region:
         for done, polygon in enumerate(polygons):
             found.append(self._stroke.add(Polygon(polygon), subtask(progress, done * share, share)))
         if len(found) == 1:
-            return Selection(self._kind, found[0])
-        return merged(self._kind, (group for step in found for group in step.items()))
+            return Selection(self.kind, found[0])
+        return merged(self.kind, (group for step in found for group in step.items()))
+
+
+def regions_of(picker: Picker, kinds: tuple[str, ...], rule: str, through: bool) -> list[Region]:
+    """One for each kind of element. An object is taken by touching its faces."""
+    if kinds == (OBJECT,):
+        kinds, rule = (FACE,), "TOUCH"
+    return [Region(picker, kind, rule, through) for kind in kinds]

@@ -42,3 +42,13 @@ def describe(objects: list[Object], trace: Trace) -> list[Hit]:
         where = trace.distance(hit), trace.location(hit), world_normal(instance, hit)
         hits.setdefault((ob, hit.face), Hit(ob, hit.face, *where, (a, b, c), hit.barycentric))
     return list(hits.values())
+
+
+@dataclass(frozen=True)
+class Element:
+    """A vertex, an edge or a face. `location` is its point at the cursor, in world space."""
+
+    object: Object
+    kind: str
+    index: int
+    location: Vector

@@ -1,6 +1,7 @@
 """Meshes already read, dropped as soon as Blender reports a change to them.
 
-It holds arrays, numbers and names only: references to Blender data die at an undo.
+It holds no reference to Blender data, which an undo would leave dangling. A BMesh is safe to hold,
+since Blender marks it as invalid.
 """
 
 from collections import OrderedDict
@@ -54,6 +55,7 @@ class Cache:
         self.generation = 0
         self.reads = 0
         self.origins: dict[int, Any] = {}
+        self.bmeshes: dict[int, Any] = {}
         self._meshes: OrderedDict[Hashable, _Entry] = OrderedDict()
         self._targets: OrderedDict[Hashable, Targets] = OrderedDict()
         self._depsgraph = 0
@@ -95,10 +97,12 @@ class Cache:
             if not entry.sources.isdisjoint(changed):
                 self._meshes.pop(key, None)
 
-    def mesh(self, key: Hashable, sources: set[int]) -> TriangleMesh | None:
+    def mesh(
+        self, key: Hashable, sources: set[int], with_wires: bool = False
+    ) -> TriangleMesh | None:
         """The mesh under `key`, which from now on also depends on `sources`."""
         entry = self._meshes.get(key)
-        if entry is None:
+        if entry is None or (with_wires and not entry.mesh.wires):
             return None
         self._meshes.move_to_end(key)
         entry.sources |= sources
@@ -107,6 +111,9 @@ class Cache:
     def keep_mesh(self, key: Hashable, sources: set[int], mesh: TriangleMesh) -> TriangleMesh:
         """Until any of the IDs in `sources` changes shape."""
         self.reads += 1
+        if entry := self._meshes.get(key):  # Read again for its wires. The first has its tree.
+            entry.mesh.wires.update(mesh.wires)
+            return entry.mesh
         self._meshes[key] = _Entry(mesh, sources)
         return mesh
 

@@ -1,7 +1,7 @@
 """The surface that Edit Mode draws: the edit mesh, after the modifiers that are "On Cage".
 
 Python cannot reach Blender's own cage. Where it is the finished mesh too, that is read, and only
-the origin of each face has to be known. Otherwise a stand-in for the object is evaluated.
+the origin of each element has to be known. Otherwise a stand-in for the object is evaluated.
 """
 
 from typing import Any, NamedTuple
@@ -10,8 +10,9 @@ import bpy
 import numpy as np
 from bpy.types import Depsgraph, Object
 
+from ..core.mesh.elements import MESH_KINDS
 from ..core.mesh.triangles import TriangleMesh
-from ..core.numeric.arrays import Ints, Mask, sort_order
+from ..core.numeric.arrays import Ints, Mask
 from . import reading, stand_ins
 from .cache import CACHE
 from .reading import attribute
@@ -57,18 +58,18 @@ class Stack(NamedTuple):
 
 
 class _EditMesh(NamedTuple):
-    corners: Ints
-    face_count: int
-    hidden: Mask | None
+    connections: Ints
+    counts: dict[str, int]
+    hidden: dict[str, Mask | None]
 
 
 class _Origins(NamedTuple):
-    """`faces` holds for each polygon of the cage the face that it selects."""
+    """`originals` holds, by kind, the element that each one of the cage selects."""
 
     running: list[tuple[str, str]]
-    edit_corners: Ints
-    cage_corners: Ints
-    faces: Ints
+    edit_connections: Ints
+    cage_connections: Ints
+    originals: dict[str, Ints]
 
 
 def stack_of(ob: Any, depsgraph: Depsgraph) -> Stack:
@@ -84,7 +85,7 @@ def stack_of(ob: Any, depsgraph: Depsgraph) -> Stack:
     return Stack(running, on_cage, bool(ob.data.shape_keys and ob.use_shape_key_edit_mode))
 
 
-def read_cages(objects: list[tuple[Any, Depsgraph]]) -> list[TriangleMesh]:
+def read_cages(objects: list[tuple[Any, Depsgraph]], with_wires: bool) -> list[TriangleMesh]:
     """Together, since stand-ins cost by the size of the file however few they are."""
     ordered = reading.meshes_that_track_vertex_order()
     meshes: dict[Object, TriangleMesh] = {}
@@ -96,14 +97,15 @@ def read_cages(objects: list[tuple[Any, Depsgraph]]) -> list[TriangleMesh]:
         is_finished = evaluated.is_evaluated and stack.is_within(KEEPS_ELEMENTS)
         if is_finished and (keeps_order or not is_plain):
             with reading.evaluated_copy(evaluated) as mesh:
-                meshes[ob] = reading.read_unhidden(mesh)
+                meshes[ob] = _read(mesh, with_wires)
             continue
         with reading.edit_mesh_copy(ob, keeps_order) as mesh:
             if is_plain:
-                meshes[ob] = reading.read_unhidden(mesh)
+                meshes[ob] = _read(mesh, with_wires)
                 continue
+            counts = {kind: reading.element_count(mesh, kind) for kind in MESH_KINDS}
             edited = _EditMesh(
-                _corners(mesh), len(mesh.polygons), attribute(mesh, ".hide_poly", bool)
+                _connections(mesh), counts, reading.hidden_elements(mesh, with_wires)
             )
         if known := _with_known_origins(evaluated, stack, edited):
             meshes[ob] = known
@@ -113,12 +115,15 @@ def read_cages(objects: list[tuple[Any, Depsgraph]]) -> list[TriangleMesh]:
     return [meshes[ob] for ob, _ in objects]
 
 
-def _corners(mesh: Any) -> Ints:
-    """The vertex of each corner, and the number of faces."""
-    corners = attribute(mesh, ".corner_vert", np.int32)
-    return np.append(
-        np.empty(0, np.int32) if corners is None else corners, np.int32(len(mesh.polygons))
-    )
+def _read(mesh: Any, with_wires: bool) -> TriangleMesh:
+    return reading.read_elements(mesh, reading.hidden_elements(mesh, with_wires))
+
+
+def _connections(mesh: Any) -> Ints:
+    """All that is not geometry, in one array."""
+    counts = np.array([reading.element_count(mesh, kind) for kind in MESH_KINDS], np.int32)
+    corners = attribute(mesh, ".corner_vert", np.int32) if len(mesh.polygons) else counts
+    return np.concatenate([counts, corners, reading.edges_of(mesh).T.ravel()])
 
 
 def _with_known_origins(evaluated: Any, stack: Stack, edited: _EditMesh) -> TriangleMesh | None:
@@ -126,11 +131,11 @@ def _with_known_origins(evaluated: Any, stack: Stack, edited: _EditMesh) -> Tria
     known = CACHE.origins.get(evaluated.original.session_uid)
     if not (known and known.running == stack.running and stack.is_within(KEEPS_ORDER)):
         return None
-    if not np.array_equal(known.edit_corners, edited.corners):
+    if not np.array_equal(known.edit_connections, edited.connections):
         return None
     with reading.evaluated_copy(evaluated) as mesh:
-        is_same = np.array_equal(known.cage_corners, _corners(mesh))
-        return _cage(mesh, known.faces, edited.hidden) if is_same else None
+        is_same = np.array_equal(known.cage_connections, _connections(mesh))
+        return reading.read_elements(mesh, edited.hidden, known.originals) if is_same else None
 
 
 def _from_stand_ins(waiting: dict[Any, tuple[Stack, _EditMesh]]) -> dict[Any, TriangleMesh]:
@@ -146,18 +151,11 @@ def _from_stand_ins(waiting: dict[Any, tuple[Stack, _EditMesh]]) -> dict[Any, Tr
     with stand_ins.evaluated(wanted) as evaluated:
         for ob, (stack, edited) in waiting.items():
             with reading.evaluated_copy(evaluated[ob]) as mesh:
-                faces = stand_ins.originals(mesh, "FACE", edited.face_count)
-                meshes[ob] = _cage(mesh, faces, edited.hidden)
+                originals = {k: stand_ins.originals(mesh, k, n) for k, n in edited.counts.items()}
+                meshes[ob] = reading.read_elements(mesh, edited.hidden, originals)
                 if stack.is_within(KEEPS_ORDER):
-                    known = _Origins(stack.running, edited.corners, _corners(mesh), faces)
+                    known = _Origins(
+                        stack.running, edited.connections, _connections(mesh), originals
+                    )
                     CACHE.origins[ob.session_uid] = known
     return meshes
-
-
-def _cage(mesh: Any, originals: Ints, hidden: Mask | None) -> TriangleMesh:
-    positions, triangles, polygons = reading.triangulated(mesh)
-    faces = originals[polygons]
-    order = sort_order(faces + 1)
-    if hidden is not None:
-        order = order[~np.append(hidden, False)[faces[order]]]
-    return TriangleMesh(positions, triangles.take(order, axis=1), faces[order], polygons[order])

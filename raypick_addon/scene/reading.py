@@ -9,8 +9,10 @@ import bpy
 import numpy as np
 from bpy.types import Mesh, Object
 
-from ..core.mesh.triangles import TriangleMesh
-from ..core.numeric.arrays import Floats, Ints, chunks
+from ..core.mesh.elements import EDGE, FACE, VERT
+from ..core.mesh.primitives import Primitives
+from ..core.mesh.triangles import NO_FACE, TriangleMesh
+from ..core.numeric.arrays import Floats, Ints, Mask, chunks, sort_order
 
 HELPER_NAME = ".raypick"
 
@@ -28,13 +30,13 @@ def attribute(mesh: Mesh, name: str, dtype: type, field: str = "value", width: i
 def triangulated(mesh: Mesh) -> tuple[Floats, Ints, Ints]:
     """Positions, triangles and each triangle's polygon, split as Blender draws them."""
     count = len(mesh.polygons)
+    positions = positions_of(mesh)
     if count == 0:
-        return np.empty((3, 0), np.float32), np.empty((3, 0), np.int32), np.empty(0, np.int32)
-    positions = attribute(mesh, "position", np.float32, "vector", 3)
+        return positions, np.empty((3, 0), np.int32), np.empty(0, np.int32)
     loop_vertices = attribute(mesh, ".corner_vert", np.int32)
     if len(loop_vertices) == 3 * count:  # All triangles, as in a scan: nothing to split.
-        return positions.T, loop_vertices.reshape(-1, 3).T, np.arange(count, dtype=np.int32)
-    return positions.T, *_split_polygons(mesh, loop_vertices)
+        return positions, loop_vertices.reshape(-1, 3).T, np.arange(count, dtype=np.int32)
+    return positions, *_split_polygons(mesh, loop_vertices)
 
 
 def _split_polygons(mesh: Any, loop_vertices: Ints) -> tuple[Ints, Ints]:
@@ -89,19 +91,60 @@ def meshes_that_track_vertex_order() -> set[Any]:
     return found
 
 
-def read_evaluated(evaluated: Object) -> TriangleMesh:
+def read_evaluated(evaluated: Object, with_wires: bool = False) -> TriangleMesh:
     """The surface of Object Mode, where hidden faces show too."""
     mesh: Any = evaluated.data
+    hidden: dict[str, Any] = dict.fromkeys((VERT, EDGE, FACE) if with_wires else (FACE,))
     if not (mesh.original or mesh).is_editmode:
-        return TriangleMesh(*triangulated(mesh))
+        return read_elements(mesh, hidden)
     with evaluated_copy(evaluated) as copy:  # It is held as a BMesh.
-        return TriangleMesh(*triangulated(copy))
+        return read_elements(copy, hidden)
 
 
-def read_unhidden(mesh: Mesh) -> TriangleMesh:
-    positions, triangles, faces = triangulated(mesh)
-    hidden = attribute(mesh, ".hide_poly", bool)
+def hidden_elements(mesh: Any, with_wires: bool) -> dict[str, Mask | None]:
+    names = {FACE: ".hide_poly"} | ({VERT: ".hide_vert", EDGE: ".hide_edge"} if with_wires else {})
+    return {kind: attribute(mesh, name, bool) for kind, name in names.items()}
+
+
+def element_count(mesh: Any, kind: str) -> int:
+    return len({VERT: mesh.vertices, EDGE: mesh.edges, FACE: mesh.polygons}[kind])
+
+
+def positions_of(mesh: Mesh) -> Floats:
+    found = attribute(mesh, "position", np.float32, "vector", 3) if len(mesh.vertices) else None
+    return np.empty((3, 0), np.float32) if found is None else found.T
+
+
+def edges_of(mesh: Mesh) -> Ints:
+    found = attribute(mesh, ".edge_verts", np.int32, width=2) if len(mesh.edges) else None
+    return np.empty((2, 0), np.int32) if found is None else found.T
+
+
+def read_elements(
+    mesh: Mesh, hidden: dict[str, Mask | None], originals: dict[str, Ints] | None = None
+) -> TriangleMesh:
+    """The kinds in `hidden`, without what is hidden. `originals` maps a cage to the edit mesh."""
+    positions, triangles, polygons = triangulated(mesh)
+    which, faces = _shown(polygons, hidden[FACE], originals and originals[FACE], NO_FACE)
+    surface = TriangleMesh(
+        positions, triangles[:, which], faces, polygons[which] if originals else None
+    )
+    for kind in hidden.keys() - {FACE}:
+        own = np.arange(element_count(mesh, kind), dtype=np.int32)
+        which, elements = _shown(own, hidden[kind], originals and originals[kind], 0)
+        indices = own[None] if kind == VERT else edges_of(mesh)
+        surface.wires[kind] = Primitives(positions, indices[:, which], elements, bool(originals))
+    return surface
+
+
+def _shown(own: Ints, hidden: Mask | None, originals: Any, least: int) -> tuple[Any, Ints]:
+    """Which primitives to keep, in the order of the elements that they select, and those."""
+    which: Any = slice(None)
+    if originals is not None:
+        own = originals[own]
+        which = sort_order(own + 1)
+        which = which[own[which] >= least]
     if hidden is not None:
-        shown = ~hidden[faces]
-        triangles, faces = triangles.compress(shown, axis=1), faces[shown]
-    return TriangleMesh(positions, triangles, faces)
+        is_shown = ~np.append(hidden, False)[own[which]]
+        which = np.flatnonzero(is_shown) if originals is None else which[is_shown]
+    return which, own[which]

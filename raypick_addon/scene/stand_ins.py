@@ -14,7 +14,7 @@ from bpy.types import Object
 
 from ..core.numeric.arrays import Ints
 from . import depsgraphs, handlers
-from .reading import HELPER_NAME, attribute
+from .reading import HELPER_NAME, attribute, element_count
 
 _TARGETS = (
     "object",
@@ -25,7 +25,7 @@ _TARGETS = (
     "object_from",
     "object_to",
 )
-DOMAINS = ("POINT", "EDGE", "FACE")
+_DOMAINS = {"VERT": "POINT", "EDGE": "EDGE", "FACE": "FACE"}
 # A modifier blends the labels of the elements that it makes. Squares modulo these do not blend.
 _PRIMES = (2039.0, 2029.0, 2027.0)
 
@@ -121,7 +121,7 @@ def _labeller(made: list[Any]) -> Any:
     check = add("ShaderNodeVectorMath", {0: check, 1: _PRIMES}, operation="MODULO")
     # Plus one, so that the zeros of an element made from nothing match no index.
     check = add("ShaderNodeVectorMath", {0: check, 1: (1, 1, 1)}, operation="ADD")
-    for domain in DOMAINS:
+    for domain in _DOMAINS.values():
         for kind, value in (("INT", index), ("FLOAT_VECTOR", check)):
             inputs = {0: geometry, "Name": _label_name(domain, kind), "Value": value}
             geometry = add("GeometryNodeStoreNamedAttribute", inputs, data_type=kind, domain=domain)
@@ -133,9 +133,9 @@ def _label_name(domain: str, kind: str) -> str:
     return f"raypick {domain} {kind}"
 
 
-def originals(mesh: Any, domain: str, limit: int) -> Ints:
+def originals(mesh: Any, kind: str, limit: int) -> Ints:
     """For each element of a stand-in's mesh the one that it comes from, or -1."""
-    count = len({"POINT": mesh.vertices, "EDGE": mesh.edges, "FACE": mesh.polygons}[domain])
+    count, domain = element_count(mesh, kind), _DOMAINS[kind]
     indices = attribute(mesh, _label_name(domain, "INT"), np.int32)
     checks = attribute(mesh, _label_name(domain, "FLOAT_VECTOR"), np.float32, "vector", 3)
     if indices is None or checks is None or len(indices) != count:

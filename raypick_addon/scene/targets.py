@@ -1,9 +1,9 @@
 """What can be picked: the objects that a script lists, or those that a viewport shows."""
 
 from collections.abc import Iterable, Iterator
+from itertools import islice
 from typing import Any, cast
 
-import bmesh
 import bpy
 import numpy as np
 from bpy.types import Context, Depsgraph, Object, SpaceView3D
@@ -14,6 +14,7 @@ from ..core.numeric.errors import BadTypeError, BadValueError
 from . import cage, depsgraphs, reading
 from .cache import CACHE, Cache, Owner, Targets
 from .depsgraphs import Evaluation
+from .edit_mesh import slot_name
 from .views import require
 
 # Whether Blender's own click goes through a face of the cage that has no original.
@@ -50,19 +51,19 @@ def _mesh_object(ob: Any, number: int) -> Object:
     raise BadTypeError(f"objects[{number}], {ob.name!r}, is not a mesh but of the type {ob.type}")
 
 
-def of_objects(objects: list[Object]) -> Targets:
+def of_objects(objects: list[Object], with_wires: bool = False) -> Targets:
     """One instance for each object, in order."""
-    key = tuple([ob.session_uid for ob in objects])
+    key = with_wires, *[ob.session_uid for ob in objects]
     shown = None if depsgraphs.is_rendering() else depsgraphs.of_viewport()
     if shown and (targets := CACHE.targets(key)):
         return targets
     chooser = depsgraphs.Chooser()
     chosen: dict[Any, Evaluation] = {ob.original: chooser.of(ob.original) for ob in objects}
-    meshes = _edit_meshes({ob: found for ob, found in chosen.items() if _is_edited(ob)})
+    meshes = _edit_meshes({ob: found for ob, found in chosen.items() if _is_edited(ob)}, with_wires)
     surfaces = []
     for ob in (ob.original for ob in objects):
         evaluated = ob.evaluated_get(chosen[ob].depsgraph)
-        mesh = meshes.get(ob) or _evaluated_mesh(evaluated, ob, chosen[ob].cache)
+        mesh = meshes.get(ob) or _evaluated_mesh(evaluated, ob, chosen[ob].cache, with_wires)
         surfaces.append((mesh, evaluated.matrix_world, ob))
     targets = _assemble(surfaces)
     if shown and all(found == (shown, CACHE) for found in chosen.values()):
@@ -82,43 +83,44 @@ def _is_edited(ob: Any) -> bool:
     return bool(ob.mode == "EDIT" and ob.data.is_editmode)
 
 
-def _edit_meshes(chosen: dict[Any, Evaluation]) -> dict[Object, TriangleMesh]:
+def _edit_meshes(chosen: dict[Any, Evaluation], with_wires: bool) -> dict[Object, TriangleMesh]:
     entries = {
         ob: (("edit", ob.session_uid), {ob.session_uid, ob.data.session_uid}) for ob in chosen
     }
     meshes: dict[Any, Any] = {
-        ob: cache and cache.mesh(*entries[ob]) for ob, (_, cache) in chosen.items()
+        ob: cache and cache.mesh(*entries[ob], with_wires) for ob, (_, cache) in chosen.items()
     }
     if missing := [(ob, chosen[ob].depsgraph) for ob, mesh in meshes.items() if not mesh]:
-        for (ob, _), mesh in zip(missing, cage.read_cages(missing), strict=True):
+        for (ob, _), mesh in zip(missing, cage.read_cages(missing, with_wires), strict=True):
             cache = chosen[ob].cache
             meshes[ob] = cache.keep_mesh(*entries[ob], mesh) if cache else mesh
     return meshes
 
 
-def _evaluated_mesh(evaluated: Any, owner: Object, cache: Cache | None) -> TriangleMesh:
+def _evaluated_mesh(
+    evaluated: Any, owner: Object, cache: Cache | None, with_wires: bool = False
+) -> TriangleMesh:
     """Keyed by the evaluated data, which linked duplicates and instances have in common."""
     if cache is None:
-        return reading.read_evaluated(evaluated)
+        return reading.read_evaluated(evaluated, with_wires)
     data, original = evaluated.data, evaluated.original
     sources = {block.session_uid for block in (owner, original, original.data) if block}
     key = data.as_pointer(), data.session_uid
-    return cache.mesh(key, sources) or cache.keep_mesh(
-        key, sources, reading.read_evaluated(evaluated)
-    )
+    known = cache.mesh(key, sources, with_wires)
+    return known or cache.keep_mesh(key, sources, reading.read_evaluated(evaluated, with_wires))
 
 
-def in_viewport(context: Context) -> Targets:
+def in_viewport(context: Context, with_wires: bool = False) -> Targets:
     """The edited meshes in Edit Mode, and else every surface that a click could select."""
     depsgraph = depsgraphs.of_viewport()
     space = cast(SpaceView3D, context.space_data)
     toggles = tuple([getattr(space, name) for name in _TYPE_TOGGLES])
     offset = _retopology_offset(space)
-    key = context.mode, space.as_pointer(), space.local_view is None, toggles, offset
+    key = context.mode, space.as_pointer(), space.local_view is None, toggles, offset, with_wires
     if targets := CACHE.targets(key):
         return targets
     if context.mode == "EDIT_MESH":
-        targets = of_objects(edited_objects(context))
+        targets = of_objects(edited_objects(context), with_wires)
         covers = _placed(_solids(context, depsgraph)) if offset is not None else []
         meshes, matrices = [mesh for mesh, _, _ in covers], [matrix for _, matrix, _ in covers]
         occluders = Occluders(meshes, np.array(matrices), offset or 0)
@@ -176,25 +178,8 @@ def objects_by_uid() -> dict[int, Object]:
     return {ob.session_uid: ob for ob in bpy.context.view_layer.objects}
 
 
-def material_names(context: Context, faces: list[tuple[int, int]]) -> list[str]:
-    """The material of each (instance, face) of `in_viewport`, or "" where it has none."""
-    names = dict.fromkeys(faces, "")
-    parts = {instance for instance, _ in faces}
-    if context.mode == "EDIT_MESH":
-        surfaces: Iterable[Any] = edited_objects(context)
-    else:
-        shown = _surfaces(depsgraphs.of_viewport(), set(context.selectable_objects))
-        surfaces = (instance.object for _, instance in shown)
-    for number, ob in enumerate(surfaces):
-        if number not in parts:
-            continue
-        if context.mode == "EDIT_MESH":
-            edited = bmesh.from_edit_mesh(ob.data)
-            edited.faces.ensure_lookup_table()
-            polygons: Any = edited.faces
-        else:
-            polygons = ob.data.polygons
-        slots = [slot.name for slot in ob.material_slots] or [""]
-        for face in (face for instance, face in faces if instance == number):
-            names[number, face] = slots[min(polygons[face].material_index, len(slots) - 1)]
-    return [names[face] for face in faces]
+def surface_material(context: Context, number: int, face: int) -> str:
+    """The material of a face of an instance of `in_viewport`, in Object Mode."""
+    shown = _surfaces(depsgraphs.of_viewport(), set(context.selectable_objects))
+    _, instance = next(islice(shown, number, None))
+    return slot_name(instance.object, instance.object.data.polygons[face].material_index)

@@ -6,22 +6,24 @@ from typing import NamedTuple
 from ..picker.cursor import Pick
 from . import viewport
 from .state import STATE
-from .viewport import Pixel
+
+KIND_NAMES = {"VERT": "Vertex", "EDGE": "Edge", "FACE": "Face"}
 
 Vector = tuple[float, float, float]
 
 
 class Surface(NamedTuple):
     object_name: str
-    face: int
+    kind: str
+    index: int  # type: ignore[assignment]
     distance: float
     location: Vector
     normal: Vector
-    barycentric: Vector
+    barycentric: Vector | None
 
 
 class Record(NamedTuple):
-    pixel: Pixel
+    pixel: tuple[float, float]
     origin: Vector
     direction: Vector
     surface: Surface | None
@@ -32,8 +34,15 @@ class Record(NamedTuple):
 def record(picked: Pick) -> None:
     found, surface = picked.trace, None
     if chosen := picked.chosen:
-        where = chosen.distance, chosen.location, picked.normal(chosen), chosen.hit.barycentric
-        surface = Surface(picked.owner(chosen).name, chosen.element.index, *where)
+        where = (
+            chosen.distance,
+            chosen.location,
+            picked.normal(chosen),
+            chosen.hit and chosen.hit.barycentric,
+        )
+        surface = Surface(
+            picked.owner(chosen).name, chosen.element.kind, chosen.element.index, *where
+        )
     x, y, z = found.direction
     length = math.hypot(x, y, z)
     origin, direction = found.origin, (x / length, y / length, z / length)

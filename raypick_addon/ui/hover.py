@@ -2,26 +2,33 @@
 
 import math
 from dataclasses import dataclass, replace
+from typing import Any
 
 import bpy
 from bpy.types import Context
 
-from ..picker import highlight
-from ..picker.cursor import Aim, Pick
+from ..picker import highlight, widening
+from ..picker.cursor import Aim, Element, Pick
+from ..scene import edit_mesh, selection
 from ..scene.cache import CACHE
 from . import picking, viewport
 from .guard import quietly
-from .interface import options
+from .interface import habits, options
+from .interface.habits import Habit
 from .state import STATE
-from .viewport import Pane, Pixel
+from .viewport import Held, Pane, Pixel
 
 # A hand that turns the wheel or clicks also nudges the mouse, by up to this many pixels.
 STEADY_DISTANCE = 6
+_PLURALS = {"VERT": "vertices", "EDGE": "edges", "FACE": "faces", "OBJECT": "objects"}
 
 
 @dataclass
 class Hover:
-    """`is_stepping` pins the pick to its pixel until the cursor moves away."""
+    """`is_stepping` pins the pick to its pixel until the cursor moves away.
+
+    `spent` are the held keys that served to step, which a click then disregards.
+    """
 
     pane: Pane
     cursor: Pixel
@@ -29,60 +36,114 @@ class Hover:
     layers: list[highlight.Layer]
     generation: int
     is_stepping: bool
+    held: Held
+    spent: Held
+    settings: tuple[object, ...]
+    clicked: Element | None = None
 
     @property
     def shows_current_geometry(self) -> bool:
         return self.generation == CACHE.generation
 
 
-def _aim(pixel: Pixel, depth: int) -> Aim:
+def _settings(context: Context) -> tuple[object, ...]:
+    """All that a pick depends on but the cursor and the geometry."""
     chosen = options.current()
-    return Aim(pixel, depth, chosen.through, chosen.ignore_backfaces)
+    tool = chosen.through, chosen.ignore_backfaces, chosen.shape, chosen.radius, chosen.rule
+    return *tool, picking.aim_at(context, (0, 0)), picking.current_view(context)
 
 
-def _is_pinned(context: Context, pixel: Pixel) -> bool:
-    return bool(
-        STATE.hover
-        and STATE.hover.is_stepping
-        and STATE.hover.pane == Pane.of(context)
-        and math.dist(pixel, STATE.hover.pick.aim.pixel)
-        <= STEADY_DISTANCE * viewport.interface_scale()
-        and STATE.hover.pick.picker.view is picking.current_view(context)
+def _is_steady(context: Context, before: Hover, pixel: Pixel) -> bool:
+    return (
+        before.pane == Pane.of(context)
+        and math.dist(pixel, before.pick.aim.pixel) <= STEADY_DISTANCE * viewport.interface_scale()
+        and before.pick.picker.view is picking.current_view(context)
     )
 
 
-def _next_aim(pixel: Pixel, step: int, is_pinned: bool) -> Aim:
-    depth = STATE.run.depth if STATE.run else 0
-    if STATE.hover and is_pinned:
-        pixel, depth = STATE.hover.pick.aim.pixel, STATE.hover.pick.aim.depth
-    elif (
-        STATE.hover
-        and step
-        and STATE.hover.pick.trace.is_blocked
-        and not STATE.hover.pick.candidates
-    ):
-        depth = -1  # Nothing is lit yet, so the first step goes to the first face.
-    return _aim(pixel, max(0, depth + step))
+def _next_aim(context: Context, pixel: Any, step: int, steady: Hover | None) -> Aim:
+    depth, after = STATE.run.depth if STATE.run else 0, None
+    if steady and (steady.is_stepping or step):
+        pixel, depth = steady.pick.aim.pixel, steady.pick.aim.depth
+        if step and not steady.pick.candidates:
+            depth = -1  # Nothing is lit yet, so the first step goes to the first there is.
+    elif steady and steady.clicked:
+        pixel, after = steady.pick.aim.pixel, steady.clicked
+    chosen = options.current()
+    settings = {"through": chosen.through, "ignore_backfaces": chosen.ignore_backfaces}
+    return picking.aim_at(context, pixel, depth=max(0, depth + step), after=after, **settings)
 
 
-def move(context: Context, pixel: Pixel, step: int = 0) -> Pick:
-    """Highlight what a click at this pixel would take, after `step` steps in depth."""
-    before, is_pinned = STATE.hover, _is_pinned(context, pixel)
-    aim, is_stepping = _next_aim(pixel, step, is_pinned), is_pinned or step != 0
-    STATE.hover = None  # So that a pick that fails leaves no old highlight.
+def _pick(context: Context, aim: Aim, habit: Habit | None, is_stepping: bool) -> Pick:
+    chosen = options.current()
+    is_painting = chosen.shape == "BRUSH" and not is_stepping
+    if habit and habit.is_loop:
+        aim = aim._replace(kinds=("EDGE",), through=False, after=None)
+    elif habit and not is_painting:
+        kind = edit_mesh.active_kind(context.edit_object)
+        aim = aim._replace(kinds=(kind,) if kind in aim.kinds else aim.kinds, through=False)
     picked = picking.pick(context, aim, find_all=is_stepping)
     if picked.candidates and aim.depth >= len(picked.candidates):
         picked = replace(picked, aim=aim._replace(depth=len(picked.candidates) - 1))
+    if habit and habit.is_loop:
+        of_faces = "FACE" in selection.select_mode()
+        return widening.to_loop(picked, habit.action == "Ring", of_faces, habit.mode)
+    return widening.to_brush(picked, chosen.radius, chosen.rule) if is_painting else picked
 
-    pane = Pane.of(context)
+
+def move(
+    context: Context,
+    pixel: Pixel,
+    step: int = 0,
+    held: Held = frozenset(),
+    habit: Habit | None = None,
+) -> Pick:
+    """Highlight what a click at this pixel would take, after `step` steps in depth."""
+    before, pane = STATE.hover, Pane.of(context)
+    steady = before if before and _is_steady(context, before, pixel) else None
+    is_stepping = step != 0 or bool(steady and steady.is_stepping)
+    spent = held & ({"ctrl"} if step else steady.spent if steady else set())
+    aim = _next_aim(context, pixel, step, steady)
+    STATE.hover = None  # So that a pick that fails leaves no old highlight.
+    picked = _pick(context, aim, habit or habits.foreseen(context, held - spent), is_stepping)
+
     looks_alike = before is not None and _look_alike(before.pick, picked)
     layers = before.layers if before and looks_alike else highlight.layers(picked)
-    STATE.hover = Hover(pane, pixel, picked, layers, CACHE.generation, is_stepping)
-    if before is None or not looks_alike or _has_moved_visibly(before, STATE.hover):
+    STATE.hover = after = Hover(
+        pane,
+        pixel,
+        picked,
+        layers,
+        CACHE.generation,
+        is_stepping,
+        held,
+        spent,
+        _settings(context),
+        aim.after,
+    )
+    if before is None or not looks_alike or _has_moved_visibly(before, after):
         context.area.tag_redraw()
         if before and before.pane.area != pane.area:
             viewport.redraw_viewports()
+    if held != (before.held if before else Held()):
+        viewport.redraw_status_bar()
     return picked
+
+
+def show(context: Context, picked: Pick) -> None:
+    """Light up another choice for the same spot."""
+    if STATE.hover:
+        STATE.hover.pick, STATE.hover.layers = picked, highlight.layers(picked)
+        context.area.tag_redraw()
+
+
+def note_click(context: Context, mode: str) -> None:
+    """Light up what the next click would take. As in Blender, that may be the next in turn."""
+    if shown := STATE.hover:
+        aim, chosen = shown.pick.aim, shown.pick.chosen
+        cycles = chosen and (shown.pick.is_of_objects or (aim.x_ray and not chosen.hit))
+        shown.clicked = chosen.element if cycles and mode == "SET" and not aim.through else None
+        move(context, shown.cursor, held=shown.held)
 
 
 def _look_alike(before: Pick, after: Pick) -> bool:
@@ -101,13 +162,14 @@ def _has_moved_visibly(before: Hover, after: Hover) -> bool:
 
 def label(hover: Hover) -> str:
     picked = hover.pick
-    if picked.chosen is None:
+    if picked.chosen is None or (picked.widened is not None and not hover.is_stepping):
         return ""
-    words = [picked.owner(picked.chosen).name] if picked.kind == "OBJECT" else []
+    words = [picked.owner(picked.chosen).name] if picked.is_of_objects else []
     if hover.is_stepping or picked.aim.depth:
         words.append(f"{picked.aim.depth + 1} of {len(picked.candidates)}")
     elif picked.aim.through and len(picked.candidates) > 1:
-        words.append(f"{len(picked.candidates)} {picked.kind.lower()}s")
+        kind = "OBJECT" if picked.is_of_objects else picked.chosen.element.kind
+        words.append(f"{len(picked.candidates)} {_PLURALS[kind]}")
     return "   ".join(words)
 
 
@@ -119,16 +181,13 @@ def clear() -> None:
 
 def refresh_if_outdated(context: Context) -> None:
     """Called while drawing, where reading a mesh is not allowed. So a timer does the work."""
-    if STATE.hover is None or viewport.is_changing_geometry(context.window):
+    if STATE.hover is None or STATE.menu or viewport.is_changing_geometry(context.window):
         return
     # While the view turns the cursor's place is unknown, and the highlight stays on its face.
     if viewport.is_running(context.window, "VIEW3D_OT"):
         return
-    aim = STATE.hover.pick.aim
-    is_outdated = (
-        not STATE.hover.shows_current_geometry
-        or aim != _aim(aim.pixel, aim.depth)
-        or STATE.hover.pick.picker.view is not picking.current_view(context)
+    is_outdated = not STATE.hover.shows_current_geometry or STATE.hover.settings != _settings(
+        context
     )
     if is_outdated and not bpy.app.timers.is_registered(_refresh):
         bpy.app.timers.register(_refresh)
@@ -140,11 +199,11 @@ def _refresh() -> None:
         clear()
         return
     with quietly(), bpy.context.temp_override(**where):
-        if not viewport.has_our_tool(bpy.context):
+        if not viewport.is_in_use(bpy.context):
             clear()
         elif not viewport.is_changing_geometry(where["window"]):
             where["area"].tag_redraw()
-            move(bpy.context, STATE.hover.cursor)
+            move(bpy.context, STATE.hover.cursor, held=STATE.hover.held)
 
 
 def forget() -> None:

@@ -10,7 +10,7 @@ from bpy.app import handlers
 from ..scene import handlers as scene_handlers
 from . import hover
 from .interface import inspector, keymap, menus, options, preferences, status, tool
-from .operators import gesture, hovering, modal_run, pick, region_selection
+from .operators import clicks, gesture, hovering, listing, modal_run, pick, region_selection
 from .overlay import layers
 from .state import STATE
 
@@ -19,6 +19,8 @@ CLASSES: tuple[Any, ...] = (
     preferences.RayPickPreferences,
     *pick.CLASSES,
     *hovering.CLASSES,
+    *listing.CLASSES,
+    *clicks.CLASSES,
     *gesture.CLASSES,
     *region_selection.CLASSES,
     *inspector.CLASSES,

@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from .hover import Hover
     from .operators.gesture import Drag
     from .operators.modal_run import ModalRun
+    from .overlay.menu import Menu
 
 MAX_RAYS = 32
 
@@ -17,6 +18,7 @@ MAX_RAYS = 32
 class State:
     hover: "Hover | None" = None
     drag: "Drag | None" = None
+    menu: "Menu | None" = None
     run: "ModalRun | None" = None
     records: "deque[Record]" = field(default_factory=lambda: deque(maxlen=MAX_RAYS))
     logged_errors: set[str] = field(default_factory=set)

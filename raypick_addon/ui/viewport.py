@@ -9,7 +9,10 @@ TOOLS = {"EDIT_MESH": "raypick.tool", "OBJECT": "raypick.object_tool"}
 # Named by family, because other add-ons may keep a harmless modal running all day.
 EDITING_OPERATORS = ("TRANSFORM_OT", "MESH_OT", "OBJECT_OT", "GIZMOGROUP_OT", "ANIM_OT")
 
+MODIFIERS = "shift", "ctrl", "alt", "oskey"
+
 Pixel = tuple[int, int]
+Held = frozenset[str]
 
 
 class Pane(NamedTuple):
@@ -35,6 +38,10 @@ class Pane(NamedTuple):
 
 def event_pixel(event: Event) -> Pixel:
     return event.mouse_region_x, event.mouse_region_y
+
+
+def held_keys(event: Event) -> Held:
+    return frozenset(name for name in MODIFIERS if getattr(event, name))
 
 
 def main_region(context: Context) -> Any:
@@ -70,6 +77,17 @@ def active_tool(context: Context) -> str:
 
 def has_our_tool(context: Context) -> bool:
     return context.mode in TOOLS and active_tool(context) == TOOLS[context.mode]
+
+
+def is_fallback(context: Context) -> bool:
+    """Whether ours is the tool that selects while another, such as Move, is the active one."""
+    tool = context.workspace.tools.from_space_view3d_mode(context.mode, create=False)
+    is_chosen = tool and tool.idname_fallback == TOOLS.get(context.mode) != tool.idname
+    return bool(is_chosen and context.tool_settings.workspace_tool_type == "FALLBACK")
+
+
+def is_in_use(context: Context) -> bool:
+    return has_our_tool(context) or is_fallback(context)
 
 
 def is_running(window: Any, *prefixes: str) -> bool:

@@ -46,5 +46,5 @@ def rasterizer(instances, view, backfaces=True):
 def region(instances, view, polygon, rule="TOUCH", through=False, backfaces=True):
     """A set of (instance, face)."""
     outline = Polygon(np.array(polygon, float).reshape(-1, 2))
-    taken = RegionQuery(rasterizer(instances, view, backfaces), outline, rule, through).faces()
+    taken = RegionQuery(rasterizer(instances, view, backfaces), outline, rule, through).elements()
     return {(instance, face) for instance, faces in taken.items() for face in faces.tolist()}

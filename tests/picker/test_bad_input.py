@@ -37,6 +37,12 @@ def test_broken_meshes_are_missed_in_silence(in_edit_mode, capfd):
     assert set(api.face_map(objects, view).object.ravel()) == {-1, len(objects) - 1}
     taken = api.faces_in_region(objects, view, shapes.box(0, 0, 100, 100))
     assert [len(faces) for faces in taken.values()] == [0] * 6 + [223]
+    for kind in ("VERT", "EDGE"):
+        assert (
+            len(api.elements_in_region(objects, view, shapes.box(0, 0, 99, 99), kind)[objects[-1]])
+            > 200
+        )
+        assert api.pick_element(objects, view, 60, 60, kinds=kind)
     assert capfd.readouterr() == ("", "")
 
 
@@ -103,6 +109,11 @@ CALLS = [
         ),
         "polygon has.*limit",
     ),
+    (lambda ob, view: api.pick_element(ob, view, 1, 1, kinds=["POINT"]), "each of kinds must"),
+    (lambda ob, view: api.pick_element(ob, view, 1, 1, kinds=()), "kinds must be one of"),
+    (lambda ob, view: api.pick_element(ob, view, 1, 1, radius=NAN), "radius must be from"),
+    (lambda ob, view: api.elements_in_region(ob, view, TRIANGLE, "vert"), "kind must be"),
+    (lambda ob, view: api.points_visible(ob, view, [(1, 2)]), r"points.*shape \(n, 3\)"),
     (lambda ob, view: api.view_from_region(None, None), "region must be"),
     (lambda ob, view: api.view_from_camera(ob, bpy.context.scene), "camera_object.*not a camera"),
     (lambda ob, view: api.view_from_camera(None, bpy.context.scene), "camera_object must be"),

@@ -148,3 +148,32 @@ def test_bytes_per_triangle_of_the_worst_case_where_no_vertex_is_shared():
     assert index_of(ob) is not None
     assert held / 200_000 <= 80
     assert peak / 200_000 < 250
+
+
+def test_linked_duplicates_with_different_modifiers_are_told_apart():
+    ob = scenes.add_squares(0)
+    twin = scenes.link("Twin", ob.data)
+    scenes.add_modifier(twin, "DISPLACE", direction="Z", mid_level=0, strength=2)
+    assert [height_below(each, 0.1, 0) for each in (ob, twin)] == [0, 2]
+
+
+def test_another_view_layer_starts_afresh():
+    ob, scene = scenes.add_squares(0), bpy.context.scene
+    other = scene.view_layers.new("Other")
+    face_below(ob, 0, 0)
+    other.update()
+    with bpy.context.temp_override(view_layer=other):
+        face_below(ob, 0, 0)
+        generation = CACHE.generation
+    face_below(ob, 0, 0)
+    assert CACHE.generation > generation
+
+
+def test_an_undo_empties_the_cache():
+    ob = scenes.add_squares(0)
+    for height in (1, 2):
+        ob.location.z = height
+        bpy.ops.ed.undo_push(message="Move")
+    face_below(ob, 0, 0)
+    bpy.ops.ed.undo()
+    assert CACHE.is_empty

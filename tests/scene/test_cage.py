@@ -168,3 +168,21 @@ def test_the_cage_is_read_once_and_adds_no_undo_step():
     bpy.ops.ed.undo()
     assert scenes.selected(bpy.data.objects[0]) == []
     assert len(bpy.data.objects) == len(bpy.data.meshes) == 1
+
+
+def test_origins_are_not_reused_once_a_setting_or_the_edit_mesh_changes_them():
+    ob = strip()
+    array = scenes.add_modifier(ob, "ARRAY", count=1)
+    scenes.edit(ob)
+    assert face_below(ob, 2.5, 0.1) == 1
+    array.count = 2
+    assert [face_below(ob, x, 0.1) for x in (3.5, 4.5)] == [0, 1]
+
+    scenes.clear()
+    ob = scenes.add_squares(0)
+    scenes.add_modifier(ob, "TRIANGULATE", quad_method="FIXED")
+    bm = scenes.edit_mesh(scenes.edit(ob))
+    assert {face_below(ob, x, 0.1) for x in (-0.8, 0.8)} == {0}
+    bmesh.ops.triangulate(bm, faces=bm.faces, quad_method="FIXED")
+    bmesh.update_edit_mesh(ob.data)
+    assert {face_below(ob, x, 0.1) for x in (-0.8, 0.8)} == {0, 1}

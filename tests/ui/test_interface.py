@@ -36,6 +36,10 @@ def test_released_names_are_still_there():
         "pick_many": "objects view points backfaces",
         "face_map": "objects view backfaces",
         "faces_in_region": "objects view polygon through rule backfaces",
+        "pick_element": "objects view x y kinds radius through",
+        "elements_in_region": "objects view polygon kind through rule backfaces",
+        "points_visible": "objects view points",
+        "Element": "object kind index location",
         "Hit": "object face distance location normal triangle barycentric",
         "FaceMap": "face object distance",
     }
@@ -44,7 +48,7 @@ def test_released_names_are_still_there():
         assert " ".join(inspect.signature(getattr(api, name)).parameters).startswith(arguments)
 
     stored = {
-        "RAYPICK_OT_pick": "location mode depth through ignore_backfaces",
+        "RAYPICK_OT_pick": "location mode depth through ignore_backfaces element",
         "RAYPICK_OT_select_visible": "source mode ignore_backfaces",
         "RAYPICK_OT_select": "click_mode drag_mode",
         "RAYPICK_OT_step": "delta",

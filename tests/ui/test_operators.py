@@ -5,10 +5,13 @@ import numpy as np
 import pytest
 from mathutils import Vector
 
+import raypick_addon
+from raypick_addon.scene import targets
 from raypick_addon.scene.cache import CACHE
 from raypick_addon.ui import hover, picking, viewport as viewport_module
 from raypick_addon.ui.interface import inspector
-from raypick_addon.ui.operators import hovering
+from raypick_addon.ui.interface.habits import Habit
+from raypick_addon.ui.operators import clicks, listing
 from raypick_addon.ui.state import STATE
 from tests import scenes, shapes
 from tests.scene.helpers import pick, pixel
@@ -179,8 +182,8 @@ def test_the_menu_names_object_face_material_and_distance(in_edit_mode):
     if in_edit_mode:
         scenes.edit(top, bottom)
     pick(depth=1)  # Changes the active object.
-    picked = picking.pick(bpy.context, picking.Aim(pixel()), find_all=True)
-    entries = [text.split("  ·  ") for text in hovering.menu_entries(bpy.context, picked)]
+    picked = picking.pick(bpy.context, picking.aim_at(bpy.context, pixel()), find_all=True)
+    entries = listing.menu_entries(bpy.context, picked)
     assert [entry[:3] for entry in entries] == [
         ["Top", "Face 0", "No Material"],
         ["Bottom", "Face 1", "Blue"],
@@ -300,3 +303,95 @@ def test_a_bug_is_not_reported_as_the_users_mistake(monkeypatch, caplog):
     with pytest.raises(RuntimeError, match="location is needed"):
         bpy.ops.raypick.pick()
     assert not caplog.text
+
+
+@pytest.mark.parametrize(("element", "counts"), [("VERT", (1, 0, 0)), ("EDGE", (2, 1, 0))])
+def test_the_element_property(element, counts):
+    mesh = scenes.edit(scenes.add_grid(1, half=3)).data
+    for given in (element, "MODE"):
+        pick(2.9, 2.5, element=given)
+        assert (mesh.total_vert_sel, mesh.total_edge_sel, mesh.total_face_sel) == counts
+        assert (
+            type(scenes.edit_mesh(bpy.context.edit_object).select_history.active).__name__.upper()
+            == f"BM{element}"
+        )
+
+
+def test_coincident_vertices_are_separate_steps():
+    ob = scenes.edit(scenes.add_squares(0, 0, 0, half=3))
+    for options, expected in [
+        *(({"depth": n}, [2 + 4 * n]) for n in range(3)),
+        ({"through": True}, [2, 6, 10]),
+    ]:
+        pick(2.9, 2.9, element="VERT", **options)
+        assert [vertex.index for vertex in scenes.edit_mesh(ob).verts if vertex.select] == expected
+
+
+def test_each_viewport_has_its_own_targets_and_follows_its_toggles():
+    scenes.add_squares(0, name="Square")
+    pick()
+    pick()  # Which changes nothing, so the targets are still at hand.
+    hover.move(bpy.context, pixel())
+    here = targets.in_viewport(bpy.context)
+    area = next(area for area in bpy.context.screen.areas if area.type == "PROPERTIES")
+    area.type = "VIEW_3D"
+    with bpy.context.temp_override(area=area):
+        assert targets.in_viewport(bpy.context) is not here
+    bpy.context.space_data.show_object_select_mesh = False
+    assert hover.move(bpy.context, pixel()).chosen is None
+
+
+def test_picking_a_face_again_moves_it_to_the_end_of_the_history():
+    ob = scenes.edit(scenes.add_grid(2))
+    for x in (-0.5, 0.5, -0.5):
+        pick(x, -0.5, mode="ADD")
+    assert scenes.edit_mesh(ob).select_history.active.index == 0
+
+
+def test_the_highlight_ends_at_the_clipping_region():
+    scenes.edit(scenes.add_grid(1))
+    data = bpy.context.space_data.region_3d
+    data.use_clip_planes, data.clip_planes = True, [(1, 0, 0, 0.5)] * 6
+    hover.move(bpy.context, pixel())
+    [layer] = STATE.hover.layers
+    assert (layer.lines[0].min(), layer.triangles[0].min()) == (-0.5, -0.5)
+
+
+def test_disabling_leaves_no_handler_menu_entry_or_state():
+    pick()
+    raypick_addon.unregister()
+    lists = [getattr(bpy.app.handlers, name) for name in dir(bpy.app.handlers)]
+    functions = [f for found in lists if isinstance(found, list) for f in found]
+    functions += bpy.types.VIEW3D_MT_select_object._dyn_ui_initialize()
+    assert [f for f in functions if f.__module__.startswith("raypick")] == []
+    assert not STATE.records
+    raypick_addon.register()
+
+
+@pytest.mark.parametrize(
+    ("kind", "action", "count"), [("EDGE", "Loop", 4), ("EDGE", "Ring", 5), ("FACE", "Loop", 4)]
+)
+def test_a_loop_lights_up_and_is_selected(kind, action, count):
+    ob = scenes.edit(scenes.add_grid(4, half=4))
+    bpy.ops.mesh.select_mode(type=kind)
+    picked = hover.move(bpy.context, pixel(1, 0), habit=Habit(action, "SET"))
+    picking.select_loop(bpy.context, picked, "SET")
+    bm = scenes.edit_mesh(ob)
+    selected = [each.index for each in (bm.edges if kind == "EDGE" else bm.faces) if each.select]
+    assert selected == picked.selections[0].indices[0].tolist()
+    assert len(selected) == count
+
+
+@pytest.mark.parametrize(
+    ("kind", "start", "end", "totals"),
+    [
+        ("VERT", (-4, 0), (2, 0), (4, 3, 0)),
+        ("EDGE", (-3, 0), (1, 0), (4, 3, 0)),
+        ("FACE", (-3, 1), (1, 1), (8, 10, 3)),
+    ],
+)
+def test_a_path_to_the_element_that_is_lit(kind, start, end, totals):
+    mesh = scenes.edit(scenes.add_grid(4, half=4)).data
+    pick(*start, element=kind)
+    clicks.click_one(bpy.context, hover.move(bpy.context, pixel(*end)), "ADD", Habit("Path"))
+    assert (mesh.total_vert_sel, mesh.total_edge_sel, mesh.total_face_sel) == totals

@@ -53,6 +53,10 @@ def options():
     return bpy.context.window_manager.raypick
 
 
+def addon_preferences():
+    return bpy.context.preferences.addons[PACKAGE].preferences
+
+
 def in_viewport(pane=None):
     return bpy.context.temp_override(window=window(), area=area(), region=pane or region())
 
@@ -103,6 +107,13 @@ def tap(key, turns=3, **held):
     for name in held:
         send(MODIFIER_KEYS[name], "RELEASE")
     yield from settle(turns)
+
+
+def hold(*names):
+    """Press these modifier keys, and let go of the others."""
+    for name, key in MODIFIER_KEYS.items():
+        send(key, "PRESS" if name in names else "RELEASE", **dict.fromkeys(names, True))
+    yield from settle()
 
 
 def type_text(text):
@@ -226,6 +237,8 @@ def reset():
     preferences.inputs.view_rotate_method = "TURNTABLE"
     # Simulated clicks come quickly enough to count as double clicks.
     preferences.inputs.mouse_double_click_time = 1
+    if hasattr(addon_preferences(), "ctrl_click"):  # The first release has none.
+        addon_preferences().ctrl_click = "PATH"
     keyconfig = bpy.context.window_manager.keyconfigs.active
     if keyconfig.name != "Blender":
         bpy.utils.keyconfig_set(bpy.utils.preset_find("Blender", "keyconfig"))

@@ -146,6 +146,7 @@ def test_active_face_history_object_and_material():
         yield from ui.edit(*objects)
         yield from ui.look(distance=8)
         if ours:
+            ui.addon_preferences().ctrl_click = "REMOVE"
             yield from ui.start_modal()
         states = []
         for point, key in clicks:

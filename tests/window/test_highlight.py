@@ -264,7 +264,7 @@ def test_the_inspector_and_its_buttons():
         yield from ui.click(ui.pixel_of(point))
     assert (yield from lit(empty_panel, sidebar)).sum() > 5000
     hit = ui.addon("ui.history").last_surface()
-    assert [hit.face] == scenes.selected(ob)
+    assert [hit.index] == scenes.selected(ob)
 
     yield from ui.look((1.2, 0, 1.2), 7, "PERSP", at=(0, -1, 0))
     yield from ui.click((100, sidebar.height - 330), sidebar)

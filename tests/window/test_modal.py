@@ -56,7 +56,7 @@ def test_right_click_select():
     yield from start()
     yield from click_face(1, button="RIGHTMOUSE")
     yield from click_face(2, button="RIGHTMOUSE", shift=True)
-    assert ui.addon("ui.history").last_surface().face == 2
+    assert ui.addon("ui.history").last_surface().index == 2
     yield from click_face(3)
     yield from assert_ended()
     assert selected() == [1, 2]

@@ -63,12 +63,17 @@ def crossing(start: Floats, end: Floats, at_start: Floats, at_end: Floats) -> Fl
     return (start * at_end - end * at_start) / (at_end - at_start)
 
 
-def clip_lines(ends: Floats, planes: Floats) -> Floats:
-    """Shorten or drop (axis, end, n) lines."""
+def clip_wires(ends: Floats, planes: Floats) -> tuple[Floats, Ints]:
+    """Shorten or drop (axis, end, n) segments or points. With the numbers of those that remain."""
+    numbers = np.arange(ends.shape[2])
     for plane in planes:
         heights = dot(plane, ends) + plane[3]
+        if (heights >= 0).all():
+            continue
         remains = (heights >= 0).any(axis=0)
-        ends, heights = ends[:, :, remains], heights[:, remains]
+        ends, heights, numbers = ends[:, :, remains], heights[:, remains], numbers[remains]
         end, line = np.nonzero(heights < 0)
-        ends[:, end, line] = crossing(ends[:, 0, line], ends[:, 1, line], *heights[:, line])
-    return ends
+        ends[:, end, line] = crossing(
+            ends[:, 0, line], ends[:, -1, line], heights[0, line], heights[-1, line]
+        )
+    return ends, numbers

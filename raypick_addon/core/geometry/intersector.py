@@ -14,6 +14,8 @@ Vectors = Floats | Sequence[Any]
 DETERMINANT_ERROR = 16 * EPSILON
 BARYCENTRIC_ERROR = 128 * EPSILON
 VERTEX_ERROR = 16 * EPSILON
+# As a share of the triangle.
+MAX_REACH = 1e-3
 
 _largest = np.maximum.reduce
 
@@ -45,12 +47,17 @@ def _components(vectors: Floats) -> Vectors:
 
 
 def intersect(
-    origin: Floats, direction: Floats, corners: Floats, backfaces: bool = True
+    origin: Floats,
+    direction: Floats,
+    corners: Floats,
+    backfaces: bool = True,
+    reach: Floats | None = None,
 ) -> Intersections:
     """Intersect ray i with triangle i (Möller and Trumbore, JGT 1997).
 
     `corners` is (axis, corner, n) in float64; `origin` and `direction` are (3, n) or (3, 1).
     There is no fixed epsilon: each value is compared with its own rounding error.
+    With `reach`, a ray also hits if it passes about that near, and within MAX_REACH.
     """
     spans = np.empty((9, corners.shape[2]))
     np.subtract(corners[:, 1], corners[:, 0], out=spans[:3])
@@ -72,6 +79,9 @@ def intersect(
     u *= side
     v *= side
     margin = np.minimum(np.minimum(u, v), area - u - v)
+
+    if reach is not None:
+        margin += np.minimum(reach * scale, MAX_REACH * area)
 
     index = ((margin >= -error) & (area > DETERMINANT_ERROR * size * scale)).nonzero()[0]
     area = area[index]

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from ..numeric import checks
-from ..numeric.arrays import Floats
+from ..numeric.arrays import Floats, transform
 from ..numeric.errors import BadTypeError, BadValueError
 from .rays import Rays
 
@@ -118,9 +118,14 @@ class Frustum:
 
     def project(self, points: Floats) -> Floats:
         """Pixel positions (2, n) of world points, which must be in front of the viewer."""
-        in_view = self.view_matrix[:3, :3] @ points + self.view_matrix[:3, 3:]
-        screen = self.screen[:, :3] @ in_view + self.screen[:, 3:]
-        return screen[:2] / screen[2]
+        return self.to_screen(points)[:2]
+
+    def to_screen(self, points: Floats) -> Floats:
+        """From (3, ...) world points to x, y and the ray parameter."""
+        screen = transform(self.screen, transform(self.view_matrix[:3], points.reshape(3, -1)))
+        screen[:2] /= screen[2]
+        screen[2] = screen[3]
+        return screen[:3].reshape(points.shape)
 
 
 def _rotation_to_world(view_matrix: Floats) -> Floats:

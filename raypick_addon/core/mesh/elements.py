@@ -8,7 +8,8 @@ import numpy as np
 
 from ..numeric.arrays import Ints, distinct
 
-FACE, OBJECT = "FACE", "OBJECT"
+VERT, EDGE, FACE, OBJECT = "VERT", "EDGE", "FACE", "OBJECT"
+MESH_KINDS = VERT, EDGE, FACE
 
 
 class Element(NamedTuple):

@@ -1,13 +1,16 @@
 """Meshes placed in the world. Instances share a mesh, and with it one index."""
 
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..geometry.boxes import BoxTest, planes_along_ray
 from ..geometry.rays import Rays
 from ..numeric.arrays import SLACK, Floats, Ints, transform
+from .elements import EDGE, VERT
+from .primitives import no_primitives
 from .triangles import TriangleMesh
 
 # Past this, rays lose too many digits on their way into the object's space.
@@ -31,7 +34,11 @@ class Instance:
         self.is_occluder, self.offset = is_occluder, offset
         stretch = np.linalg.svd(matrix[:3, :3], compute_uv=False)
         if stretch[0] >= MAX_CONDITION * stretch[2]:
-            mesh, matrix = _flattened(mesh, matrix)
+            # An object scaled to zero in z still shows, so apply the matrix to its vertices.
+            mesh, matrix = (
+                mesh.transformed(matrix[:3, :3]),
+                np.column_stack([np.eye(4, 3), matrix[:, 3]]),
+            )
             stretch = np.ones(3)
         self.mesh = mesh
         self.matrix = matrix
@@ -66,16 +73,6 @@ class Instance:
         return local
 
 
-def _flattened(mesh: TriangleMesh, matrix: Floats) -> tuple[TriangleMesh, Floats]:
-    """Apply rotation and scale to the vertices: an object scaled to zero in z still shows."""
-    is_mirrored = np.linalg.det(matrix[:3, :3]) < 0
-    triangles = mesh.triangles[::-1] if is_mirrored else mesh.triangles
-    polygons = mesh.polygons if mesh.is_cage else None
-    location = np.eye(4)
-    location[:, 3] = matrix[:, 3]
-    return TriangleMesh(matrix[:3, :3] @ mesh.positions, triangles, mesh.faces, polygons), location
-
-
 class InstanceSet:
     """Numbered instances with their world bounds, by which whole instances are rejected first."""
 
@@ -90,6 +87,21 @@ class InstanceSet:
         self._boxes = _world_boxes(self.meshes, self._matrices)
         self._is_usable = ~np.isnan(self._boxes[0])
         self._instances: dict[int, Instance] = {}
+        self._wires: dict[str, InstanceSet] = {}
+
+    def of_kind(self, kind: str) -> "InstanceSet":
+        """The same instances, made of the primitives of that kind."""
+        if kind not in (VERT, EDGE):
+            return self
+        if kind not in self._wires:
+            empty = no_primitives(1 if kind == VERT else 2)
+            wires: list[Any] = [mesh.wires.get(kind, empty) for mesh in self.meshes[: self.count]]
+            self._wires[kind] = InstanceSet(wires, self._matrices[: self.count])
+        return self._wires[kind]
+
+    @cached_property
+    def primitive_count(self) -> int:
+        return sum(mesh.count for mesh in self.meshes)
 
     def __getitem__(self, number: int) -> Instance:
         if number not in self._instances:

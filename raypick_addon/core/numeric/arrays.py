@@ -1,6 +1,7 @@
 """Array types, and the index arithmetic that the other modules share."""
 
 from collections.abc import Iterator
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -39,12 +40,12 @@ def gather_rows(rows: NDArray[Any], indices: Ints, dtype: type) -> NDArray[Any]:
 
 
 def smallest(values: NDArray[Any]) -> NDArray[Any]:
-    """Over the three corners; quicker than `min(axis=0)`."""
-    return np.minimum(np.minimum(values[0], values[1]), values[2])
+    """Over the corners; quicker than `min(axis=0)`."""
+    return reduce(np.minimum, values)
 
 
 def largest(values: NDArray[Any]) -> NDArray[Any]:
-    return np.maximum(np.maximum(values[0], values[1]), values[2])
+    return reduce(np.maximum, values)
 
 
 def chunks(count: int, size: int = CHUNK) -> Iterator[slice]:

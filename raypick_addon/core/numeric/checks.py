@@ -1,5 +1,7 @@
 """Turn what a caller passed into arrays, or raise an error that names the argument."""
 
+from collections.abc import Iterable
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -74,3 +76,21 @@ def inverse(matrix: Floats, name: str) -> Floats:
 def one_of(value: Any, name: str, choices: tuple[str, ...]) -> None:
     if not isinstance(value, str) or value not in choices:
         raise BadValueError(f"{name} must be one of {', '.join(choices)}, not {value!r}")
+
+
+def some_of(values: Any, name: str, choices: tuple[str, ...]) -> tuple[str, ...]:
+    """At least one, in the order of `choices`."""
+    listed = (
+        list(values) if isinstance(values, Iterable) and not isinstance(values, str) else [values]
+    )
+    for value in listed or [values]:
+        one_of(value, f"each of {name}", choices)
+    return tuple(choice for choice in choices if choice in listed)
+
+
+def number_within(value: Any, name: str, low: float, high: float) -> float:
+    if not isinstance(value, Real):
+        raise BadTypeError(f"{name} must be a number, not this {type(value).__name__}")
+    if not low <= float(value) <= high:
+        raise BadValueError(f"{name} must be from {low:g} to {high:g}, not {value}")
+    return float(value)

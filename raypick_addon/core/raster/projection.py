@@ -11,7 +11,7 @@ from ..geometry.clipping import clip_triangles, keeps
 from ..geometry.intersector import cross, dot
 from ..geometry.view import Frustum
 from ..mesh.instances import Instance
-from ..mesh.triangles import TriangleMesh
+from ..mesh.primitives import Primitives
 from ..numeric.arrays import Floats, Ints, chunks, largest, smallest, transform
 
 # The cosine below which a face is edge-on. Blender's float32 axis views are off by about 1e-7,
@@ -20,10 +20,10 @@ EDGE_ON = 1e-5
 
 
 # Gives a superset of the triangles within some planes.
-Cull = Callable[[TriangleMesh, Floats], Ints]
+Cull = Callable[[Primitives, Floats], Ints]
 
 
-def every_triangle(mesh: TriangleMesh, _planes: Floats) -> Ints:
+def every_triangle(mesh: Primitives, _planes: Floats) -> Ints:
     return np.arange(mesh.count)
 
 
@@ -50,6 +50,7 @@ class Projection:
         low: Floats,
         high: Floats,
         cull: Cull = every_triangle,
+        margin: float = 0.0,
     ) -> None:
         self.instance, self._frustum, self._cull = instance, frustum, cull
         self._matrix = frustum.screen[[0, 1, 3]] @ (frustum.view_matrix @ instance.matrix)
@@ -57,7 +58,8 @@ class Projection:
         self.front_sign = -1.0 if handedness > 0 else 1.0
         """The sign of a front face's area on the screen."""
         self.is_perspective = frustum.is_perspective  # Then w is the depth, and else it is 1.
-        self._bounding = instance.local_planes(frustum.planes_around(low, high))
+        self._bounding = instance.local_planes(frustum.planes_around(low - margin, high + margin))
+        self._margin = margin
         planes = instance.local_planes(frustum.planes)
         is_cutting = cutting_planes(instance.mesh.bounds, planes)
         self._cutting = planes[is_cutting]
@@ -100,8 +102,9 @@ class Projection:
         return screen
 
     def slack_at(self, depths: Floats) -> Floats:
-        """The rounding error in pixels at those depths."""
-        return self._slack / depths if self.is_perspective else np.full_like(depths, self._slack)
+        """The rounding error in pixels at those depths, and the margin."""
+        slack = self._slack / depths if self.is_perspective else np.full_like(depths, self._slack)
+        return slack + self._margin
 
     def _project(self, points: Floats) -> Floats:
         screen = transform(self._matrix, points)

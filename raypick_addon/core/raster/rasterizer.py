@@ -78,9 +78,13 @@ class Rasterizer:
     cull: Cull
     backfaces: bool = True
 
-    def projections(self, low: Floats, high: Floats) -> Iterator[tuple[int, Projection]]:
-        for number, instance in self.instances.within(self.frustum.planes_around(low, high)):
-            yield number, Projection(instance, self.frustum, low, high, self.cull)
+    def projections(
+        self, low: Floats, high: Floats, margin: float = 0.0
+    ) -> Iterator[tuple[int, Projection]]:
+        for number, instance in self.instances.within(
+            self.frustum.planes_around(low - margin, high + margin)
+        ):
+            yield number, Projection(instance, self.frustum, low, high, self.cull, margin)
 
     def nearest(
         self,
@@ -110,12 +114,14 @@ class Rasterizer:
         return depths, ids
 
     def intersect(
-        self, projection: Projection, triangles: Ints, x: Floats, y: Floats
+        self, projection: Projection, triangles: Ints, x: Floats, y: Floats, **options: Floats
     ) -> tuple[Ints, Floats]:
         """The ray at point i against triangle i: which of them hit, and their t."""
         instance, rays = projection.instance, self.frustum.rays
         origin, direction = instance.local_rays(rays).at(x, y)
-        hits = intersect(origin, direction, instance.mesh.corners(triangles), self.backfaces)
+        hits = intersect(
+            origin, direction, instance.mesh.corners(triangles), self.backfaces, **options
+        )
         if projection.is_clipped:
             hits = unclipped(hits, *rays.at(x, y), self.frustum.planes)
         return hits.index, hits.t + instance.offset if instance.offset else hits.t

@@ -1,48 +1,67 @@
-"""Which of the faces that touch a region are far enough inside it."""
+"""Which of the elements that touch a region are far enough inside it."""
+
+from collections.abc import Iterator
 
 import numpy as np
 
 from ..geometry.clipping import keeps
 from ..geometry.view import Frustum
-from ..mesh.faces import island_centers, island_numbers
 from ..mesh.instances import Instance
+from ..mesh.islands import island_centers, island_numbers
 from ..numeric.arrays import CHUNK, Ints, Mask, chunks, distinct
 from ..raster.projection import Projection
+from ..raster.wires import project_wires
 from .overlap import sample_overlap
 from .polygon import Polygon
+from .segments import cut_segments
 
 RULES = ("TOUCH", "CENTER", "ENCLOSE")
 
 
-def obeying(rule: str, instance: Instance, frustum: Frustum, polygon: Polygon, faces: Ints) -> Ints:
-    if rule == "TOUCH" or not len(faces):
-        return faces
+def obeying(
+    rule: str, instance: Instance, frustum: Frustum, polygon: Polygon, elements: Ints
+) -> Ints:
+    if rule == "TOUCH" or not len(elements) or len(instance.mesh.indices) == 1:
+        return elements
     judge = _has_center_inside if rule == "CENTER" else _is_enclosed
     kept = []
-    for chunk in chunks(len(faces), 4 * CHUNK):
-        triangles = instance.mesh.triangles_of(faces[chunk])
-        islands = island_numbers(instance.mesh, triangles)
-        passes = judge(instance, frustum, polygon, triangles, islands)
-        kept.append(distinct(instance.mesh.faces[triangles[passes[islands]]]))
+    for chunk in chunks(len(elements), 4 * CHUNK):
+        which = instance.mesh.primitives_of(elements[chunk])
+        islands = island_numbers(instance.mesh, which)
+        passes = judge(instance, frustum, polygon, which, islands)
+        kept.append(distinct(instance.mesh.elements[which[passes[islands]]]))
     return np.concatenate(kept)
 
 
 def _has_center_inside(
-    instance: Instance, frustum: Frustum, polygon: Polygon, triangles: Ints, islands: Ints
+    instance: Instance, frustum: Frustum, polygon: Polygon, which: Ints, islands: Ints
 ) -> Mask:
-    centers = instance.to_world(island_centers(instance.mesh, triangles, islands))
+    centers = instance.to_world(island_centers(instance.mesh, which, islands))
     passes = keeps(frustum.planes, centers)
     passes[passes] = polygon.contains(*frustum.project(centers[:, passes]))
     return passes
 
 
 def _is_enclosed(
-    instance: Instance, frustum: Frustum, polygon: Polygon, triangles: Ints, islands: Ints
+    instance: Instance, frustum: Frustum, polygon: Polygon, which: Ints, islands: Ints
 ) -> Mask:
     has_inside, has_outside = np.zeros((2, islands.max() + 1), bool)
-    for pieces in Projection(instance, frustum, polygon.low, polygon.high).pieces(triangles):
-        samples = sample_overlap(pieces, polygon, frustum.is_perspective)
-        island = islands[triangles.searchsorted(pieces.triangles)][samples.piece]
-        has_inside[island[samples.inside]] = True
-        has_outside[island[~samples.inside]] = True
+    for owners, inside in _overlaps(instance, frustum, polygon, which):
+        island = islands[which.searchsorted(owners)]
+        has_inside[island[inside]] = True
+        has_outside[island[~inside]] = True
     return np.asarray(has_inside & ~has_outside)
+
+
+def _overlaps(
+    instance: Instance, frustum: Frustum, polygon: Polygon, which: Ints
+) -> Iterator[tuple[Ints, Mask]]:
+    """Batches of points that tell how primitives lie: whose each is, and whether it is inside."""
+    if len(instance.mesh.indices) == 2:
+        for wires in project_wires(instance, frustum, which):
+            stretches = cut_segments(wires.screen[:2], polygon)
+            yield wires.primitives[stretches.segment], stretches.inside
+        return
+    for pieces in Projection(instance, frustum, polygon.low, polygon.high).pieces(which):
+        samples = sample_overlap(pieces, polygon, frustum.is_perspective)
+        yield pieces.triangles[samples.piece], samples.inside

@@ -25,22 +25,22 @@ _SPREAD: Ints = np.asarray(
 )
 
 
-def build(vertex_rows: Floats, triangles: Ints) -> Bvh:
-    order = _morton_order(_box_centers(vertex_rows, triangles))
+def build(vertex_rows: Floats, indices: Ints) -> Bvh:
+    order = _morton_order(_box_centers(vertex_rows, indices))
     leaves = np.empty((-(-len(order) // LEAF_SIZE), LEAF_SIZE), np.int32)
     leaves[-1] = order[-1]
     leaves.ravel()[: len(order)] = order
-    levels = [_grouped(_leaf_boxes(vertex_rows, triangles, leaves))]
+    levels = [_grouped(_leaf_boxes(vertex_rows, indices, leaves))]
     while levels[0][0].size > MAX_ROOTS:
         levels.insert(0, _grouped(_union(levels[0])))
     return Bvh(levels, leaves, leaves.size - len(order))
 
 
-def _box_centers(vertex_rows: Floats, triangles: Ints) -> Floats:
+def _box_centers(vertex_rows: Floats, indices: Ints) -> Floats:
     """As (3, n), at a scale that cannot overflow."""
-    centers = np.empty(triangles.shape, vertex_rows.dtype)
-    for chunk in chunks(triangles.shape[1]):
-        corners = vertex_rows.take(triangles[:, chunk], axis=0, mode="clip")
+    centers = np.empty((3, indices.shape[1]), vertex_rows.dtype)
+    for chunk in chunks(indices.shape[1]):
+        corners = vertex_rows.take(indices[:, chunk], axis=0, mode="clip")
         centers[:, chunk] = (smallest(corners) * 0.25 + largest(corners) * 0.25).T[:3]
     return centers
 
@@ -66,10 +66,10 @@ def _morton_order(centers: Floats) -> Ints:
     return order
 
 
-def _leaf_boxes(vertex_rows: Floats, triangles: Ints, leaves: Ints) -> Floats:
+def _leaf_boxes(vertex_rows: Floats, indices: Ints, leaves: Ints) -> Floats:
     unions = np.empty((6, len(leaves)), vertex_rows.dtype)
     for chunk in chunks(len(leaves), CHUNK // LEAF_SIZE // 2):
-        vertices = gather(triangles, leaves[chunk].T).reshape(3 * LEAF_SIZE, -1)
+        vertices = gather(indices, leaves[chunk].T).reshape(len(indices) * LEAF_SIZE, -1)
         points = vertex_rows.take(vertices, axis=0, mode="clip")
         unions[:3, chunk], unions[3:, chunk] = points.min(axis=0).T[:3], points.max(axis=0).T[:3]
     return unions

@@ -1,11 +1,12 @@
-"""The coarse rejection of a mesh's triangles: by one sweep, or by a tree once that pays."""
+"""The coarse rejection of primitives: by one sweep, or by a tree once that pays."""
 
+from functools import reduce
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from ..geometry.boxes import cutting_planes, planes_along_ray
-from ..mesh.triangles import TriangleMesh
+from ..mesh.primitives import Primitives
 from ..numeric.arrays import Floats, Ints, chunks, gather, transform
 from . import bvh_builder
 from .bvh import Bvh
@@ -18,15 +19,15 @@ SMALL_MESH = 256
 MANY_LEAVES = 128
 
 # Each lasts as long as its mesh. A tree of None marks a mesh that has been searched once.
-trees: WeakKeyDictionary[TriangleMesh, Bvh | None] = WeakKeyDictionary()
-_cylinders: WeakKeyDictionary[TriangleMesh, Cylinders] = WeakKeyDictionary()
+trees: WeakKeyDictionary[Primitives, Bvh | None] = WeakKeyDictionary()
+_cylinders: WeakKeyDictionary[Primitives, Cylinders] = WeakKeyDictionary()
 
 
-def index_bytes(mesh: TriangleMesh) -> int:
+def index_bytes(mesh: Primitives) -> int:
     return sum(held.nbytes for held in (trees.get(mesh), _cylinders.get(mesh)) if held)
 
 
-def near_ray(mesh: TriangleMesh, origin: Floats, direction: Floats) -> Ints:
+def near_ray(mesh: Primitives, origin: Floats, direction: Floats) -> Ints:
     """A superset of the triangles that one ray hits."""
     if mesh.count <= SMALL_MESH:
         return np.arange(mesh.count)
@@ -36,13 +37,13 @@ def near_ray(mesh: TriangleMesh, origin: Floats, direction: Floats) -> Ints:
     leaves = leaves_within(tree, planes)
     if len(leaves) > MANY_LEAVES:
         if mesh not in _cylinders:
-            _cylinders[mesh] = Cylinders(mesh.rows, mesh.triangles, tree.leaves)
+            _cylinders[mesh] = Cylinders(mesh.rows, mesh.indices, tree.leaves)
         leaves = leaves[_cylinders[mesh].are_met(leaves, origin, direction, mesh.extent)]
     return primitives_in(tree, leaves)
 
 
-def within(mesh: TriangleMesh, planes: Floats) -> Ints:
-    """A superset of the triangles that reach the positive side of every plane."""
+def within(mesh: Primitives, planes: Floats) -> Ints:
+    """A superset of the primitives that reach the positive side of every plane."""
     planes = planes[cutting_planes(mesh.bounds, planes)]
     if mesh.count <= SMALL_MESH or not len(planes):
         return np.arange(mesh.count)
@@ -58,16 +59,16 @@ def within(mesh: TriangleMesh, planes: Floats) -> Ints:
     return np.flatnonzero(is_found)
 
 
-def _tree_if_it_pays(mesh: TriangleMesh) -> Bvh | None:
+def _tree_if_it_pays(mesh: Primitives) -> Bvh | None:
     """One sweep is far cheaper than a tree, so the tree waits for a second search."""
     tree = trees.get(mesh)
     if tree is None:
-        tree = trees[mesh] = bvh_builder.build(mesh.rows, mesh.triangles) if mesh in trees else None
+        tree = trees[mesh] = bvh_builder.build(mesh.rows, mesh.indices) if mesh in trees else None
     return tree
 
 
-def _sweep(mesh: TriangleMesh, planes: Floats) -> Ints:
-    """Drop the triangles whose three vertices are outside the same plane."""
+def _sweep(mesh: Primitives, planes: Floats) -> Ints:
+    """Drop the primitives whose vertices are all outside the same plane."""
     planes = planes[:8]  # One bit each; fewer planes only let more through.
     bits = (1 << np.arange(len(planes), dtype=np.uint8))[:, None]
     outside = np.empty(mesh.positions.shape[1], np.uint8)
@@ -76,6 +77,5 @@ def _sweep(mesh: TriangleMesh, planes: Floats) -> Ints:
         (is_outside * bits).sum(axis=0, dtype=np.uint8, out=outside[chunk])
     keep = np.empty(mesh.count, bool)
     for chunk in chunks(mesh.count):
-        a, b, c = gather(outside, mesh.triangles[:, chunk])
-        keep[chunk] = a & b & c == 0
+        keep[chunk] = reduce(np.bitwise_and, gather(outside, mesh.indices[:, chunk])) == 0
     return np.flatnonzero(keep)

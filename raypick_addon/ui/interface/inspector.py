@@ -26,12 +26,13 @@ def rows(record: history.Record, scene: Any) -> list[list[tuple[str, str]]]:
     if surface := record.surface:
         hit = [
             ("Object", surface.object_name),
-            ("Face", str(surface.face)),
+            (history.KIND_NAMES[surface.kind], str(surface.index)),
             ("Distance", viewport.format_length(scene, surface.distance)),
             ("Position", _numbers(surface.location, 3)),
             ("Normal", _numbers(surface.normal, 3)),
-            ("Barycentric", _numbers(surface.barycentric, 3)),
         ]
+        if surface.barycentric:
+            hit.append(("Barycentric", _numbers(surface.barycentric, 3)))
     cost = [
         ("Tested", f"{record.triangles_tested:,} triangles"),
         ("Time", f"{record.seconds * 1000:.2f} ms"),

@@ -10,7 +10,15 @@ from typing import Any, NamedTuple
 import bpy
 from bpy.types import Context, Event
 
+from .. import viewport
+
 TOOL_KEYMAP = "3D View Tool: Ray Pick"
+# Blender looks for this name when the tool is the fallback of another.
+FALLBACK_KEYMAP = f"{TOOL_KEYMAP} (fallback)"
+_MODIFIER_KEYS = (
+    *(f"{side}_{key}" for key in ("SHIFT", "CTRL", "ALT") for side in ("LEFT", "RIGHT")),
+    "OSKEY",
+)
 
 
 class Binding(NamedTuple):
@@ -47,18 +55,27 @@ _TOOL_BINDINGS = [
     Binding("raypick.finish", "NUMPAD_ENTER"),
     Binding("raypick.finish", "RIGHTMOUSE"),
     Binding("raypick.hover", "MOUSEMOVE", "any"),
+    *(Binding("raypick.hover", key, "any") for key in _MODIFIER_KEYS),
+    *(Binding("raypick.loop", button, "any") for button in ("LEFTMOUSE", "RIGHTMOUSE")),
 ]
 _START = [Binding("raypick.pick", "R", "shift alt")]
 _LEAVE = [Binding("raypick.leave", key, "any") for key in ("MOUSEMOVE", "WINDOW_DEACTIVATE")]
-BINDINGS = {"Mesh": _START, "Object Mode": _START, TOOL_KEYMAP: _TOOL_BINDINGS, "Screen": _LEAVE}
-_NOT_KEYS = ("MOUSEMOVE", "WINDOW_DEACTIVATE")
+BINDINGS = {
+    "Mesh": _START,
+    "Object Mode": _START,
+    TOOL_KEYMAP: _TOOL_BINDINGS,
+    FALLBACK_KEYMAP: _TOOL_BINDINGS,
+    "Screen": _LEAVE,
+}
+# These watch events go by, and have no key to change.
+_WATCHERS = "raypick.hover", "raypick.leave", "raypick.loop"
 
 
-def ensure_tool_keymap() -> Any:
+def ensure_tool_keymap(name: str = TOOL_KEYMAP) -> Any:
     """In the default keyconfig it stays empty. Blender needs it there to lay ours over it."""
     keyconfigs = bpy.context.window_manager.keyconfigs
     keymaps = [
-        keyconfig.keymaps.new(TOOL_KEYMAP, space_type="VIEW_3D", tool=True)
+        keyconfig.keymaps.new(name, space_type="VIEW_3D", tool=True)
         for keyconfig in (keyconfigs.default, keyconfigs.addon)
         if keyconfig
     ]
@@ -70,10 +87,14 @@ def register() -> None:
     if keyconfig is None:
         return
     for name, bindings in BINDINGS.items():
-        keymap = ensure_tool_keymap() if name == TOOL_KEYMAP else keyconfig.keymaps.new(name)
+        keymap = (
+            ensure_tool_keymap(name)
+            if name.startswith(TOOL_KEYMAP)
+            else keyconfig.keymaps.new(name)
+        )
         # Blender turns an add-on's items round as it lays them over the default keymap.
         for binding in reversed(bindings):
-            value = "ANY" if binding.key in _NOT_KEYS else "PRESS"
+            value = "ANY" if binding.operator in _WATCHERS else "PRESS"
             modifiers = dict.fromkeys(binding.modifiers.split(), True)
             item = keymap.keymap_items.new(binding.operator, binding.key, value, **modifiers)
             for key, setting in binding.properties.items():
@@ -96,6 +117,9 @@ def unregister() -> None:
     for keymap, item in list(_our_items(keyconfig)):
         keymap.keymap_items.remove(item)
     apply_changes()  # Now, while the emptied tool keymap is still there to empty the user's copy.
+    for config in filter(None, (keyconfig, bpy.context.window_manager.keyconfigs.default)):
+        if fallback := config.keymaps.get(FALLBACK_KEYMAP):
+            config.keymaps.remove(fallback)
 
 
 def apply_changes() -> None:
@@ -117,15 +141,43 @@ def user_items(operator: str) -> list[Any]:
     return [item for item in items if item.idname == operator and item.active]
 
 
+def select_items(context: Context) -> list[Any]:
+    return user_items(
+        "raypick.select_right" if viewport.selects_with_right(context) else "raypick.select"
+    )
+
+
+def fits(item: Any, key: str, values: tuple[str, ...], held: viewport.Held) -> bool:
+    return (
+        item.type == key
+        and item.value in values
+        and all(getattr(item, name) in (-1, name in held) for name in viewport.MODIFIERS)
+    )
+
+
 def match(event: Event, operator: str) -> Any:
     """The binding that an event sets off, for the modals, which Blender gives no keymap."""
-    for item in user_items(operator):
-        if (item.type, item.value) == (event.type, event.value) and all(
-            getattr(item, key) in (-1, getattr(event, key))
-            for key in ("shift", "ctrl", "alt", "oskey")
-        ):
-            return item
-    return None
+    wanted = event.type, (event.value,), viewport.held_keys(event)
+    return next((item for item in user_items(operator) if fits(item, *wanted)), None)
+
+
+def _signature(keymap: Any) -> list[str]:
+    return sorted(
+        f"{item.idname} {item.to_string()} {item.value}"
+        for item in keymap.keymap_items
+        if item.active
+    )
+
+
+def copy_to_fallback() -> None:
+    """So that the user's changes hold there too, and are made in one place."""
+    keyconfigs = bpy.context.window_manager.keyconfigs
+    wanted, copy = keyconfigs.user.keymaps[TOOL_KEYMAP], keyconfigs.addon.keymaps[FALLBACK_KEYMAP]
+    if _signature(wanted) != _signature(copy):
+        for item in list(copy.keymap_items):
+            copy.keymap_items.remove(item)
+        for item in reversed([item for item in wanted.keymap_items if item.active]):
+            copy.keymap_items.new_from_item(item)
 
 
 def draw(layout: Any, context: Context) -> None:
@@ -134,7 +186,7 @@ def draw(layout: Any, context: Context) -> None:
     keyconfig = context.window_manager.keyconfigs.user
     heading = None
     for keymap, item in _our_items(keyconfig):
-        if item.type in _NOT_KEYS:
+        if item.idname in _WATCHERS or keymap.name == FALLBACK_KEYMAP:
             continue
         if keymap.name != heading:
             heading = keymap.name

@@ -24,9 +24,9 @@ SHAPES = (
     ("BRUSH", "Brush", "Paint with a round brush", "MESH_CIRCLE", 2),
 )
 RULES = (
-    ("TOUCH", "Touch", "Take a face when any part of it is inside"),
-    ("CENTER", "Center", "Take a face when its center is inside"),
-    ("ENCLOSE", "Enclose", "Take a face when all of it is inside"),
+    ("TOUCH", "Touch", "Take a face or an edge when any part of it is inside"),
+    ("CENTER", "Center", "Take a face or an edge when its center is inside"),
+    ("ENCLOSE", "Enclose", "Take a face or an edge when all of it is inside"),
 )
 
 
@@ -49,7 +49,7 @@ def ignore_backfaces_property(**settings: Any) -> Any:
 class RayPickOptions(PropertyGroup):
     mode: mode_property(description="How dragging changes the selection")
     shape: EnumProperty(name="Shape", description="What dragging draws", items=SHAPES)
-    rule: EnumProperty(name="Rule", description="Which faces a shape takes", items=RULES)
+    rule: EnumProperty(name="Rule", description="Which faces and edges a shape takes", items=RULES)
     radius: IntProperty(
         name="Radius",
         description="Radius of the brush",
@@ -61,6 +61,9 @@ class RayPickOptions(PropertyGroup):
     )
     through: through_property()
     ignore_backfaces: ignore_backfaces_property()
+    drag_moves: BoolProperty(
+        name="Drag Moves", description="Dragging from what is selected moves it, as with Tweak"
+    )
     show_rays: BoolProperty(
         name="Show Rays",
         description="Keep the rays of recent picks in the viewport, with their hit points",
@@ -90,6 +93,7 @@ def draw(layout: Any, context: Context) -> None:
         layout.prop(options, "rule", text="" if is_header else None)
     layout.prop(options, "through")
     layout.prop(options, "ignore_backfaces")
+    layout.prop(options, "drag_moves")
 
 
 def register() -> None:

@@ -3,7 +3,7 @@
 from typing import Any, NamedTuple
 
 import bpy
-from bpy.props import BoolProperty, FloatProperty, FloatVectorProperty
+from bpy.props import BoolProperty, EnumProperty, FloatProperty, FloatVectorProperty
 from bpy.types import AddonPreferences, Context
 
 from . import keymap
@@ -44,10 +44,19 @@ class RayPickPreferences(AddonPreferences):
         max=10,
         subtype="PIXEL",
     )
+    ctrl_click: EnumProperty(
+        name="Ctrl Click",
+        description="What a click with Ctrl does in Edit Mode",
+        items=(
+            ("PATH", "Shortest Path", "Pick the shortest path, or with Shift fill the region"),
+            ("REMOVE", "Remove and Add", "Deselect, or with Shift select"),
+        ),
+    )
 
     def draw(self, context: Context) -> None:
         column = self.layout.column()
         column.use_property_split = True
+        column.prop(self, "ctrl_click")
         column.prop(self, "use_theme_colors")
         if not self.use_theme_colors:
             for name in ("highlight_color", "covered_color", "ray_color"):
@@ -56,9 +65,18 @@ class RayPickPreferences(AddonPreferences):
         keymap.draw(self.layout, context)
 
 
-def style() -> Style:
+def stored() -> Any:
+    """None when installed with pip."""
     addon = bpy.context.preferences.addons.get(ADDON)
-    chosen: Any = addon.preferences if addon else None  # None when installed with pip.
+    return addon.preferences if addon else None
+
+
+def ctrl_click() -> str:
+    return str(getattr(stored(), "ctrl_click", "PATH"))
+
+
+def style() -> Style:
+    chosen = stored()
     if chosen is None or chosen.use_theme_colors:
         theme = bpy.context.preferences.themes[0].user_interface
         colors = theme.gizmo_secondary, theme.gizmo_primary, theme.axis_x

@@ -61,14 +61,15 @@ def last_hit(context: Context) -> str:
     if surface is None:
         return "Nothing hit"
     distance = viewport.format_length(context.scene, surface.distance)
-    return f"{surface.object_name}, face {surface.face}, {distance}"
+    element = f"{history.KIND_NAMES[surface.kind].lower()} {surface.index}"
+    return f"{surface.object_name}, {element}, {distance}"
 
 
 def _draw(header: Any, context: Context) -> None:
     with quietly():
         # Another operator's own hints need the room.
         is_busy = viewport.is_running(context.window, "VIEW3D_OT", *viewport.EDITING_OPERATORS)
-        if is_busy or not viewport.has_our_tool(context):
+        if is_busy or not viewport.is_in_use(context):
             return
         row = header.layout.row(align=True)
         if text := last_hit(context):

@@ -24,10 +24,10 @@ class _RayPickTool:
         options.draw(layout, context)
 
 
-class FaceTool(_RayPickTool, WorkSpaceTool):
+class MeshTool(_RayPickTool, WorkSpaceTool):
     bl_context_mode = "EDIT_MESH"
     bl_idname = TOOLS["EDIT_MESH"]
-    bl_description = "Highlight and select faces, covered or tiny ones too"
+    bl_description = "Highlight and select vertices, edges and faces, covered or tiny ones too"
 
 
 class ObjectTool(_RayPickTool, WorkSpaceTool):
@@ -53,14 +53,18 @@ def put_away(workspace: Any, mode: str, replacement: str) -> None:
 
 
 def register() -> None:
-    for tool in (FaceTool, ObjectTool):
-        bpy.utils.register_tool(tool, after={FALLBACK}, group=True)
+    for tool in (MeshTool, ObjectTool):
+        bpy.utils.register_tool(tool, after={"builtin.select_lasso"})
 
 
 def unregister() -> None:
+    workspace: Any
     for workspace in bpy.data.workspaces:
         for mode in TOOLS:
+            slot = workspace.tools.from_space_view3d_mode(mode, create=False)
+            if slot and slot.idname_fallback == TOOLS[mode]:
+                slot.idname_fallback = FALLBACK
             put_away(workspace, mode, FALLBACK)
-    for tool in (FaceTool, ObjectTool):
+    for tool in (MeshTool, ObjectTool):
         keymap.ensure_tool_keymap()  # Each tool expects to find it, and removes it.
         bpy.utils.unregister_tool(tool)

@@ -1,17 +1,20 @@
 """From a press to its release: a click, or a drag that draws a shape."""
 
 from dataclasses import dataclass
+from typing import Any
 
+import bpy
 from bpy.props import EnumProperty
 from bpy.types import Context, Event, Operator
 
 from ...core.regions.shapes import SHAPES, Point, Shape
-from ...scene.selection import CLEARING_MODES
+from ...scene import targets
 from .. import hover, picking, viewport
 from ..guard import Outcome, quietly, reports_errors
-from ..interface import keymap, options
+from ..interface import habits, keymap, options
 from ..state import STATE
 from ..viewport import Pane, event_pixel
+from . import clicks
 from .region_selection import RegionSelection
 
 _BUTTONS = ("LEFTMOUSE", "RIGHTMOUSE")
@@ -37,7 +40,7 @@ def _has_left_the_spot(context: Context, event: Event, start: viewport.Pixel) ->
 
 class _Select(Operator):
     bl_description = "Click to select what is highlighted, or drag to select with a shape"
-    bl_options = {"UNDO", "INTERNAL", "BLOCKING"}
+    bl_options = {"INTERNAL", "BLOCKING"}  # Without UNDO, which would cost a path its redo panel.
 
     click_mode: options.mode_property(
         name="Click", description="How a click changes the selection", options={"SKIP_SAVE"}
@@ -53,6 +56,8 @@ class _Select(Operator):
     @reports_errors
     def invoke(self, context: Context, event: Event) -> Outcome:
         self._button, self._start = event.type, event_pixel(event)
+        self._held = viewport.held_keys(event)
+        self._spent = self._held & STATE.hover.spent if STATE.hover else frozenset()
         if event.value in ("CLICK", "RELEASE"):  # Bound like this, no release will follow.
             return self._click(context)
         context.window_manager.modal_handler_add(self)
@@ -64,10 +69,14 @@ class _Select(Operator):
             self.cancel(context)
             return {"CANCELLED"}
         if event.type in ("MOUSEMOVE", "INBETWEEN_MOUSEMOVE"):
-            self._follow(context, event)
-        elif event.type == self._button and event.value == "RELEASE":
-            return self._finish_drag(context, event) if STATE.drag else self._click(context)
-        elif STATE.drag and (item := keymap.match(event, "raypick.resize")):
+            return self._follow(context, event)
+        if event.type == self._button and event.value == "RELEASE":
+            return (
+                self._finish_drag(context, event_pixel(event))
+                if STATE.drag
+                else self._click(context)
+            )
+        if STATE.drag and (item := keymap.match(event, "raypick.resize")):
             options.resize_brush(item.properties.delta)
         return {"RUNNING_MODAL"}
 
@@ -88,43 +97,69 @@ class _Select(Operator):
         )
 
     def _click(self, context: Context) -> Outcome:
-        picked = hover.move(context, self._start)
-        picking.select(context, picked, self.click_mode)
-        # A miss that changes nothing is no undo step.
-        return {"FINISHED" if picked.taken or self.click_mode in CLEARING_MODES else "CANCELLED"}
+        habit = habits.find(context, self._button, habits.SINGLE_CLICK, self._held - self._spent)
+        picked = hover.move(context, self._start, held=self._held, habit=habit)
+        if habit and habit.is_loop:
+            return clicks.click_loop(context, picked, habit)
+        if picked.widened is not None:  # The brush paints its circle.
+            self._begin_drag(context)
+            return self._finish_drag(context, self._start)
+        return clicks.click_one(context, picked, "ADD" if habit else self._click_mode(), habit)
 
-    def _follow(self, context: Context, event: Event) -> None:
+    def _click_mode(self) -> str:
+        """A key that is still held from stepping does not count."""
+        wanted = self._button, habits.SINGLE_CLICK, self._held - self._spent
+        items = keymap.user_items(type(self).bl_idname) if self._spent else []
+        found = next((item.properties for item in items if keymap.fits(item, *wanted)), self)
+        return str(found.click_mode)
+
+    def _moves_selection(self, context: Context) -> bool:
+        if self.drag_mode != "TOOL" or not options.current().drag_moves:
+            return False
+        aim = hover.move(context, self._start).aim
+        return picking.is_on_selected(
+            picking.pick(context, aim._replace(after=None, depth=0 if aim.after else aim.depth))
+        )
+
+    def _follow(self, context: Context, event: Event) -> Outcome:
         if STATE.drag is None and _has_left_the_spot(context, event, self._start):
+            if self._moves_selection(context):
+                hover.clear()
+                translate: Any = bpy.ops.transform.translate
+                translate("INVOKE_DEFAULT", True, release_confirm=True)
+                return {"FINISHED"}
             self._begin_drag(context)
         if STATE.drag is None:
-            return
+            return {"RUNNING_MODAL"}
         STATE.drag.shape.move_to(_point(event_pixel(event)))
         # Moves that queued up behind slow work arrive as INBETWEEN, and are taken together.
         if event.type == "MOUSEMOVE" and STATE.drag.shape.selects_while_moving:
             STATE.drag.selection.take(context, STATE.drag.shape.polygons(options.current().radius))
         context.region.tag_redraw()
+        return {"RUNNING_MODAL"}
 
     def _begin_drag(self, context: Context) -> None:
         chosen = options.current()
         shape = SHAPES[chosen.shape](_point(self._start))
-        selection = RegionSelection(
+        change = RegionSelection(
             context,
             picking.current_view(context),
             chosen.mode if self.drag_mode == "TOOL" else self.drag_mode,
             rule=chosen.rule,
-            through=chosen.through,
+            through=chosen.through or targets.is_x_ray(viewport.space(context)),
             ignore_backfaces=chosen.ignore_backfaces,
             in_steps=shape.selects_while_moving,
         )
-        STATE.drag = Drag(Pane.of(context), shape, selection)
+        STATE.drag = Drag(Pane.of(context), shape, change)
         hover.clear()
         viewport.redraw_status_bar()
 
-    def _finish_drag(self, context: Context, event: Event) -> Outcome:
+    def _finish_drag(self, context: Context, pixel: viewport.Pixel) -> Outcome:
         if STATE.drag:
-            STATE.drag.shape.move_to(_point(event_pixel(event)))
+            STATE.drag.shape.move_to(_point(pixel))
             STATE.drag.selection.take(context, STATE.drag.shape.polygons(options.current().radius))
         end_drag()
+        clicks.push_undo()
         return {"FINISHED"}
 
 

@@ -1,14 +1,12 @@
 """The operators that move the highlight. None of them is modal."""
 
-from typing import Any
-
-from bpy.props import IntProperty, IntVectorProperty
+import bpy
+from bpy.props import IntProperty
 from bpy.types import Context, Event, Operator
 
-from ...scene import targets
-from .. import hover, picking, viewport
+from .. import hover, viewport
 from ..guard import Outcome, quietly, reports_errors
-from ..interface import options
+from ..interface import keymap, options
 from ..state import STATE
 from ..viewport import event_pixel
 
@@ -28,10 +26,12 @@ class RAYPICK_OT_hover(InViewport):
 
     def invoke(self, context: Context, event: Event) -> Outcome:
         with quietly():
+            if STATE.hover is None and viewport.is_fallback(context):
+                bpy.app.timers.register(keymap.copy_to_fallback)  # Not while Blender walks it.
             if viewport.is_changing_geometry(context.window):
                 hover.clear()
             else:
-                hover.move(context, event_pixel(event))
+                hover.move(context, event_pixel(event), held=viewport.held_keys(event))
         return {"PASS_THROUGH"}
 
 
@@ -60,7 +60,7 @@ class RAYPICK_OT_leave(Operator):
 class RAYPICK_OT_step(InViewport):
     bl_idname = "raypick.step"
     bl_label = "Step in Depth"
-    bl_description = "Move the highlight to a farther or nearer face under the cursor"
+    bl_description = "Move the highlight to a farther or nearer element under the cursor"
 
     delta: IntProperty(
         name="Delta", description="Steps away from the viewer", default=1, options={"SKIP_SAVE"}
@@ -68,64 +68,8 @@ class RAYPICK_OT_step(InViewport):
 
     @reports_errors
     def invoke(self, context: Context, event: Event) -> Outcome:
-        hover.move(context, event_pixel(event), self.delta)
+        hover.move(context, event_pixel(event), self.delta, viewport.held_keys(event))
         return {"FINISHED"}
-
-
-class RAYPICK_OT_list(InViewport):
-    bl_idname = "raypick.list"
-    bl_label = "List Under Cursor"
-    bl_description = "Choose from a menu of everything under the cursor"
-
-    @reports_errors
-    def invoke(self, context: Context, event: Event) -> Outcome:
-        aim = hover.move(context, event_pixel(event)).aim
-        picked = picking.pick(context, aim, find_all=True)
-        if not picked.candidates:
-            self.report({"INFO"}, "Nothing under the cursor")
-            return {"CANCELLED"}
-        entries = menu_entries(context, picked)
-
-        def draw(menu: Any, _context: Context) -> None:
-            menu.layout.operator_context = "EXEC_REGION_WIN"
-            icon = "OBJECT_DATA" if picked.kind == "OBJECT" else "FACESEL"
-            for depth, text in enumerate(entries):
-                entry = menu.layout.operator(
-                    "raypick.choose", text=text, icon=icon, translate=False
-                )
-                entry.location, entry.depth = aim.pixel, depth
-                entry.ignore_backfaces = aim.ignore_backfaces
-
-        context.window_manager.popup_menu(draw, title="Under Cursor")
-        return {"FINISHED"}
-
-
-class RAYPICK_OT_choose(InViewport):
-    bl_idname = "raypick.choose"
-    bl_label = "Pick from List"
-    bl_description = "Select this entry"
-    bl_options = {"INTERNAL", "UNDO"}
-
-    location: IntVectorProperty(description="Pixel that the list is for", size=2)
-    depth: IntProperty(description="Number of the entry")
-    ignore_backfaces: options.ignore_backfaces_property()
-
-    @reports_errors
-    def execute(self, context: Context) -> Outcome:
-        aim = picking.Aim(tuple(self.location), self.depth, False, self.ignore_backfaces)
-        picked = picking.pick(context, aim, find_all=True)
-        picking.select(context, picked, "SET")
-        return {"FINISHED"}
-
-
-def menu_entries(context: Context, picked: picking.Pick) -> list[str]:
-    materials = targets.material_names(context, [each.element[1:] for each in picked.candidates])
-    entries = []
-    for each, material in zip(picked.candidates, materials, strict=True):
-        distance = viewport.format_length(context.scene, each.distance)
-        name, face = picked.owner(each).name, f"Face {each.element.index}"
-        entries.append("  ·  ".join([name, face, material or "No Material", distance]))
-    return entries
 
 
 class RAYPICK_OT_resize(Operator):
@@ -149,7 +93,5 @@ CLASSES = (
     RAYPICK_OT_hover,
     RAYPICK_OT_leave,
     RAYPICK_OT_step,
-    RAYPICK_OT_list,
-    RAYPICK_OT_choose,
     RAYPICK_OT_resize,
 )

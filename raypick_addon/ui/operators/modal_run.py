@@ -23,6 +23,7 @@ class ModalRun:
     previous_tool: str
     previous_options: dict[str, Any]
     depth: int
+    element: str
     timer: Any
 
     def still_applies(self, context: Context) -> bool:
@@ -34,7 +35,7 @@ class ModalRun:
         )
 
 
-def start(context: Context, overrides: dict[str, Any], depth: int) -> ModalRun:
+def start(context: Context, overrides: dict[str, Any], depth: int, element: str) -> ModalRun:
     """`overrides` are tool options that hold for this run only."""
     previous_tool = viewport.active_tool(context) or tool.FALLBACK
     bpy.ops.wm.tool_set_by_id(name=viewport.TOOLS[context.mode])
@@ -45,6 +46,7 @@ def start(context: Context, overrides: dict[str, Any], depth: int) -> ModalRun:
         previous_tool=previous_tool,
         previous_options={name: getattr(options.current(), name) for name in overrides},
         depth=depth,
+        element=element,
         # So that the operator notices a closed area or a change of mode with no input.
         timer=context.window_manager.event_timer_add(0.25, window=context.window),
     )

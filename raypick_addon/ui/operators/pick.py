@@ -1,6 +1,6 @@
 """`raypick.pick`, and the operators that end its modal run."""
 
-from bpy.props import IntProperty, IntVectorProperty
+from bpy.props import EnumProperty, IntProperty, IntVectorProperty
 from bpy.types import Context, Event, Operator
 
 from ...core.numeric.errors import BadValueError
@@ -33,6 +33,17 @@ class RAYPICK_OT_pick(Operator):
     )
     through: options.through_property(options={"SKIP_SAVE"})
     ignore_backfaces: options.ignore_backfaces_property(options={"SKIP_SAVE"})
+    element: EnumProperty(
+        name="Element",
+        description="What to pick in Edit Mode",
+        items=(
+            ("FACE", "Face", "Pick faces, and turn face select mode on"),
+            ("EDGE", "Edge", "Pick edges, and turn edge select mode on"),
+            ("VERT", "Vertex", "Pick vertices, and turn vertex select mode on"),
+            ("MODE", "Select Mode", "Pick what the select mode says, and leave it as it is"),
+        ),
+        options={"SKIP_SAVE"},
+    )
 
     @classmethod
     def poll(cls, context: Context) -> bool:
@@ -43,7 +54,14 @@ class RAYPICK_OT_pick(Operator):
         if not self.properties.is_property_set("location"):
             raise BadValueError("location is needed to pick without the modal")
         x, y = self.location
-        aim = picking.Aim((x, y), self.depth, self.through, self.ignore_backfaces)
+        aim = picking.aim_at(
+            context,
+            (x, y),
+            self.element,
+            depth=self.depth,
+            through=self.through,
+            ignore_backfaces=self.ignore_backfaces,
+        )
         picked = picking.pick(context, aim)
         picking.select(context, picked, self.mode)
         return {"FINISHED"}
@@ -54,7 +72,7 @@ class RAYPICK_OT_pick(Operator):
             return {"CANCELLED"}
         given = filter(self.properties.is_property_set, ("mode", "through", "ignore_backfaces"))
         overrides = {name: getattr(self, name) for name in given}
-        self._run = modal_run.start(context, overrides, self.depth)
+        self._run = modal_run.start(context, overrides, self.depth, self.element)
         context.window_manager.modal_handler_add(self)
         _hover_at_once(context, event)
         return {"RUNNING_MODAL"}

@@ -12,8 +12,8 @@ from ...core.geometry.view import View, frustum_of
 from ...core.numeric.arrays import Floats
 from ...core.numeric.errors import BadValueError
 from ...core.numeric.progress import Progress, subtask
-from ...picker.pipeline import Picker, Region
-from ...scene import selection, targets, views
+from ...picker.pipeline import Region, regions_of
+from ...scene import selection, views
 from .. import picking, viewport
 from ..guard import Outcome, reports_errors
 from ..interface import options
@@ -55,15 +55,31 @@ class RegionSelection:
         through: bool = False,
         ignore_backfaces: bool = False,
         in_steps: bool = False,
+        element: str = "",
     ) -> None:
-        picker = Picker(targets.in_viewport(context), view, not ignore_backfaces)
-        self._region = Region(picker, picking.kind_of(context), rule, through)
-        self.change = selection.begin(context, picker.targets, mode, in_steps)
+        kinds = picking.kinds_of(context, element)
+        picker = picking.picker_for(context, view, kinds, ignore_backfaces)
+        self._mode, self._picker, self._through = mode, picker, through
+        self._prefers_whole_edges = rule == "TOUCH" and not in_steps
+        self._regions = regions_of(picker, kinds, rule, through)
+        self.change = selection.begin(context, picker.targets, mode, in_steps, kinds[0])
 
     def take(self, context: Context, polygons: list[Floats]) -> None:
+        share = 0.7 / len(self._regions)
         with progress_cursor(context.window_manager) as progress:
-            taken = self._region.add(polygons, subtask(progress, 0, 0.7))
+            taken = [
+                self._add(region, polygons, subtask(progress, done * share, share))
+                for done, region in enumerate(self._regions)
+            ]
             self.change.take(taken, subtask(progress, 0.7, 0.3))
+
+    def _add(self, region: Region, polygons: list[Floats], progress: Progress) -> Any:
+        """As in Blender, crossing edges count only if those wholly inside change nothing."""
+        if region.kind == "EDGE" and self._prefers_whole_edges:
+            whole = Region(self._picker, "EDGE", "ENCLOSE", self._through).add(polygons, progress)
+            if selection.would_change(self._picker.targets, whole, self._mode):
+                return whole
+        return region.add(polygons, progress)
 
 
 class RAYPICK_OT_select_visible(Operator):
@@ -96,7 +112,9 @@ class RAYPICK_OT_select_visible(Operator):
             raise BadValueError("the scene has no camera")
         else:
             view = views.view_from_camera(context.scene.camera, context.scene)
-        change = RegionSelection(context, view, self.mode, ignore_backfaces=self.ignore_backfaces)
+        change = RegionSelection(
+            context, view, self.mode, element="FACE", ignore_backfaces=self.ignore_backfaces
+        )
         change.take(context, [frustum_of(view).frame()])
         return {"FINISHED"}
 

@@ -5,6 +5,7 @@ Wide lines need the polyline shader there, and dots are drawn as triangles.
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 import blf
 import gpu
@@ -56,25 +57,33 @@ def ring(center: Point, radius: float, color: Rgba, width: float) -> None:
     lines(edges, color, width)
 
 
-def dot(center: Point, radius: float, color: Rgba) -> None:
+def dots(centers: Floats, radius: float, color: Rgba) -> None:
+    """`centers` is (x y, n)."""
     for size, shade in ((radius * 1.4, BLACK), (radius, color)):
-        edges = edges_of(capsule(center, center, size))
-        hub = np.broadcast_to(np.reshape(center, (2, 1, 1)), (2, 1, edges.shape[2]))
-        triangles(np.concatenate([hub, edges], axis=1), shade)
+        fan = np.pad(edges_of(capsule((0, 0), (0, 0), size)), ((0, 0), (1, 0), (0, 0)))
+        triangles((fan[..., None] + centers[:, None, None]).reshape(2, 3, -1), shade)
 
 
-def label(text: str, beside: Point, room: Point, points: float, scale: float) -> None:
+def label(words: str, beside: Point, room: Point, points: float, scale: float) -> None:
     """Text on a dark plate, up and to the right of a point, and kept within `room`."""
     blf.size(0, points * scale)
     padding = 5 * scale
-    width, height = blf.dimensions(0, text)[0] + 2 * padding, points * scale + 2 * padding
+    width, height = blf.dimensions(0, words)[0] + 2 * padding, points * scale + 2 * padding
     x = max(0, round(min(beside[0] + 18 * scale, room[0] - width)))
     y = max(0, round(min(beside[1] + 14 * scale, room[1] - height)))
-    plate = np.array([(x, y), (x + width, y), (x + width, y + height), (x, y + height)])
-    triangles(plate[[[0, 0], [1, 2], [2, 3]]].transpose(2, 0, 1), BLACK)
-    blf.color(0, *WHITE)
-    blf.position(0, x + padding, y + padding + 0.15 * points * scale, 0)
-    blf.draw(0, text)
+    rectangle(x, y, x + width, y + height, BLACK)
+    text(words, x + padding, y + padding + 0.15 * points * scale, WHITE)
+
+
+def rectangle(left: float, bottom: float, right: float, top: float, color: Any) -> None:
+    plate = np.array([(left, bottom), (right, bottom), (right, top), (left, top)])
+    triangles(plate[[[0, 0], [1, 2], [2, 3]]].transpose(2, 0, 1), color)
+
+
+def text(words: str, x: float, y: float, color: Any) -> None:
+    blf.color(0, *color)
+    blf.position(0, round(x), round(y), 0)
+    blf.draw(0, words)
     gpu.state.blend_set("ALPHA")  # Drawing text turns blending off.
 
 

@@ -6,7 +6,7 @@ import bpy
 import numpy as np
 from bpy.types import Context, SpaceView3D
 
-from ...core.geometry.clipping import clip_lines, keeps
+from ...core.geometry.clipping import clip_wires
 from ...core.geometry.view import Frustum, frustum_of
 from ...core.numeric.arrays import Floats
 from ...core.regions.shapes import Brush
@@ -24,6 +24,8 @@ DASH_PERIOD = 10
 SMALL_FACE = 7
 MARKER_RADIUS = 6
 DOT_RADIUS = 3
+VERTEX_RADIUS = 4.5
+EDGE_WIDTH = 1.75
 
 _handlers: list[Any] = []
 
@@ -32,7 +34,7 @@ def _shown_hover(context: Context) -> Hover | None:
     current = STATE.hover
     if current is None or current.pane.area != context.area.as_pointer():
         return None
-    if not viewport.has_our_tool(context):
+    if not viewport.is_in_use(context):
         return None
     if current.pane.region == context.region.as_pointer():
         hover.refresh_if_outdated(context)
@@ -46,16 +48,18 @@ def _pixel_size(frustum: Frustum, point: Floats) -> float:
 
 def draw_highlight(shown: Hover, frustum: Frustum, style: Style, view_distance: float) -> None:
     scale = viewport.interface_scale()
-    width = style.line_width * scale
     for layer in reversed(shown.layers):
-        if layer.is_covered:
-            center = np.array(shown.pick.taken[0].location)
-            period = DASH_PERIOD * scale * _pixel_size(frustum, center)
+        # An edge has to stand out from the line that Blender draws in the same place.
+        width = style.line_width * scale * (EDGE_WIDTH if layer.kind == "EDGE" else 1)
+        if layer.is_covered and shown.pick.taken:
+            period = (
+                DASH_PERIOD * scale * _pixel_size(frustum, np.array(shown.pick.taken[0].location))
+            )
             drawing.triangles(layer.triangles, (*style.covered, 0.2))
             drawing.lines(highlight.dashed(layer.lines, period), (*style.covered, 1), width)
             continue
         # Faintly everywhere, then strongly where nothing is in front.
-        if shown.pick.kind != "OBJECT":
+        if not shown.pick.is_of_objects:
             drawing.triangles(layer.triangles, (*style.highlight, 0.1))
         drawing.lines(layer.lines, (*style.highlight, 0.25), width)
         with drawing.where_uncovered(view_distance):
@@ -63,17 +67,23 @@ def draw_highlight(shown: Hover, frustum: Frustum, style: Style, view_distance: 
             drawing.lines(layer.lines, (*style.highlight, 1), width)
 
 
+def _on_screen(frustum: Frustum, wires: Floats) -> Floats:
+    return frustum.project(clip_wires(wires, frustum.planes[:2])[0].reshape(3, -1))
+
+
 def draw_hover_marks(shown: Hover, frustum: Frustum, style: Style, with_label: bool) -> None:
     chosen, scale = shown.pick.chosen, viewport.interface_scale()
-    if chosen is None:
+    for layer in reversed(shown.layers):
+        color = style.covered if layer.is_covered else style.highlight
+        radius = VERTEX_RADIUS if shown.pick.widened is None else DOT_RADIUS / 2
+        drawing.dots(_on_screen(frustum, layer.points[:, None]), radius * scale, (*color, 1))
+    spot = _on_screen(frustum, np.reshape(chosen.location, (3, 1, 1))) if chosen else np.empty(0)
+    if not (spot.size and shown.layers):
         return
-    location = np.array(chosen.location)[:, None]
-    if not keeps(frustum.planes[:2], location)[0]:
-        return
-    x, y = frustum.project(location)[:, 0]
+    x, y = spot[:, 0]
     layer = shown.layers[min(shown.pick.taken.index(chosen), len(shown.layers) - 1)]
-    on_screen = frustum.project(clip_lines(layer.lines, frustum.planes[:2]).reshape(3, -1))
-    if on_screen.size and np.ptp(on_screen, axis=1).max() < SMALL_FACE * scale:
+    extent = _on_screen(frustum, layer.lines)
+    if extent.size and np.ptp(extent, axis=1).max() < SMALL_FACE * scale:
         color = style.covered if layer.is_covered else style.highlight
         drawing.ring((x, y), MARKER_RADIUS * scale, (*color, 1), style.line_width * scale)
     if with_label and (text := hover.label(shown)):
@@ -105,8 +115,8 @@ def _along(ray: history.Record, length: float) -> Floats:
 
 def draw_hit_points(frustum: Frustum, style: Style) -> None:
     points = np.reshape([ray.surface.location for ray in STATE.records if ray.surface], (-1, 3)).T
-    for x, y in frustum.project(points[:, keeps(frustum.planes[:2], points)]).T:
-        drawing.dot((x, y), DOT_RADIUS * viewport.interface_scale(), (*style.ray, 1))
+    centers = _on_screen(frustum, points[:, None])
+    drawing.dots(centers, DOT_RADIUS * viewport.interface_scale(), (*style.ray, 1))
 
 
 def _shows_rays() -> bool:
@@ -134,8 +144,10 @@ def _draw_on_screen() -> None:
                 frustum_of(picking.current_view(context)),
                 shown.pane.region == region,
             )
-            draw_hover_marks(shown, frustum, preferences.style(), has_cursor)
-            if has_cursor and options.current().shape == "BRUSH":
+            draw_hover_marks(shown, frustum, preferences.style(), has_cursor and not STATE.menu)
+            if has_cursor and STATE.menu:
+                STATE.menu.draw()
+            elif has_cursor and options.current().shape == "BRUSH":
                 draw_outline(Brush(shown.cursor).outline(options.current().radius))
         if STATE.drag and STATE.drag.pane.region == region:
             draw_outline(STATE.drag.shape.outline(options.current().radius))

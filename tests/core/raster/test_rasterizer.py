@@ -139,9 +139,9 @@ def test_memory_of_a_region_is_bounded():
 def test_thousands_of_coincident_faces_cost_one_test_a_pixel(monkeypatch):
     tested = []
 
-    def counting(origin, direction, corners, backfaces):
+    def counting(origin, direction, corners, backfaces, reach=None):
         tested.append(corners.shape[2])
-        return intersect(origin, direction, corners, backfaces)
+        return intersect(origin, direction, corners, backfaces, reach)
 
     monkeypatch.setattr(rasterizer_module, "intersect", counting)
     instances = instances_of(shapes.mesh_of_corners([shapes.square()[:3]] * 3000))
@@ -149,3 +149,22 @@ def test_thousands_of_coincident_faces_cost_one_test_a_pixel(monkeypatch):
     assert set(faces) == {-1, 0}
     assert 0 < sum(tested) <= 2 * 24 * 24
     assert len(region(instances, shapes.from_above(), shapes.box(0, 0, 100, 100))) == 3000
+
+
+def test_pixel_centres_a_hair_to_each_side_of_a_clipping_plane():
+    square = shapes.mesh_of(shapes.square(), shapes.split([range(4)]))
+    for offset, columns in ((-1e-14, 1), (1e-14, 2)):
+        view = shapes.from_above(size=8, clip_planes=[(1, 0, 0, offset - 0.25)])
+        assert (
+            assert_image_is_exactly_single_picks(instances_of(square), view) >= 0
+        ).sum() == 4 * columns
+
+
+def test_back_faces_show_just_above_a_tile_that_is_covered(monkeypatch):
+    monkeypatch.setattr(screen_bounds, "MIN_TRIANGLES", 1)
+    vertices, quads = shapes.grid(20, 1.99)
+    triangles = shapes.split(quads)
+    front = triangles[vertices[triangles, 1].max(axis=1) < 0.01]
+    both = np.vstack([vertices, vertices * 0.9 + (0, 0.07, -1)])
+    mesh = shapes.mesh_of(both, np.vstack([front, triangles[:, ::-1] + len(vertices)]))
+    assert_image_is_exactly_single_picks(instances_of(mesh), shapes.from_above(size=64))

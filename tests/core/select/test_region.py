@@ -171,7 +171,7 @@ def test_a_vast_floor_under_the_viewer_is_not_edge_on():
 def test_progress_rises_to_near_the_end(through):
     shares = []
     engine = rasterizer(instances_of(grid_mesh(300), grid_mesh(300, z=-1)), shapes.from_above())
-    RegionQuery(engine, Polygon(np.array(box(0, 0, 100, 100.0))), through=through).faces(
+    RegionQuery(engine, Polygon(np.array(box(0, 0, 100, 100.0))), through=through).elements(
         shares.append
     )
     assert len(set(shares)) >= 10
@@ -187,3 +187,9 @@ def test_a_tiny_face_that_only_peeks_out_is_taken(edge, columns):
         instances_of(grid_mesh(50), plate), shapes.from_above(size=10), box(0, 0, 10, 10)
     )
     assert faces(taken) == [row * 50 + column for row in range(50) for column in range(columns)]
+
+
+def test_a_centre_that_is_clipped_away_is_not_inside():
+    view = shapes.from_above(clip_planes=[(1, 0, 0, -0.5)])
+    assert region(instances_of(grid_mesh(1)), view, box(0, 0, 100, 100))
+    assert not region(instances_of(grid_mesh(1)), view, box(0, 0, 100, 100), "CENTER")

@@ -194,3 +194,14 @@ def test_normals_under_mirroring_and_flattening(scale, normal):
 def test_an_object_with_no_usable_matrix_is_missed(scale):
     instances = instances_of(*squares(0).meshes, matrix=np.diag([scale, scale, scale, 1.0]))
     assert not cast(instances, (0, 0, 5), DOWN).hits
+
+
+def test_a_nearer_face_of_an_instance_whose_bounds_begin_later():
+    slope = shapes.mesh_of_corners([[(-9, -1, 1.5), (9, -1, -1.5), (0, 5, 0)]])
+    instances = instances_of(slope, *squares(0.1).meshes)
+    assert cast(instances, (0.1, 0.2, 5), DOWN, nearest_only=True).hits[0].instance == 1
+
+
+def test_the_front_of_an_object_that_is_mirrored_and_nearly_flat():
+    instances = instances_of(*squares(0).meshes, matrix=np.diag([-1, 1, 1e-7, 1]))
+    assert cast(instances, (0.5, 0.1, 5), DOWN, backfaces=False).hits

@@ -1,17 +1,18 @@
-"""Faces as wholes, made up from their triangles."""
+"""Elements as wholes, made up from their primitives."""
 
 import numpy as np
 
 from ..numeric.arrays import Floats, Ints, distinct, run_starts
+from .primitives import Primitives
 from .triangles import TriangleMesh
 
 
-def island_numbers(mesh: TriangleMesh, triangles: Ints) -> Ints:
-    """Number the connected pieces of each face: a Mirror or an Array draws one face as several."""
-    faces = mesh.faces[triangles].astype(np.int64)
+def island_numbers(mesh: Primitives, which: Ints) -> Ints:
+    """Number the connected pieces of each element: a Mirror or an Array draws one as several."""
+    elements = mesh.elements[which].astype(np.int64)
     if not mesh.is_cage:
-        return np.cumsum(np.diff(faces, prepend=faces[:1]) != 0, dtype=np.int64)
-    keys = faces * mesh.positions.shape[1] + mesh.triangles.take(triangles, axis=1)
+        return np.cumsum(np.diff(elements, prepend=elements[:1]) != 0, dtype=np.int64)
+    keys = elements * mesh.positions.shape[1] + mesh.indices.take(which, axis=1)
     nodes = distinct(keys.ravel()).searchsorted(keys)
     roots = np.arange(nodes.max(initial=-1) + 1)
     while True:
@@ -19,23 +20,23 @@ def island_numbers(mesh: TriangleMesh, triangles: Ints) -> Ints:
         lowest = corners.min(axis=0)
         if (corners == lowest).all():
             return distinct(lowest).searchsorted(lowest)
-        np.minimum.at(roots, corners.ravel(), np.tile(lowest, 3))
+        np.minimum.at(roots, corners.ravel(), np.tile(lowest, len(nodes)))
         while not np.array_equal(further := roots[roots], roots):
             roots = further
 
 
-def island_centers(mesh: TriangleMesh, triangles: Ints, islands: Ints) -> Floats:
+def island_centers(mesh: Primitives, which: Ints, islands: Ints) -> Floats:
     """The mean of each island's vertices, which is what Blender calls a face's centre."""
     vertex_count = mesh.positions.shape[1]
     keys = distinct(
-        (islands.astype(np.int64) * vertex_count + mesh.triangles.take(triangles, axis=1)).ravel()
+        (islands.astype(np.int64) * vertex_count + mesh.indices.take(which, axis=1)).ravel()
     )
     owner, vertices = np.divmod(keys, vertex_count)
     sums = [np.bincount(owner, axis[vertices]) for axis in mesh.positions]
     return np.array(sums) / np.bincount(owner)
 
 
-def outline(mesh: TriangleMesh, triangles: slice) -> Ints:
+def outline(mesh: TriangleMesh, triangles: Ints) -> Ints:
     """The edges, (end, n), that only one of the triangles has."""
     vertices = mesh.triangles[:, triangles]
     following = vertices[[1, 2, 0]]

@@ -1,0 +1,68 @@
+"""Points, segments or triangles, each of which stands for an element of a mesh."""
+
+import numpy as np
+
+from ..numeric.arrays import Floats, Ints, as_rows, expand, gather, gather_rows
+
+
+class Primitives:
+    """`positions` is (axis, vertex) in the object's space, and `indices` is (corner, n).
+
+    `elements` names what each selects, in rising order. Only on a cage (`is_cage`) can the
+    primitives of one element lie apart. Those with a corner that is not finite are dropped.
+    """
+
+    def __init__(
+        self, positions: Floats, indices: Ints, elements: Ints, is_cage: bool = False
+    ) -> None:
+        if not np.isfinite(positions).all():
+            is_finite = np.asarray(np.isfinite(positions).all(axis=0))
+            keep = is_finite[indices].all(axis=0)
+            indices, elements = indices[:, keep], elements[keep]
+            positions = np.where(is_finite, positions, positions[:, [is_finite.argmax()]])
+        self.rows = as_rows(positions)
+        self.positions = self.rows[:, :3].T
+        self.indices = np.ascontiguousarray(indices)
+        self.elements, self.count, self.is_cage = elements, len(elements), is_cage
+        self.bounds = np.zeros((2, 3))
+        if self.count:
+            self.bounds.T[:] = [(axis.min(), axis.max()) for axis in positions]
+        self.extent = float(np.abs(self.bounds).max())
+
+    @property
+    def element_limit(self) -> int:
+        return int(self.elements[-1]) + 1 if self.count else 0
+
+    @property
+    def nbytes(self) -> int:
+        return self.rows.nbytes + self.indices.nbytes + self.elements.nbytes
+
+    def transformed(self, matrix: Floats) -> "Primitives":
+        """By a (3, 3) matrix."""
+        return Primitives(matrix @ self.positions, self.indices, self.elements, self.is_cage)
+
+    def corners(self, which: Ints | slice) -> Floats:
+        """Coordinates as (axis, corner, n), in float64."""
+        is_slice = isinstance(which, slice)
+        return self.points(self.indices[:, which] if is_slice else gather(self.indices, which))  # type: ignore[arg-type]
+
+    def points(self, vertices: Ints) -> Floats:
+        """Coordinates of (k, n) vertices as (axis, k, n), in float64."""
+        return gather_rows(self.rows, vertices, np.float64)
+
+    def span_of(self, element: int) -> slice:
+        # With any other type of key, numpy would first convert the whole array.
+        keys = np.array([element, element + 1], self.elements.dtype)
+        return slice(*self.elements.searchsorted(keys).tolist())
+
+    def primitives_of(self, elements: Ints) -> Ints:
+        if len(elements) == 1:
+            span = self.span_of(int(elements[0]))
+            return np.arange(span.start, span.stop)
+        keys = elements.astype(self.elements.dtype)
+        starts = self.elements.searchsorted(keys)
+        return expand(starts, self.elements.searchsorted(keys, side="right") - starts)[1]
+
+
+def no_primitives(corners: int) -> Primitives:
+    return Primitives(np.empty((3, 0)), np.empty((corners, 0), np.int32), np.empty(0, np.int32))

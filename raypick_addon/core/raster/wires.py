@@ -1,0 +1,49 @@
+"""Points and segments on the screen. A point is a segment whose two ends are one."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from ..geometry.boxes import cutting_planes
+from ..geometry.clipping import clip_wires
+from ..geometry.view import Frustum
+from ..mesh.instances import Instance
+from ..numeric.arrays import Floats, Ints, chunks, gather
+from .rasterizer import Rasterizer
+
+
+class ScreenWires(NamedTuple):
+    """What clipping leaves. `world` is (axis, end, n), and `screen` is (x y t, end, n)."""
+
+    primitives: Ints
+    world: Floats
+    screen: Floats
+
+    def point_at(self, which: Ints, shares: Floats, is_perspective: bool) -> Floats:
+        """World points (3, n), at shares of the way across the screen."""
+        if self.world.shape[1] == 1:
+            return gather(self.world[:, 0], which)
+        if is_perspective:
+            near, far = gather(self.screen[2], which)
+            shares = shares * near / (shares * near + (1 - shares) * far)
+        start, end = gather(self.world, which).transpose(1, 0, 2)
+        return np.asarray(start + (end - start) * shares)
+
+
+def project_wires(instance: Instance, frustum: Frustum, which: Ints) -> Iterator[ScreenWires]:
+    planes = frustum.planes[cutting_planes(instance.mesh.bounds, frustum.planes @ instance.matrix)]
+    for chunk in chunks(len(which)):
+        world, kept = clip_wires(instance.to_world(instance.mesh.corners(which[chunk])), planes)
+        yield ScreenWires(which[chunk][kept], world, frustum.to_screen(world))
+
+
+def wires_within(
+    rasterizer: Rasterizer, kind: str, low: Floats, high: Floats
+) -> Iterator[tuple[int, Instance, ScreenWires]]:
+    """Batches that include all that reach a rectangle, with the number of their instance."""
+    planes = rasterizer.frustum.planes_around(low, high)
+    for number, instance in rasterizer.instances.of_kind(kind).within(planes):
+        candidates = rasterizer.cull(instance.mesh, instance.local_planes(planes))
+        for wires in project_wires(instance, rasterizer.frustum, candidates):
+            yield number, instance, wires

@@ -1,0 +1,101 @@
+"""The vertices, edges or lines near a point of the screen, by Manhattan distance as in Blender."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from ..numeric.arrays import Floats, Ints, Mask, expand, gather
+from ..raster.rasterizer import Rasterizer
+from ..raster.wires import ScreenWires, wires_within
+from ..visibility.points import are_covered
+
+# In pixels. A segment is looked at from this far within its ends, which others may share.
+END_INSET = 1.5
+SAMPLES_ACROSS = 24
+FIRST_BATCH = 12
+# The first search has this radius over the root of the count, which finds a few on a whole model.
+FIRST_RADIUS = 1500
+GROWTH = 4
+
+
+class Nearby(NamedTuple):
+    """Points on wires, nearest to the cursor first. `world` is (3, n), `screen` (x y t, n)."""
+
+    instance: Ints
+    primitive: Ints
+    element: Ints
+    gap: Floats
+    world: Floats
+    screen: Floats
+
+    def only(self, which: Ints) -> "Nearby":
+        return Nearby(*(gather(field, which) for field in self))
+
+
+def nearby(
+    rasterizer: Rasterizer, kind: str, point: Floats, radius: float, all_along: bool = False
+) -> Nearby:
+    """The closest point of each wire, and with `all_along` others too. `point` is (2, 1)."""
+    none, frustum = np.empty(0, np.int64), rasterizer.frustum
+    found = [Nearby(none, none, none, np.empty(0), np.empty((3, 0)), np.empty((3, 0)))]
+    bounds = point[:, 0] - radius, point[:, 0] + radius
+    for number, instance, wires in wires_within(rasterizer, kind, *bounds):
+        which, shares, gaps = _near_points(wires, point, radius, all_along)
+        world, primitives = (
+            wires.point_at(which, shares, frustum.is_perspective),
+            wires.primitives[which],
+        )
+        labels = np.full(len(which), number), primitives, instance.mesh.elements[primitives]
+        found.append(Nearby(*labels, gaps, world, frustum.to_screen(world)))
+    joined = found[-1]
+    if len(found) > 2:
+        joined = Nearby(*(np.concatenate(field, axis=-1) for field in zip(*found, strict=True)))
+    # Rounded, so that of those on one ray the nearest comes first.
+    keys = joined.element, joined.instance, joined.screen[2], np.round(joined.gap, 2)
+    return joined.only(np.lexsort(keys))
+
+
+def _near_points(
+    wires: ScreenWires, point: Floats, radius: float, all_along: bool
+) -> tuple[Ints, Floats, Floats]:
+    start = wires.screen[:2, 0] - point
+    which: Ints = np.arange(start.shape[1])
+    shares = np.zeros(len(which))
+    if wires.screen.shape[1] > 1:
+        step = wires.screen[:2, 1] - wires.screen[:2, 0]
+        length = np.maximum(np.hypot(*step), 1e-9)
+        inset = np.minimum(END_INSET / length, 0.5)
+        shares = (-(start * step).sum(axis=0) / length**2).clip(inset, 1 - inset)
+        if all_along:
+            spacing = max(2.0, 2 * radius / SAMPLES_ACROSS) / length
+            before, after = (
+                np.minimum(room / spacing, SAMPLES_ACROSS // 2).astype(np.int64)
+                for room in (shares - inset, 1 - inset - shares)
+            )
+            which, place = expand(-before, before + after + 1)
+            shares = shares[which] + place * spacing[which]
+        start = gather(start, which) + gather(step, which) * shares
+    gaps = np.abs(start[0]) + np.abs(start[1])
+    is_near = np.flatnonzero(gaps < radius)
+    return which[is_near], shares[is_near], gaps[is_near]
+
+
+def nearest(
+    rasterizer: Rasterizer, kind: str, point: Floats, reach: float, through: bool
+) -> Nearby | None:
+    """One point. The search widens in steps, since a dense mesh has thousands within reach."""
+    count = rasterizer.instances.of_kind(kind).primitive_count
+    inner, radius = 0.0, FIRST_RADIUS / math.sqrt(count + 1)
+    while count and inner < reach:
+        radius = min(radius, reach)
+        found = nearby(rasterizer, kind, point, radius, all_along=not through)
+        first, size = 0, FIRST_BATCH
+        while first < len(found.gap):
+            batch = found.world[:, first : first + size]
+            is_open: Mask = np.ones(1, bool) if through else ~are_covered(rasterizer, batch)
+            if is_open.any():
+                return found.only(first + np.flatnonzero(is_open)[:1])
+            first, size = first + size, size * GROWTH**2
+        inner, radius = radius, radius * GROWTH
+    return None

@@ -1,0 +1,114 @@
+"""The list of all that is under the cursor. Blender's menus cannot tell which entry it is on."""
+
+from dataclasses import replace
+
+from bpy.props import IntProperty, IntVectorProperty
+from bpy.types import Context, Event
+
+from ...picker.cursor import Pick
+from .. import history, hover, picking, viewport
+from ..guard import Outcome, reports_errors
+from ..interface import options
+from ..overlay.menu import Menu
+from ..state import STATE
+from . import clicks
+from .hovering import InViewport
+
+_DIGITS = "ONE", "TWO", "THREE", "FOUR", "FIVE", "SIX", "SEVEN", "EIGHT", "NINE"
+_STEPS = dict.fromkeys(("DOWN_ARROW", "PAGE_DOWN", "WHEELDOWNMOUSE"), 1)
+_STEPS |= dict.fromkeys(("UP_ARROW", "PAGE_UP", "WHEELUPMOUSE"), -1)
+
+
+def menu_entries(context: Context, picked: Pick) -> list[list[str]]:
+    entries = []
+    for each in picked.candidates:
+        element = f"{history.KIND_NAMES[each.element.kind]} {each.element.index}"
+        material = picking.material_name(context, picked, each) or "No Material"
+        distance = viewport.format_length(context.scene, each.distance)
+        entries.append([picked.owner(each).name, element, material, distance])
+    return entries
+
+
+class RAYPICK_OT_list(InViewport):
+    bl_idname = "raypick.list"
+    bl_label = "List Under Cursor"
+    bl_description = "Choose from a list of everything under the cursor"
+
+    @reports_errors
+    def invoke(self, context: Context, event: Event) -> Outcome:
+        aim = hover.move(context, viewport.event_pixel(event)).aim._replace(after=None)
+        picked = picking.pick(context, aim, find_all=True)
+        if not picked.candidates:
+            self.report({"INFO"}, "Nothing under the cursor")
+            return {"CANCELLED"}
+        self._picked = replace(picked, aim=aim._replace(through=False))
+        room = context.region.width, context.region.height
+        STATE.menu = Menu(menu_entries(context, picked), viewport.event_pixel(event), room)
+        self._light(context, aim.depth)
+        context.window_manager.modal_handler_add(self)
+        return {"RUNNING_MODAL"}
+
+    @reports_errors
+    def modal(self, context: Context, event: Event) -> Outcome:
+        menu, key = STATE.menu, event.type if event.value == "PRESS" else ""
+        is_gone = context.region is None or not (STATE.hover and STATE.hover.shows_current_geometry)
+        if (
+            menu is None
+            or is_gone
+            or key in ("ESC", "MIDDLEMOUSE")
+            or event.type == "WINDOW_DEACTIVATE"
+        ):
+            return self._end(context, None)
+        under = menu.entry_at(viewport.event_pixel(event))
+        if key in ("LEFTMOUSE", "RIGHTMOUSE"):
+            return self._end(context, under, event.shift)
+        if key in ("RET", "NUMPAD_ENTER"):
+            return self._end(context, menu.active, event.shift)
+        if key in _DIGITS[: len(menu.entries)]:
+            return self._end(context, _DIGITS.index(key), event.shift)
+        if key in _STEPS:
+            self._light(context, menu.active + _STEPS[key])
+        elif event.type == "MOUSEMOVE" and under not in (None, menu.active):
+            self._light(context, under)
+        return {"RUNNING_MODAL"}
+
+    def _light(self, context: Context, entry: int) -> None:
+        STATE.menu.activate(entry)
+        hover.show(context, _at_depth(self._picked, STATE.menu.active))
+
+    def _end(self, context: Context, entry: int | None, toggles: bool = False) -> Outcome:
+        self.cancel(context)
+        if entry is None:
+            return {"CANCELLED"}
+        picking.select(context, _at_depth(self._picked, entry), "XOR" if toggles else "SET")
+        clicks.push_undo()
+        return {"FINISHED"}
+
+    def cancel(self, _context: Context) -> None:
+        STATE.menu = None
+        hover.clear()
+
+
+def _at_depth(picked: Pick, depth: int) -> Pick:
+    return replace(picked, aim=picked.aim._replace(depth=depth))
+
+
+class RAYPICK_OT_choose(InViewport):
+    bl_idname = "raypick.choose"
+    bl_label = "Pick from List"
+    bl_description = "Select an entry of the list, without showing it"
+    bl_options = {"INTERNAL", "UNDO"}
+
+    location: IntVectorProperty(description="Pixel that the list is for", size=2)
+    depth: IntProperty(description="Number of the entry")
+    ignore_backfaces: options.ignore_backfaces_property()
+
+    @reports_errors
+    def execute(self, context: Context) -> Outcome:
+        settings = {"depth": self.depth, "ignore_backfaces": self.ignore_backfaces}
+        aim = picking.aim_at(context, tuple(self.location), **settings)
+        picking.select(context, picking.pick(context, aim, find_all=True), "SET")
+        return {"FINISHED"}
+
+
+CLASSES = RAYPICK_OT_list, RAYPICK_OT_choose
