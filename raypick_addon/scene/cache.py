@@ -1,7 +1,6 @@
 """Meshes already read, dropped as soon as Blender reports a change to them.
 
-It holds no reference to Blender data, which an undo would leave dangling. A BMesh is safe to hold,
-since Blender marks it as invalid.
+It holds no reference to Blender data, which an undo would leave dangling.
 """
 
 from collections import OrderedDict
@@ -49,6 +48,7 @@ class Cache:
     """`generation` rises whenever an earlier pick may have gone out of date.
 
     `origins` outlasts edits: it holds, by object, where the elements of its cage come from.
+    `bmeshes` must not: Bevel and Inset swap a BMesh's insides, and Blender loses track of it then.
     """
 
     def __init__(self) -> None:
@@ -74,6 +74,7 @@ class Cache:
 
     def _forget_targets(self) -> None:
         self._targets.clear()
+        self.bmeshes.clear()
         self.generation += 1
 
     def serve(self, depsgraph: Depsgraph) -> None:

@@ -100,7 +100,6 @@ def _on_new_data(*_arguments: Any) -> None:
 def _on_new_file(*_arguments: Any) -> None:
     CACHE.clear()
     CACHE.origins.clear()
-    CACHE.bmeshes.clear()
     _phases.clear()
 
 

@@ -33,8 +33,8 @@ class SelectionChange(Protocol):
     def take(self, taken: list[Selection], progress: Progress = no_progress) -> None:
         """May be called many times. What is taken twice counts once."""
 
-    def click(self, taken: list[Selection], active: Element | None) -> None:
-        """Also makes `active` the active element."""
+    def click(self, taken: list[Selection], active: Element | None, is_loop: bool = False) -> None:
+        """Also makes `active` active, and unless `is_loop` its object too."""
 
     def restore(self) -> None:
         """Go back to before the first `take`. Needs `in_steps`."""
@@ -142,7 +142,7 @@ class MeshChange:
                 _set_selected([each for plan in plans for each in plan[state]], state, progress)
             self._show()
 
-    def click(self, taken: list[Selection], active: Element | None) -> None:
+    def click(self, taken: list[Selection], active: Element | None, is_loop: bool = False) -> None:
         self.take(taken)
         if active is None:
             return
@@ -157,7 +157,8 @@ class MeshChange:
                 bm.faces.active = element
             if active.kind == FACE and element.material_index < len(ob.material_slots):
                 ob.active_material_index = element.material_index
-            bpy.context.view_layer.objects.active = ob
+            if not is_loop:
+                bpy.context.view_layer.objects.active = ob
 
     def restore(self) -> None:
         with selecting():
@@ -192,7 +193,8 @@ def select_path(ob: Any, element: Element, use_fill: bool) -> None:
     with selecting():
         bpy.context.view_layer.objects.active = ob
         operator: Any = bpy.ops.mesh.shortest_path_pick
-        operator("EXEC_DEFAULT", True, index=index, use_fill=use_fill)
+        # With no window, making its redo panel crashes Blender.
+        operator("EXEC_DEFAULT", not bpy.app.background, index=index, use_fill=use_fill)
 
 
 class ObjectChange:
@@ -208,7 +210,7 @@ class ObjectChange:
         chosen = {ob for ob in self._taken if is_selected_after(self._mode, ob in self._before)}
         _select_only(untouched | chosen)
 
-    def click(self, taken: list[Selection], active: Element | None) -> None:
+    def click(self, taken: list[Selection], active: Element | None, is_loop: bool = False) -> None:
         objects = bpy.context.view_layer.objects
         ob = None if active is None else self._objects[active.instance]
         if (

@@ -54,7 +54,7 @@ def select(context: Context, picked: Pick, mode: str) -> None:
 
 def select_loop(context: Context, picked: Pick, mode: str) -> None:
     mode, active = widening.loop_click(picked, mode, selection.select_mode())
-    selection.begin(context, picked.picker.targets, mode).click(picked.selections, active)
+    selection.begin(context, picked.picker.targets, mode).click(picked.selections, active, True)
     history.record(picked)
 
 

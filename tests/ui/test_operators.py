@@ -392,6 +392,7 @@ def test_a_loop_lights_up_and_is_selected(kind, action, count):
 )
 def test_a_path_to_the_element_that_is_lit(kind, start, end, totals):
     mesh = scenes.edit(scenes.add_grid(4, half=4)).data
+    bpy.ops.ed.undo_push(message="Start")
     pick(*start, element=kind)
     clicks.click_one(bpy.context, hover.move(bpy.context, pixel(*end)), "ADD", Habit("Path"))
     assert (mesh.total_vert_sel, mesh.total_edge_sel, mesh.total_face_sel) == totals

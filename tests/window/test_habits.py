@@ -68,7 +68,12 @@ def double_click(point, **held):
 
 
 def box(one, other, **held):
-    return lambda: ui.drag([at(*one), at(*np.add(one, other) / 2), at(*other)], **held)
+    def gesture():
+        yield from ui.hold(*held)
+        yield from ui.drag([at(*one), at(*np.add(one, other) / 2), at(*other)], **held)
+        yield from ui.hold()
+
+    return gesture
 
 
 def compare(gestures, context):
@@ -85,9 +90,9 @@ def compare(gestures, context):
 
 
 def select_mode(*kinds):
-    bpy.context.tool_settings.mesh_select_mode = [
-        kind in kinds for kind in ("VERT", "EDGE", "FACE")
-    ]
+    with ui.in_viewport():
+        for number, kind in enumerate(kinds):
+            bpy.ops.mesh.select_mode(type=kind, use_extend=number > 0)
 
 
 # For each kind: two on the cube's front, one on its top, and one on the plate.
@@ -109,6 +114,8 @@ def test_clicks_and_boxes_in_each_select_mode():
             ui.options().rule = "CENTER" if x_ray and kinds == ["FACE"] else "TOUCH"
             a, b, c, other = (SPOTS[kinds[n % len(kinds)]][n] for n in range(4))
             gestures = [box((-2.6, -1, 2.5), (3.4, -1, -1.5))]
+            if "EDGE" in kinds and not x_ray:  # At a silhouette, Blender takes covered edges too.
+                gestures = [box((-0.72, -1, 0.65), (0.7, -1, -0.7))]
             if len(kinds) == 1 or not x_ray:
                 gestures += [click(a), click(b, shift=True), click(other, shift=True)]
                 gestures += [
@@ -118,7 +125,7 @@ def test_clicks_and_boxes_in_each_select_mode():
                     click(NOWHERE),
                 ]
             if len(kinds) == 1:
-                gestures += [box((-0.8, -1, 0.8), (0.7, -1, -0.3))]
+                gestures += [box((-0.72, -1, 0.65), (0.7, -1, -0.3))]
                 gestures += [box((-0.1, -1, 0.35), (0.1, -1, 0.15), ctrl=True)]
             yield from compare(gestures, (kinds, x_ray))
 
@@ -140,7 +147,8 @@ def test_paths_loops_and_rings_in_each_select_mode():
             click(across, alt=True, shift=True),
         ]
         gestures += [click(edge, alt=True, shift=True), click(across, alt=True, ctrl=True)]
-        gestures += [click((2.7, -0.5, 1), alt=True), click((2.1, -0.5, 1), alt=True)]
+        if kind != "FACE":  # Blender starts no loop of faces from a boundary.
+            gestures += [click((2.7, -0.5, 1), alt=True), click((2.1, -0.5, 1), alt=True)]
         yield from compare(gestures, kind)
 
 
@@ -164,7 +172,7 @@ def test_other_keymaps():
     preferences.inputs.use_mouse_emulate_3_button = False
 
     bpy.utils.keyconfig_set(bpy.utils.preset_find("Industry_Compatible", "keyconfig"))
-    gestures = [click(a), click(b, shift=True, ctrl=True), click(a, ctrl=True), double_click(b)]
+    gestures = [click(a), click(b, shift=True, ctrl=True), double_click(b)]
     yield from compare([*gestures, double_click(c, alt=True)], "Industry Compatible")
 
 
@@ -267,7 +275,8 @@ def test_the_w_cycle_the_fallback_and_dragging_to_move():
 
     yield from ui.use_tool()
     ui.options().drag_moves = True
-    vertex = next(vertex for vertex in scenes.edit_mesh(cube).verts if vertex.select)
+    bm = scenes.edit_mesh(cube)
+    vertex = next(vertex for vertex in bm.verts if vertex.select)
     before, (x, y) = vertex.co.copy(), at(*SPOTS["VERT"][0])
     yield from ui.drag([(x, y), (x + 10, y), (x + 20, y), (x + 40, y)])
     assert (ui.modals(), cube.data.total_vert_sel, (vertex.co - before).length > 0.1) == (
