@@ -6,7 +6,17 @@ from pathlib import Path
 import bpy
 import numpy as np
 
-from benchmarks import cages, elements, hovering, many_rays, report, single_picks, subjects
+from benchmarks import (
+    cages,
+    clean_up,
+    elements,
+    free_rays,
+    hovering,
+    many_rays,
+    report,
+    single_picks,
+    subjects,
+)
 from tests import scenes
 
 
@@ -39,6 +49,8 @@ def main():
         "elements": elements.run,
         "cages": cages.run,
         "objects": hovering.many_objects,
+        "rays": lambda: free_rays.run(arguments.model),
+        "clean-up": lambda: clean_up.run(arguments.model),
         "hard": single_picks.hard_shapes,
         "scaling": single_picks.scaling,
     }

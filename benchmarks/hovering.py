@@ -1,6 +1,7 @@
 """The add-on's own work for one mouse move: the pick, and the arrays that it will draw."""
 
 from contextlib import contextmanager
+from functools import partial
 
 import bpy
 import numpy as np
@@ -9,7 +10,7 @@ import raypick_addon
 from benchmarks import report, subjects
 from raypick_addon import api
 from raypick_addon.ui import hover
-from tests import scenes
+from tests import scenes, shapes
 
 
 def viewport_view():
@@ -58,3 +59,36 @@ def many_objects():
     places = np.random.default_rng(0).uniform(-3, 3, (2000, 3))
     many, _ = mouse_moves([scenes.link("Ring", mesh, location=p, scale=[0.2] * 3) for p in places])
     report.share("Mouse move over 2,000 instances : over one 1M-triangle mesh", many, one)
+    small_objects()
+
+
+def small_objects():
+    scenes.clear()
+    vertices, faces = subjects.arrays(subjects.ring(400))
+    places = np.random.default_rng(0).uniform(-1.2, 1.2, (1500, 3))
+    scenes.clear()
+    many = [scenes.add(vertices * 0.05, faces, location=place) for place in places]
+    starts = np.arange(len(places))[:, None, None] * len(vertices)
+    one = scenes.add(
+        (vertices * 0.05 + places[:, None]).reshape(-1, 3), (faces + starts).reshape(-1, 3)
+    )
+    view, frame = subjects.view(), shapes.box(0, 0, subjects.WIDTH, subjects.HEIGHT)
+    for name, work in (
+        ("`face_map` of", lambda objects: api.face_map(objects, view)),
+        ("Visible-only box over", lambda objects: api.faces_in_region(objects, view, frame)),
+    ):
+        times = report.best(partial(work, many), partial(work, one), repeats=3)
+        report.share(f"{name} 1,500 small objects : the same as one mesh", *times, 2)
+    bpy.data.objects.remove(one)
+
+    def move_one():
+        many[7].location.x += 1e-3
+        bpy.context.view_layer.update()
+
+    with in_viewport(many) as pixels:
+        moved = warm = 0
+        for pixel in pixels[:30]:
+            hovering = partial(hover.move, bpy.context, pixel)
+            moved += report.best(hovering, before=move_one, repeats=2)[0]
+            warm += report.best(hovering, repeats=2)[0]
+    report.share("Hover after one of them has moved : a warm one", moved / 30, warm / 30, 5)

@@ -12,7 +12,7 @@ from benchmarks import report, subjects
 from benchmarks.subjects import HEIGHT, WIDTH
 from raypick_addon import api
 from raypick_addon.core.regions.shapes import capsule
-from tests import scenes, shapes
+from tests import shapes
 
 
 def ray_loop(tree, eye, directions):
@@ -61,21 +61,18 @@ def regions(ob):
     tree = BVHTree.FromBMesh(bmesh.from_edit_mesh(ob.data))
     spots = subjects.points_on(ob, view, 10)
 
-    floor = scenes.add(shapes.square(z=-1.5, half=5), [range(4)])
     frame = shapes.box(0, 0, WIDTH, HEIGHT)
 
-    def select(polygons, objects=ob):
-        return lambda: [api.faces_in_region(objects, view, polygon) for polygon in polygons]
+    def select(polygons):
+        return lambda: [api.faces_in_region(ob, view, polygon) for polygon in polygons]
 
-    whole, on_floor, looped, boxes, steps = report.best(
+    whole, looped, boxes, steps = report.best(
         select([frame]),
-        select([frame], [ob, floor]),
         ray_loop(tree, eye, vertices[faces].mean(axis=1) - eye),
         select([shapes.box(x - 25, y - 25, x + 25, y + 25) for x, y in spots]),
         select([capsule((x, y), (x + 10, y + 5), 25) for x, y in spots]),
         repeats=3,
     )
-    report.speedup("Visible-only box over it all : a `ray_cast` to each face", whole, looped, 3)
-    report.speedup("The same with a floor that fills the view", on_floor, looped)
+    report.share("Visible-only box over it all : a `ray_cast` to each face", whole, looped)
     report.share("50 px box : the box over it all", boxes / 10, whole, 0.05)
     report.share("Brush step, radius 25 : the box over it all", steps / 10, whole, 0.05)

@@ -3,6 +3,7 @@
 import bpy  # isort: skip
 import bmesh
 import numpy as np
+from mathutils import Matrix
 
 from tests import shapes
 
@@ -51,12 +52,41 @@ def add_monkey(**properties):
     return bpy.context.view_layer.objects.active
 
 
+def add_cube(**properties):
+    bpy.ops.mesh.primitive_cube_add(**properties)
+    return bpy.context.view_layer.objects.active
+
+
+def add_bored_block(sides=32, rings=12):
+    """Triangles of a block with a deep blind bore from the top, a bore through it, and a cavity."""
+    block, bm = add_cube(size=4), bmesh.new()
+    for radius, depth, place in ((0.15, 4, (-1, 0, 0.5)), (0.4, 5, (1, 0, 0)), (0.3, 1, (0, 1, 0))):
+        shape = {"radius1": radius, "radius2": radius, "depth": depth, "segments": sides}
+        bmesh.ops.create_cone(bm, cap_ends=True, matrix=Matrix.Translation(place), **shape)
+    lengthwise = [edge for edge in bm.edges if edge.calc_length() > 0.9]
+    bmesh.ops.subdivide_edges(bm, edges=lengthwise, cuts=rings)
+    cutter = link("Cutter", bpy.data.meshes.new("Cutter"))
+    bm.to_mesh(cutter.data)
+    for kind, settings in (("BOOLEAN", {"object": cutter}), ("TRIANGULATE", {})):
+        bpy.ops.object.modifier_apply(modifier=add_modifier(block, kind, **settings).name)
+    bpy.data.objects.remove(cutter)
+    return block
+
+
 def add_camera(location=(0, 0, 10), **settings):
     camera = link("Camera", bpy.data.cameras.new("Camera"), location=location)
     for key, value in settings.items():
         setattr(camera.data, key, value)
     bpy.context.scene.camera = camera
     return camera
+
+
+def set_up_cycles(width, height):
+    """One sample, through the very centre of each pixel."""
+    scene = bpy.context.scene
+    scene.render.engine, scene.render.resolution_percentage = "CYCLES", 100
+    scene.render.resolution_x, scene.render.resolution_y = width, height
+    scene.cycles.samples, scene.cycles.use_denoising, scene.cycles.filter_width = 1, False, 0.01
 
 
 def add_modifier(ob, kind, on_cage=True, **settings):
@@ -104,6 +134,57 @@ def add_shape_key(ob, offset, value):
         point.co = np.add(point.co, offset)
     key.value = value
     return key
+
+
+def _empty(kind):
+    return lambda: bpy.ops.object.empty_add(type=kind, radius=1)
+
+
+def _light(kind):
+    return lambda: bpy.ops.object.light_add(type=kind)
+
+
+def _shown_as(display, **properties):
+    def add():
+        ob = add_cube()
+        for key, value in {"display_type": display, **properties}.items():
+            setattr(ob, key, value)
+
+    return add
+
+
+def _rig(style):
+    def add():
+        bpy.ops.object.armature_add()
+        bpy.context.view_layer.objects.active.data.display_type = style
+
+    return add
+
+
+# What adds each kind of object that has no solid surface, and a point on what is drawn of it.
+DRAWN = {
+    "plain axes": (_empty("PLAIN_AXES"), (-0.8, 0, 0)),
+    "arrows": (_empty("ARROWS"), (0, 0.8, 0)),
+    "single arrow": (_empty("SINGLE_ARROW"), (0, 0, 0.9)),
+    "circle": (_empty("CIRCLE"), (0.7, 0, 0.7)),
+    "empty cube": (_empty("CUBE"), (1, 1, 0.2)),
+    "sphere": (_empty("SPHERE"), (0, 0.7, 0.7)),
+    "cone": (_empty("CONE"), (0, 1.9, 0)),
+    "image": (_empty("IMAGE"), (0.5, 0.2, 0)),
+    "point": (_light("POINT"), (0.05, 0, 0)),
+    "sun": (_light("SUN"), (0, 0, -0.8)),
+    "spot": (_light("SPOT"), (0, 0, -0.8)),
+    "area": (_light("AREA"), (0.5, 0.3, 0)),
+    "camera": (lambda: bpy.ops.object.camera_add(rotation=(0, 0, 0)), (0.5, 0, -1.39)),
+    "bone": (_rig("OCTAHEDRAL"), (0, 0, 0.5)),
+    "stick": (_rig("STICK"), (0, 0, 0.7)),
+    "lattice": (lambda: bpy.ops.object.add(type="LATTICE"), (0.5, 0.5, 0.1)),
+    "curve": (lambda: bpy.ops.curve.primitive_bezier_circle_add(), (0.7, 0.7, 0)),
+    "edges": (lambda: bpy.ops.mesh.primitive_circle_add(), (-0.7, 0.7, 0)),
+    "wire": (_shown_as("WIRE"), (1, 1, 0.3)),
+    "bounds": (_shown_as("BOUNDS", display_bounds_type="SPHERE"), (0.7, 0.7, 0)),
+    "speaker": (lambda: bpy.ops.object.speaker_add(), (0, 0, 0)),
+}
 
 
 def edit(*objects):

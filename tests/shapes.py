@@ -102,5 +102,20 @@ def torus(around, across):
     return vertices, np.column_stack(quads)
 
 
+def shaft(sides, has_caps=True):
+    """Vertices and triangles of a slanted cylinder, as CAD programs split it."""
+    angles = np.arange(sides) * 2 * np.pi / sides
+    rim = 0.3 * np.column_stack([np.cos(angles), np.sin(angles), np.zeros(sides)])
+    vertices = np.vstack(
+        [rim - (0, 0, 1.2), rim + np.array([0, 0, 1.2]), (0, 0, -1.2), (0, 0, 1.2)]
+    )
+    one, other = np.arange(sides), (np.arange(sides) + 1) % sides
+    wall = split(np.column_stack([one, other, other + sides, one + sides]))
+    bottom = np.column_stack([other, one, np.full(sides, 2 * sides)])
+    top = np.column_stack([one, other, np.full(sides, sides + 1)]) + sides
+    turn = look_at((1, 0.2, 0.8))[:3, :3]
+    return vertices @ turn, np.vstack([wall, bottom, top]) if has_caps else wall
+
+
 def box(left, bottom, right, top):
     return [(left, bottom), (right, bottom), (right, top), (left, top)]

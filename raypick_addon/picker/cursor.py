@@ -8,11 +8,13 @@ from typing import NamedTuple
 import numpy as np
 
 from ..core.mesh.elements import EDGE, FACE, OBJECT, VERT, Element, Selection, merged
+from ..core.select.surface import Limits
 from ..core.trace.single_ray import Trace, Vector, world_normal
 from ..scene import edit_mesh
 from ..scene.cache import Owner
 from . import candidates
 from .candidates import Candidate
+from .objects import objects_at
 from .pipeline import Picker
 
 # In pixels, before the interface scale, as in Blender.
@@ -39,7 +41,8 @@ class Aim(NamedTuple):
 class Pick:
     """`candidates` are what stepping goes through.
 
-    `widened` is what a click takes in place of the chosen one: its loop, or what a brush covers.
+    `widened` is what a click takes in place of the chosen one: its loop, what a brush covers,
+    or its surface within `limits`.
     """
 
     aim: Aim
@@ -48,6 +51,7 @@ class Pick:
     candidates: list[Candidate]
     seconds: float
     widened: list[Selection] | None = None
+    limits: Limits | None = None
 
     @property
     def chosen(self) -> Candidate | None:
@@ -62,7 +66,7 @@ class Pick:
         if self.widened is not None or not self.taken:
             return self.widened or []
         groups = ((each.element.instance, [each.element.index]) for each in self.taken)
-        return [merged(self.taken[0].element.kind, groups)]
+        return [merged(OBJECT if self.is_of_objects else self.taken[0].element.kind, groups)]
 
     @property
     def is_of_objects(self) -> bool:
@@ -97,14 +101,12 @@ def candidates_at(
     picker: Picker, aim: Aim, point: tuple[float, float], find_all: bool
 ) -> tuple[Trace, list[Candidate]]:
     has_faces = FACE in aim.kinds or OBJECT in aim.kinds
+    find_all = find_all or bool(picker.targets.in_front)
     trace = picker.ray_at(point, not find_all) if has_faces else picker.bare_ray_at(point)
-    found = candidates.of_faces(trace)
+    found, column = candidates.of_faces(trace), np.array(point)[:, None]
     if OBJECT in aim.kinds:
-        nearest: dict[Owner, Candidate] = {}
-        for each in found:
-            nearest.setdefault(picker.targets.owners[each.element.instance], each)
-        return trace, list(nearest.values())
-    return trace, _with_wires(picker, aim, np.array(point)[:, None], found, find_all)
+        return trace, objects_at(picker, column, found, aim.reach / REACH)
+    return trace, _with_wires(picker, aim, column, found, find_all)
 
 
 def _with_wires(

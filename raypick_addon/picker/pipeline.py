@@ -1,12 +1,13 @@
 """Rays and regions of one view, against one set of targets."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
-from ..core.geometry.rays import Rays
+from ..core.geometry.rays import Rays, normalized
 from ..core.geometry.view import View, frustum_of
-from ..core.mesh.elements import FACE, OBJECT, Selection, merged
+from ..core.mesh.elements import FACE, ICON, LINE, OBJECT, Selection, merged
 from ..core.numeric.arrays import Floats, Mask
 from ..core.numeric.progress import Progress, no_progress, subtask
 from ..core.raster.rasterizer import Rasterizer
@@ -41,14 +42,13 @@ class Picker:
 
     def ray_at(self, point: tuple[float, float], nearest_only: bool) -> Trace:
         frustum = frustum_of(self.view)
-        options = {"backfaces": self.backfaces, "nearest_only": nearest_only}
+        options: Any = {"backfaces": self.backfaces, "nearest_only": nearest_only}
         return trace(self.targets.instances, frustum.rays, point, frustum.planes, **options)
 
 
-def free_ray(targets: Targets, origin: Floats, direction: Floats, **options: bool) -> Trace:
-    return trace(
-        targets.instances, Rays.single(origin, direction), (0, 0), np.empty((0, 4)), **options
-    )
+def free_ray(targets: Targets, origin: Floats, direction: Floats, **options: Any) -> Trace:
+    rays = Rays.single(origin, normalized(direction))
+    return trace(targets.instances, rays, (0, 0), np.empty((0, 4)), **options)
 
 
 class Region:
@@ -69,7 +69,12 @@ class Region:
 
 
 def regions_of(picker: Picker, kinds: tuple[str, ...], rule: str, through: bool) -> list[Region]:
-    """One for each kind of element. An object is taken by touching its faces."""
-    if kinds == (OBJECT,):
-        kinds, rule = (FACE,), "TOUCH"
-    return [Region(picker, kind, rule, through) for kind in kinds]
+    """One for each kind of element. An object is taken by touching anything that is drawn of it."""
+    if kinds != (OBJECT,):
+        return [Region(picker, kind, rule, through) for kind in kinds]
+    pickers, targets = [picker], picker.targets
+    if targets.in_front and not through:  # Only others that are In Front can hide them.
+        front = targets._replace(instances=targets.instances.only(targets.in_front))
+        pickers.append(replace(picker, targets=front))
+    drawn = [kind for kind in (LINE, ICON) if targets.instances.of_kind(kind).primitive_count]
+    return [Region(each, kind, "TOUCH", through) for each in pickers for kind in (FACE, *drawn)]

@@ -1,4 +1,4 @@
-"""From the element under the cursor to all that a click takes: a loop, a ring or a circle."""
+"""From the element under the cursor to all that a click takes: a loop, a surface or a circle."""
 
 from dataclasses import replace
 from typing import Any
@@ -6,11 +6,14 @@ from typing import Any
 import numpy as np
 
 from ..core.geometry.view import frustum_of
-from ..core.mesh.elements import EDGE, FACE, VERT, Element, Selection
+from ..core.mesh.elements import EDGE, FACE, VERT, Element, Selection, merged
 from ..core.regions.shapes import capsule
-from ..scene import edit_mesh, loops
+from ..core.select.surface import DELIMITERS, Limits, surface_around
+from ..scene import edit_mesh, loops, topology
 from .cursor import Pick
 from .pipeline import regions_of
+
+__all__ = ["DELIMITERS", "Limits", "loop_click", "to_brush", "to_loop", "to_surface"]
 
 
 def _edge_of(picked: Pick) -> Any:
@@ -73,6 +76,33 @@ def loop_click(picked: Pick, mode: str, select_mode: tuple[str, ...]) -> tuple[s
     world = picked.picker.targets.instances[element.instance].to_world(centers)
     offsets = frustum_of(picked.picker.view).project(world).T - picked.aim.pixel
     return mode, Element(kind, element.instance, near[np.hypot(*offsets.T).argmin()].index)
+
+
+def to_surface(picked: Pick, limits: Limits, before: Pick | None) -> Pick:
+    """What `before` lit under the same limits stays, for as long as the cursor is on it."""
+    if picked.chosen is None or picked.chosen.element.kind != FACE:
+        return picked
+    if before and before.limits == limits and _is_within(picked, before):
+        return replace(picked, widened=before.widened, limits=limits)
+    groups = []
+    for each in picked.taken:
+        _, number, face = each.element
+        mesh = picked.picker.targets.instances.meshes[number]
+        found = topology.of_object(edit_mesh.object_of(picked.owner(each)), mesh)
+        groups.append((number, surface_around(found, face, limits)))
+    return replace(picked, widened=[merged(FACE, groups)], limits=limits)
+
+
+def _is_within(picked: Pick, before: Pick) -> bool:
+    if (
+        before.picker.targets is not picked.picker.targets
+        or picked.aim.through
+        or before.aim.through
+    ):
+        return False
+    _, number, face = picked.chosen.element
+    faces = before.widened[0].indices.get(number)
+    return faces is not None and face in faces[faces.searchsorted(face) :][:1]
 
 
 def to_brush(picked: Pick, radius: float, rule: str) -> Pick:

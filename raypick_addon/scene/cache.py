@@ -4,7 +4,7 @@ It holds no reference to Blender data, which an undo would leave dangling.
 """
 
 from collections import OrderedDict
-from collections.abc import Hashable
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -29,8 +29,12 @@ class Owner(NamedTuple):
 
 
 class Targets(NamedTuple):
+    """`plain` has, by uid, the number of each object that is one instance and no more."""
+
     instances: InstanceSet
     owners: list[Owner]
+    in_front: Sequence[int] = ()
+    plain: Mapping[int, int] = {}
 
 
 @dataclass
@@ -49,6 +53,7 @@ class Cache:
 
     `origins` outlasts edits: it holds, by object, where the elements of its cage come from.
     `bmeshes` must not: Bevel and Inset swap a BMesh's insides, and Blender loses track of it then.
+    `before_moves` holds outdated targets, with what has since changed, but not in shape.
     """
 
     def __init__(self) -> None:
@@ -56,6 +61,7 @@ class Cache:
         self.reads = 0
         self.origins: dict[int, Any] = {}
         self.bmeshes: dict[int, Any] = {}
+        self.before_moves: dict[Hashable, tuple[Targets, set[int]]] = {}
         self._meshes: OrderedDict[Hashable, _Entry] = OrderedDict()
         self._targets: OrderedDict[Hashable, Targets] = OrderedDict()
         self._depsgraph = 0
@@ -66,7 +72,7 @@ class Cache:
 
     @property
     def is_empty(self) -> bool:
-        return not (self._meshes or self._targets)
+        return not (self._meshes or self._targets or self.before_moves)
 
     def clear(self) -> None:
         self._meshes.clear()
@@ -74,6 +80,7 @@ class Cache:
 
     def _forget_targets(self) -> None:
         self._targets.clear()
+        self.before_moves.clear()
         self.bmeshes.clear()
         self.generation += 1
 
@@ -84,16 +91,20 @@ class Cache:
             self.clear()
 
     def note_updates(self, depsgraph: Depsgraph) -> None:
+        kept = self.before_moves | {k: (t, set()) for k, t in self._targets.items() if t.plain}
         self._forget_targets()
-        if not self._meshes:
+        if not (self._meshes or kept):
             return
-        changed = set()
+        changed, moved = set(), set()
         for update in depsgraph.updates:
+            original = update.id.original
+            moved.add(original.session_uid)
             if update.is_updated_geometry:
-                original = update.id.original
                 changed.add(original.session_uid)
                 if isinstance(original, bpy.types.Object) and original.data:
                     changed.add(original.data.session_uid)
+        if moved and not changed:
+            self.before_moves = {key: (old, uids | moved) for key, (old, uids) in kept.items()}
         for key, entry in list(self._meshes.items()) if changed else ():
             if not entry.sources.isdisjoint(changed):
                 self._meshes.pop(key, None)

@@ -55,7 +55,7 @@ class Chooser:
             if homes and (scene or bpy.context.scene) not in homes:
                 depsgraph = self._depsgraph_of(homes[0])
         if render or self._phase.is_rendering:
-            _require_present_frame(ob, depsgraph)
+            require_present_frame(ob, depsgraph)
         return Evaluation(depsgraph, CACHE if _is_reported_on(ob, depsgraph) else None)
 
     def _depsgraph_of(self, scene: Scene) -> Depsgraph:
@@ -96,7 +96,7 @@ def _is_reported_on(ob: Object, depsgraph: Depsgraph) -> bool:
     return bool(ob.visible_get(view_layer=layer) or ob.hide_get(view_layer=layer))
 
 
-def _require_present_frame(ob: Object, depsgraph: Depsgraph) -> None:
+def require_present_frame(ob: Object, depsgraph: Depsgraph) -> None:
     frames = depsgraph.scene_eval.frame_current, depsgraph.scene.frame_current
     if frames[0] != frames[1] and animation.may_change(ob):
         raise UnavailableError(

@@ -22,6 +22,7 @@ BEFORE_UPDATE, AFTER_UPDATE = "depsgraph_update_pre", "depsgraph_update_post"
 BEFORE_FRAME, AFTER_FRAME = "frame_change_pre", "frame_change_post"
 _RENDER_STEPS = ("render_init", "render_pre", "render_stats", "render_post", "render_write")
 _RENDER_ENDS = ("render_complete", "render_cancel")
+RENDER_EVENTS = BEFORE_FRAME, AFTER_FRAME, *_RENDER_STEPS, *_RENDER_ENDS
 
 
 @dataclass
@@ -103,7 +104,7 @@ def _on_new_file(*_arguments: Any) -> None:
     _phases.clear()
 
 
-_EVENTS = BEFORE_UPDATE, AFTER_UPDATE, BEFORE_FRAME, AFTER_FRAME, *_RENDER_STEPS, *_RENDER_ENDS
+_EVENTS = BEFORE_UPDATE, AFTER_UPDATE, *RENDER_EVENTS
 _FIRST = {event: _first(event) for event in _EVENTS}
 _FIRST |= dict.fromkeys(("undo_post", "redo_post"), _on_new_data)
 _FIRST |= dict.fromkeys(("load_pre", "load_post"), _on_new_file)

@@ -1,7 +1,7 @@
 """Blender meshes as arrays, by the reads that are plain memory copies."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any
 
 import bmesh
@@ -39,11 +39,16 @@ def triangulated(mesh: Mesh) -> tuple[Floats, Ints, Ints]:
     return positions, *_split_polygons(mesh, loop_vertices)
 
 
-def _split_polygons(mesh: Any, loop_vertices: Ints) -> tuple[Ints, Ints]:
-    count = len(mesh.loop_triangles)
+def triangle_corners(mesh: Any) -> Ints:
+    """(n, 3) indices of face corners."""
     # Unsigned, as Blender stores them: any other type takes a path a hundred times slower.
-    loops = np.empty((count, 3), np.uint32)
+    loops = np.empty((len(mesh.loop_triangles), 3), np.uint32)
     mesh.loop_triangles.foreach_get("loops", loops.ravel())
+    return loops
+
+
+def _split_polygons(mesh: Any, loop_vertices: Ints) -> tuple[Ints, Ints]:
+    count = len(loops := triangle_corners(mesh))
     triangles, polygons = np.empty((3, count), np.int32), np.empty(count, np.int32)
     for chunk in chunks(count):
         triangles[:, chunk] = loop_vertices.take(loops[chunk].T)
@@ -91,14 +96,26 @@ def meshes_that_track_vertex_order() -> set[Any]:
     return found
 
 
+def is_edited(ob: Any) -> bool:
+    return bool(ob.mode == "EDIT" and ob.data.is_editmode)
+
+
+def plain_mesh(evaluated: Any) -> AbstractContextManager[Any]:
+    """An evaluated object's mesh, copied if it is held as a BMesh."""
+    mesh = evaluated.data
+    return evaluated_copy(evaluated) if (mesh.original or mesh).is_editmode else nullcontext(mesh)
+
+
 def read_evaluated(evaluated: Object, with_wires: bool = False) -> TriangleMesh:
     """The surface of Object Mode, where hidden faces show too."""
-    mesh: Any = evaluated.data
-    hidden: dict[str, Any] = dict.fromkeys((VERT, EDGE, FACE) if with_wires else (FACE,))
-    if not (mesh.original or mesh).is_editmode:
-        return read_elements(mesh, hidden)
-    with evaluated_copy(evaluated) as copy:  # It is held as a BMesh.
-        return read_elements(copy, hidden)
+    with plain_mesh(evaluated) as mesh:
+        return read_elements(mesh, dict.fromkeys((VERT, EDGE, FACE) if with_wires else (FACE,)))
+
+
+def read_converted(evaluated: Object) -> TriangleMesh:
+    """A curve, with its edges."""
+    with evaluated_copy(evaluated) as mesh:
+        return read_elements(mesh, dict.fromkeys((VERT, EDGE, FACE)))
 
 
 def hidden_elements(mesh: Any, with_wires: bool) -> dict[str, Mask | None]:

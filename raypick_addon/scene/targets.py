@@ -1,7 +1,7 @@
 """What can be picked: the objects that a script lists, or those that a viewport shows."""
 
-from collections.abc import Iterable, Iterator
-from itertools import islice
+from collections.abc import Iterable
+from operator import attrgetter
 from typing import Any, cast
 
 import bpy
@@ -12,19 +12,22 @@ from ..core.mesh.instances import InstanceSet, Occluders
 from ..core.mesh.triangles import TriangleMesh
 from ..core.numeric.errors import BadTypeError, BadValueError
 from . import cage, depsgraphs, reading
-from .cache import CACHE, Cache, Owner, Targets
+from .cache import CACHE, Owner, Targets
 from .depsgraphs import Evaluation
-from .edit_mesh import slot_name
+from .objects import drawn
+from .objects.evaluated import instances_of, surface_of
 from .views import require
 
 # Whether Blender's own click goes through a face of the cage that has no original.
 CLICKS_THROUGH_NEW_FACES = bpy.app.version >= (5, 0)
 # Blender reports no update when these change.
-_TYPE_TOGGLES = [
-    name
-    for name in SpaceView3D.bl_rna.properties.keys()  # noqa: SIM118
-    if name.startswith(("show_object_viewport_", "show_object_select_"))
-]
+_type_toggles = attrgetter(
+    *(
+        name
+        for name in SpaceView3D.bl_rna.properties.keys()  # noqa: SIM118
+        if name.startswith(("show_object_viewport_", "show_object_select_"))
+    )
+)
 
 
 def mesh_objects(objects: Any) -> list[Object]:
@@ -59,11 +62,13 @@ def of_objects(objects: list[Object], with_wires: bool = False) -> Targets:
         return targets
     chooser = depsgraphs.Chooser()
     chosen: dict[Any, Evaluation] = {ob.original: chooser.of(ob.original) for ob in objects}
-    meshes = _edit_meshes({ob: found for ob, found in chosen.items() if _is_edited(ob)}, with_wires)
+    meshes = _edit_meshes(
+        {ob: found for ob, found in chosen.items() if reading.is_edited(ob)}, with_wires
+    )
     surfaces = []
     for ob in (ob.original for ob in objects):
         evaluated = ob.evaluated_get(chosen[ob].depsgraph)
-        mesh = meshes.get(ob) or _evaluated_mesh(evaluated, ob, chosen[ob].cache, with_wires)
+        mesh = meshes.get(ob) or surface_of(evaluated, ob, chosen[ob].cache, with_wires)
         surfaces.append((mesh, evaluated.matrix_world, ob))
     targets = _assemble(surfaces)
     if shown and all(found == (shown, CACHE) for found in chosen.values()):
@@ -77,10 +82,6 @@ def _assemble(surfaces: list[tuple[TriangleMesh, Any, Any]]) -> Targets:
     CACHE.trim(in_use=meshes)
     instances = InstanceSet(meshes, np.array([matrix for _, matrix, _ in surfaces]))
     return Targets(instances, [Owner(ob.session_uid, ob.name) for _, _, ob in surfaces])
-
-
-def _is_edited(ob: Any) -> bool:
-    return bool(ob.mode == "EDIT" and ob.data.is_editmode)
 
 
 def _edit_meshes(chosen: dict[Any, Evaluation], with_wires: bool) -> dict[Object, TriangleMesh]:
@@ -97,39 +98,35 @@ def _edit_meshes(chosen: dict[Any, Evaluation], with_wires: bool) -> dict[Object
     return meshes
 
 
-def _evaluated_mesh(
-    evaluated: Any, owner: Object, cache: Cache | None, with_wires: bool = False
-) -> TriangleMesh:
-    """Keyed by the evaluated data, which linked duplicates and instances have in common."""
-    if cache is None:
-        return reading.read_evaluated(evaluated, with_wires)
-    data, original = evaluated.data, evaluated.original
-    sources = {block.session_uid for block in (owner, original, original.data) if block}
-    key = data.as_pointer(), data.session_uid
-    known = cache.mesh(key, sources, with_wires)
-    return known or cache.keep_mesh(key, sources, reading.read_evaluated(evaluated, with_wires))
-
-
-def in_viewport(context: Context, with_wires: bool = False) -> Targets:
-    """The edited meshes in Edit Mode, and else every surface that a click could select."""
+def in_viewport(context: Context, with_wires: bool = False, others_hide: bool = False) -> Targets:
+    """The edited meshes in Edit Mode, and else all that a click could select."""
     depsgraph = depsgraphs.of_viewport()
     space = cast(SpaceView3D, context.space_data)
-    toggles = tuple([getattr(space, name) for name in _TYPE_TOGGLES])
-    offset = _retopology_offset(space)
+    overlay = space.overlay
+    toggles = _type_toggles(space), overlay.show_overlays, overlay.show_extras, overlay.show_bones
+    offset = 0.0 if others_hide else _retopology_offset(space)
     key = context.mode, space.as_pointer(), space.local_view is None, toggles, offset, with_wires
     if targets := CACHE.targets(key):
         return targets
     if context.mode == "EDIT_MESH":
         targets = of_objects(edited_objects(context), with_wires)
-        covers = _placed(_solids(context, depsgraph)) if offset is not None else []
-        meshes, matrices = [mesh for mesh, _, _ in covers], [matrix for _, matrix, _ in covers]
-        occluders = Occluders(meshes, np.array(matrices), offset or 0)
+        occluders = _solids(context, depsgraph, offset)
         instances = targets.instances.behind(occluders, not CLICKS_THROUGH_NEW_FACES)
         targets = targets._replace(instances=instances)
     else:
-        targets = _assemble(_placed(_surfaces(depsgraph, set(context.selectable_objects))))
+        outdated = CACHE.before_moves.pop(key, None)
+        targets = outdated and drawn.after_moves(*outdated, context, depsgraph)
+        targets = targets or drawn.targets(context, depsgraph)
     CACHE.keep_targets(key, targets)
     return targets
+
+
+def culls_backfaces(context: Any) -> bool:
+    """Blender's Backface Culling, which its picking follows in Object Mode only."""
+    shading = context.space_data.shading
+    return bool(
+        context.mode == "OBJECT" and shading.type == "SOLID" and shading.show_backface_culling
+    )
 
 
 def is_x_ray(space: Any) -> bool:
@@ -152,26 +149,18 @@ def edited_objects(context: Context) -> list[Object]:
     return sorted(shown, key=lambda ob: ob.session_uid)  # Blender's order follows the active one.
 
 
-def _solids(context: Context, depsgraph: Depsgraph) -> Iterator[tuple[Object, Any]]:
-    others = {ob for ob in context.visible_objects if ob.mode != "EDIT"}
-    return _surfaces(depsgraph, {ob for ob in others if ob.display_type not in ("WIRE", "BOUNDS")})
-
-
-def _surfaces(depsgraph: Depsgraph, owners: set[Object]) -> Iterator[tuple[Object, Any]]:
-    """Each instance with the object that it selects. Curves and text come as mesh instances."""
-    instance: Any
-    for instance in depsgraph.object_instances:
-        if instance.object.type == "MESH" and instance.show_self:
-            owner = (instance.parent if instance.is_instance else instance.object).original
-            if owner in owners:
-                yield owner, instance
-
-
-def _placed(surfaces: Iterator[tuple[Object, Any]]) -> list[tuple[TriangleMesh, Any, Any]]:
-    return [
-        (_evaluated_mesh(instance.object, owner, CACHE), instance.matrix_world.copy(), owner)
-        for owner, instance in surfaces
+def _solids(context: Context, depsgraph: Depsgraph, offset: float | None) -> Occluders:
+    """The other objects that are displayed with a surface. None, for an offset of None."""
+    others = context.visible_objects if offset is not None else ()
+    owners = {
+        ob for ob in others if ob.mode != "EDIT" and ob.display_type not in ("WIRE", "BOUNDS")
+    }
+    found = [
+        (surface_of(instance.object, owner, CACHE), instance.matrix_world.copy())
+        for owner, instance in (instances_of(depsgraph, owners) if owners else ())
+        if instance.object.type == "MESH"
     ]
+    return Occluders([mesh for mesh, _ in found], np.array([m for _, m in found]), offset or 0)
 
 
 def objects_by_uid() -> dict[int, Object]:
@@ -180,6 +169,4 @@ def objects_by_uid() -> dict[int, Object]:
 
 def surface_material(context: Context, number: int, face: int) -> str:
     """The material of a face of an instance of `in_viewport`, in Object Mode."""
-    shown = _surfaces(depsgraphs.of_viewport(), set(context.selectable_objects))
-    _, instance = next(islice(shown, number, None))
-    return slot_name(instance.object, instance.object.data.polygons[face].material_index)
+    return drawn.material_name(context, depsgraphs.of_viewport(), number, face)

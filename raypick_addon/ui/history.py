@@ -3,11 +3,12 @@
 import math
 from typing import NamedTuple
 
-from ..picker.cursor import Pick
+from ..core.geometry.view import frustum_of
+from ..picker.cursor import Candidate, Pick
 from . import viewport
 from .state import STATE
 
-KIND_NAMES = {"VERT": "Vertex", "EDGE": "Edge", "FACE": "Face"}
+KIND_NAMES = {"VERT": "Vertex", "EDGE": "Edge", "FACE": "Face", "OBJECT": "Line"}
 
 Vector = tuple[float, float, float]
 
@@ -20,6 +21,12 @@ class Surface(NamedTuple):
     location: Vector
     normal: Vector
     barycentric: Vector | None
+    material: str
+    depth: float | None
+
+    @property
+    def element(self) -> str:
+        return element_name(self.kind, self.index)
 
 
 class Record(NamedTuple):
@@ -31,7 +38,18 @@ class Record(NamedTuple):
     seconds: float
 
 
-def record(picked: Pick) -> None:
+def element_name(kind: str, index: int) -> str:
+    return f"{KIND_NAMES[kind]} {index}" if kind != "OBJECT" else KIND_NAMES[kind]
+
+
+def depth_of(picked: Pick, candidate: Candidate) -> float | None:
+    """How far behind the nearest, in an orthographic view. A distance means nothing there."""
+    if frustum_of(picked.picker.view).is_perspective:
+        return None
+    return candidate.distance - min(each.distance for each in picked.candidates)
+
+
+def record(picked: Pick, material: str) -> None:
     found, surface = picked.trace, None
     if chosen := picked.chosen:
         where = (
@@ -39,6 +57,8 @@ def record(picked: Pick) -> None:
             chosen.location,
             picked.normal(chosen),
             chosen.hit and chosen.hit.barycentric,
+            material,
+            depth_of(picked, chosen),
         )
         surface = Surface(
             picked.owner(chosen).name, chosen.element.kind, chosen.element.index, *where

@@ -9,7 +9,7 @@ from bpy.types import Context
 
 from ..picker import highlight, widening
 from ..picker.cursor import Aim, Element, Pick
-from ..scene import edit_mesh, selection
+from ..scene import edit_mesh, selection, targets
 from ..scene.cache import CACHE
 from . import picking, viewport
 from .guard import quietly
@@ -49,8 +49,14 @@ class Hover:
 def _settings(context: Context) -> tuple[object, ...]:
     """All that a pick depends on but the cursor and the geometry."""
     chosen = options.current()
-    tool = chosen.through, chosen.ignore_backfaces, chosen.shape, chosen.radius, chosen.rule
-    return *tool, picking.aim_at(context, (0, 0)), picking.current_view(context)
+    tool: Any = chosen.through, chosen.ignore_backfaces, chosen.shape, chosen.radius, chosen.rule
+    tool += (options.widens() and options.limits(),)
+    return (
+        *tool,
+        targets.culls_backfaces(context),
+        picking.aim_at(context, (0, 0)),
+        picking.current_view(context),
+    )
 
 
 def _is_steady(context: Context, before: Hover, pixel: Pixel) -> bool:
@@ -74,9 +80,11 @@ def _next_aim(context: Context, pixel: Any, step: int, steady: Hover | None) -> 
     return picking.aim_at(context, pixel, depth=max(0, depth + step), after=after, **settings)
 
 
-def _pick(context: Context, aim: Aim, habit: Habit | None, is_stepping: bool) -> Pick:
-    chosen = options.current()
-    is_painting = chosen.shape == "BRUSH" and not is_stepping
+def _pick(
+    context: Context, aim: Aim, habit: Habit | None, is_stepping: bool, before: Pick | None
+) -> Pick:
+    chosen, widens = options.current(), options.widens()
+    is_painting = chosen.shape == "BRUSH" and not (is_stepping or widens)
     if habit and habit.is_loop:
         aim = aim._replace(kinds=("EDGE",), through=False, after=None)
     elif habit and not is_painting:
@@ -88,6 +96,8 @@ def _pick(context: Context, aim: Aim, habit: Habit | None, is_stepping: bool) ->
     if habit and habit.is_loop:
         of_faces = "FACE" in selection.select_mode()
         return widening.to_loop(picked, habit.action == "Ring", of_faces, habit.mode)
+    if widens:
+        return widening.to_surface(picked, options.limits(), before)
     return widening.to_brush(picked, chosen.radius, chosen.rule) if is_painting else picked
 
 
@@ -105,9 +115,10 @@ def move(
     spent = held & ({"ctrl"} if step else steady.spent if steady else set())
     aim = _next_aim(context, pixel, step, steady)
     STATE.hover = None  # So that a pick that fails leaves no old highlight.
-    picked = _pick(context, aim, habit or habits.foreseen(context, held - spent), is_stepping)
+    habit = habit or habits.foreseen(context, held - spent)
+    picked = _pick(context, aim, habit, is_stepping, before.pick if before else None)
 
-    looks_alike = before is not None and _look_alike(before.pick, picked)
+    looks_alike = before is not None and highlight.look_alike(before.pick, picked)
     layers = before.layers if before and looks_alike else highlight.layers(picked)
     STATE.hover = after = Hover(
         pane,
@@ -146,14 +157,6 @@ def note_click(context: Context, mode: str) -> None:
         move(context, shown.cursor, held=shown.held)
 
 
-def _look_alike(before: Pick, after: Pick) -> bool:
-    return (
-        before.picker.targets is after.picker.targets
-        and before.picker.view is after.picker.view
-        and highlight.identity(before) == highlight.identity(after)
-    )
-
-
 def _has_moved_visibly(before: Hover, after: Hover) -> bool:
     """The brush follows the cursor. Labels stay where they appeared until the hit changes."""
     follows_cursor = options.current().shape == "BRUSH" and before.cursor != after.cursor
@@ -162,12 +165,16 @@ def _has_moved_visibly(before: Hover, after: Hover) -> bool:
 
 def label(hover: Hover) -> str:
     picked = hover.pick
-    if picked.chosen is None or (picked.widened is not None and not hover.is_stepping):
+    if picked.chosen is None or (
+        picked.widened is not None and not (hover.is_stepping or picked.limits)
+    ):
         return ""
     words = [picked.owner(picked.chosen).name] if picked.is_of_objects else []
+    if picked.limits and not picked.limits.is_linked and "shift" in hover.held:
+        words.append(f"{math.degrees(picked.limits.crease):.3g}°")
     if hover.is_stepping or picked.aim.depth:
         words.append(f"{picked.aim.depth + 1} of {len(picked.candidates)}")
-    elif picked.aim.through and len(picked.candidates) > 1:
+    elif picked.aim.through and len(picked.candidates) > 1 and not picked.limits:
         kind = "OBJECT" if picked.is_of_objects else picked.chosen.element.kind
         words.append(f"{len(picked.candidates)} {_PLURALS[kind]}")
     return "   ".join(words)
@@ -181,10 +188,9 @@ def clear() -> None:
 
 def refresh_if_outdated(context: Context) -> None:
     """Called while drawing, where reading a mesh is not allowed. So a timer does the work."""
-    if STATE.hover is None or STATE.menu or viewport.is_changing_geometry(context.window):
-        return
-    # While the view turns the cursor's place is unknown, and the highlight stays on its face.
-    if viewport.is_running(context.window, "VIEW3D_OT"):
+    if viewport.is_busy(context.window):
+        STATE.hover = None  # Where the cursor will be afterwards is not known.
+    if STATE.hover is None or STATE.menu:
         return
     is_outdated = not STATE.hover.shows_current_geometry or STATE.hover.settings != _settings(
         context
@@ -201,7 +207,7 @@ def _refresh() -> None:
     with quietly(), bpy.context.temp_override(**where):
         if not viewport.is_in_use(bpy.context):
             clear()
-        elif not viewport.is_changing_geometry(where["window"]):
+        elif not viewport.is_busy(where["window"]):
             where["area"].tag_redraw()
             move(bpy.context, STATE.hover.cursor, held=STATE.hover.held)
 

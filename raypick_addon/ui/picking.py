@@ -34,10 +34,15 @@ def aim_at(context: Context, pixel: viewport.Pixel, element: str = "", **setting
 
 
 def picker_for(
-    context: Context, view: View, kinds: tuple[str, ...], ignore_backfaces: bool
+    context: Context,
+    view: View,
+    kinds: tuple[str, ...],
+    ignore_backfaces: bool,
+    others_hide: bool = False,
 ) -> Picker:
     with_wires = "VERT" in kinds or "EDGE" in kinds
-    return Picker(targets.in_viewport(context, with_wires), view, not ignore_backfaces)
+    backfaces = not (ignore_backfaces or targets.culls_backfaces(context))
+    return Picker(targets.in_viewport(context, with_wires, others_hide), view, backfaces)
 
 
 def pick(context: Context, aim: Aim, find_all: bool = False) -> Pick:
@@ -47,15 +52,17 @@ def pick(context: Context, aim: Aim, find_all: bool = False) -> Pick:
 
 def select(context: Context, picked: Pick, mode: str) -> None:
     active = picked.chosen.element if picked.chosen else None
+    if picked.limits and mode == "XOR":  # As a whole, by the face under the cursor.
+        mode = "SUB" if is_on_selected(picked) else "ADD"
     change = selection.begin(context, picked.picker.targets, mode, switch_to=picked.aim.kinds[0])
     change.click(picked.selections, active)
-    history.record(picked)
+    record(context, picked)
 
 
 def select_loop(context: Context, picked: Pick, mode: str) -> None:
     mode, active = widening.loop_click(picked, mode, selection.select_mode())
     selection.begin(context, picked.picker.targets, mode).click(picked.selections, active, True)
-    history.record(picked)
+    record(context, picked)
 
 
 def path_start(picked: Pick) -> Any:
@@ -73,6 +80,14 @@ def is_on_selected(picked: Pick) -> bool:
     if picked.is_of_objects:
         return bool(edit_mesh.object_of(owner).select_get())
     return bool(edit_mesh.elements_of(owner, kind)[index].select)
+
+
+def record(context: Context, picked: Pick) -> None:
+    # In Object Mode that takes a walk through the scene, so only when the sidebar can show it.
+    is_wanted = picked.chosen and (
+        not picked.is_of_objects or viewport.space(context).show_region_ui
+    )
+    history.record(picked, material_name(context, picked, picked.chosen) if is_wanted else "")
 
 
 def material_name(context: Context, picked: Pick, candidate: Candidate) -> str:

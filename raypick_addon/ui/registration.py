@@ -10,20 +10,22 @@ from bpy.app import handlers
 from ..scene import handlers as scene_handlers
 from . import hover
 from .interface import inspector, keymap, menus, options, preferences, status, tool
-from .operators import clicks, gesture, hovering, listing, modal_run, pick, region_selection
+from .operators import clicks, commands, gesture, hovering, listing, modal_run, pick
 from .overlay import layers
 from .state import STATE
 
 CLASSES: tuple[Any, ...] = (
     options.RayPickOptions,
+    options.RAYPICK_PT_surface,
     preferences.RayPickPreferences,
     *pick.CLASSES,
     *hovering.CLASSES,
     *listing.CLASSES,
     *clicks.CLASSES,
     *gesture.CLASSES,
-    *region_selection.CLASSES,
+    *commands.CLASSES,
     *inspector.CLASSES,
+    menus.RAYPICK_MT_visible,
 )
 
 _teardown = ExitStack()

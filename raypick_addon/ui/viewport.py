@@ -9,6 +9,9 @@ TOOLS = {"EDIT_MESH": "raypick.tool", "OBJECT": "raypick.object_tool"}
 # Named by family, because other add-ons may keep a harmless modal running all day.
 EDITING_OPERATORS = ("TRANSFORM_OT", "MESH_OT", "OBJECT_OT", "GIZMOGROUP_OT", "ANIM_OT")
 
+NAVIGATION = tuple(
+    f"VIEW3D_OT_{name}" for name in ("rotate", "move", "zoom", "dolly", "view_roll", "walk", "fly")
+)
 MODIFIERS = "shift", "ctrl", "alt", "oskey"
 
 Pixel = tuple[int, int]
@@ -95,8 +98,10 @@ def is_running(window: Any, *prefixes: str) -> bool:
     return any(op and op.bl_idname.startswith(prefixes) for op in window.modal_operators)
 
 
-def is_changing_geometry(window: Any) -> bool:
-    return bool(window.screen.is_animation_playing) or is_running(window, *EDITING_OPERATORS)
+def is_busy(window: Any) -> bool:
+    """Whether the user navigates, transforms or plays an animation."""
+    is_playing = bool(window.screen.is_animation_playing)
+    return is_playing or is_running(window, *EDITING_OPERATORS, *NAVIGATION)
 
 
 def selects_with_right(context: Context) -> bool:
@@ -120,6 +125,11 @@ def redraw_status_bar() -> None:
     """Python cannot reach the status bar's area, but clearing its text redraws it."""
     if workspace := bpy.context.workspace:
         workspace.status_text_set_internal(None)
+
+
+def shortened(text: str, letters: int) -> str:
+    text = " ".join(text.splitlines())
+    return text if len(text) <= letters else f"{text[: letters - 7]}…{text[-6:]}"
 
 
 def format_length(scene: Any, length: float) -> str:

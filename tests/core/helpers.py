@@ -29,6 +29,14 @@ def random_scene(rng, count=300):
     return InstanceSet(meshes, matrices), Soup(np.concatenate(corners), labels)
 
 
+def crowd(rng, size=20):
+    """Many instances of three meshes, of which one is scaled flat and one is not finite."""
+    meshes = [shapes.mesh_of_corners(rng.normal(size=(size, 3, 3)) * 0.15) for _ in range(3)]
+    matrices = np.array([shapes.random_matrix(rng) for _ in range(40)])
+    matrices[3, :, 2], matrices[5, 0, 0], matrices[11] = 0, np.nan, matrices[8]
+    return InstanceSet([meshes[number % 3] for number in range(40)], matrices)
+
+
 def cast(instances, origin, direction, **options):
     rays = Rays.single(np.array(origin, float), np.array(direction, float))
     return trace(instances, rays, (0, 0), np.empty((0, 4)), **options)

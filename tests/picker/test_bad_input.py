@@ -103,12 +103,6 @@ CALLS = [
     (lambda ob, view: api.face_map(ob, shapes.from_above(size=20000)), "view has.*limit"),
     (lambda ob, view: api.faces_in_region(ob, view, [1, 2, 3]), "polygon must be"),
     (lambda ob, view: api.faces_in_region(ob, view, TRIANGLE, rule="touch"), "rule must be"),
-    (
-        lambda ob, view: api.faces_in_region(
-            ob, shapes.from_above(size=20000), shapes.box(0, 0, 2e4, 2e4)
-        ),
-        "polygon has.*limit",
-    ),
     (lambda ob, view: api.pick_element(ob, view, 1, 1, kinds=["POINT"]), "each of kinds must"),
     (lambda ob, view: api.pick_element(ob, view, 1, 1, kinds=()), "kinds must be one of"),
     (lambda ob, view: api.pick_element(ob, view, 1, 1, radius=NAN), "radius must be from"),

@@ -1,6 +1,7 @@
 """What scripts and stored settings rely on, tooltips, and keys that clash with nothing."""
 
 import inspect
+import re
 
 import bpy
 import pytest
@@ -39,6 +40,14 @@ def test_released_names_are_still_there():
         "pick_element": "objects view x y kinds radius through",
         "elements_in_region": "objects view polygon kind through rule backfaces",
         "points_visible": "objects view points",
+        "cast_ray_all": "objects origin direction backfaces min_distance max_distance",
+        "cast_rays": "objects origins directions backfaces min_distance max_distance",
+        "occluded": "objects origins directions backfaces min_distance max_distance",
+        "snapshot": "source render exclude attributes",
+        "Snapshot": "",
+        "view_from_intrinsics": "K world_to_camera width height near far",
+        "surface_around": "object face crease spread delimit",
+        "unseen_faces": "objects views quality margin",
         "Element": "object kind index location",
         "Hit": "object face distance location normal triangle barycentric",
         "FaceMap": "face object distance",
@@ -106,5 +115,5 @@ def test_keys_take_nothing_from_blenders_keymaps(preset, settings):
         )
         assert not clashes & navigation, binding
         # A select tool does take the mouse buttons, and a modal its keys to end with.
-        if binding.operator in ("raypick.pick", "raypick.step", "raypick.list", "raypick.resize"):
+        if not re.search("select|finish|cancel|hover|leave|loop", binding.operator):
             assert not clashes, binding

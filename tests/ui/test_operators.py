@@ -147,7 +147,9 @@ def test_text_curves_and_instances():
     source, group = scenes.add_squares(0), bpy.data.collections.new("Group")
     group.objects.link(source)
     bpy.context.scene.collection.objects.unlink(source)
-    scenes.link("Holder", None, instance_type="COLLECTION", instance_collection=group)
+    scenes.link(
+        "Holder", None, instance_type="COLLECTION", instance_collection=group
+    ).empty_display_size = 0.01
     scatterer = scenes.add([(0, 3, 0), (3, 3, 0)], [], name="Scatterer")
     scenes.add_nodes(
         scatterer,
@@ -164,7 +166,7 @@ def test_text_curves_and_instances():
     ]:
         pick(*point)
         assert selected_objects() == [name]
-    assert CACHE.reads == reads + 5  # The two cubes are one, and the scatterer has its points.
+    assert CACHE.reads == reads + 6  # The two cubes are one; the scatterer has points, read twice.
 
     source.data.transform(np.diag([0.1, 0.1, 0.1, 1]).tolist())
     source.data.update()
@@ -196,10 +198,13 @@ def test_the_menu_names_object_face_material_and_distance(in_edit_mode):
 def test_the_inspector_and_the_cursor(tmp_path):
     ob = scenes.edit(scenes.add_squares(0, name="Slope", rotation_euler=(0.4, 0, 0)))
     pick()
-    shown = dict(
-        row for group in inspector.rows(STATE.records[-1], bpy.context.scene) for row in group
+    record = STATE.records[-1]
+    shown = dict(inspector.hit_rows(record, bpy.context.scene) + inspector.ray_rows(record))
+    assert (shown["Object"], shown["Element"], shown["Tested"]) == (
+        "Slope",
+        "Face 0",
+        "2 triangles",
     )
-    assert (shown["Object"], shown["Face"], shown["Tested"]) == ("Slope", "0", "2 triangles")
     assert shown["Normal"] == "0.000, -0.389, 0.921"
     bpy.ops.raypick.cursor_to_hit()
     cursor = bpy.context.scene.cursor.matrix
@@ -233,7 +238,7 @@ def test_the_tools_and_what_their_keys_rely_on():
         assert not viewport_module.has_our_tool(bpy.context)
         bpy.ops.wm.tool_set_by_id(name=viewport_module.TOOLS[bpy.context.mode])
         assert viewport_module.has_our_tool(bpy.context)
-        assert not viewport_module.is_changing_geometry(bpy.context.window)
+        assert not viewport_module.is_busy(bpy.context.window)
 
 
 @pytest.mark.parametrize("mode", ["XOR", "ADD", "SUB", "SET"])

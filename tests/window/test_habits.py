@@ -114,7 +114,7 @@ def test_clicks_and_boxes_in_each_select_mode():
             ui.options().rule = "CENTER" if x_ray and kinds == ["FACE"] else "TOUCH"
             a, b, c, other = (SPOTS[kinds[n % len(kinds)]][n] for n in range(4))
             gestures = [box((-2.6, -1, 2.5), (3.4, -1, -1.5))]
-            if "EDGE" in kinds and not x_ray:  # At a silhouette, Blender takes covered edges too.
+            if kinds != ["VERT"] and not x_ray:  # At a silhouette, Blender takes covered ones too.
                 gestures = [box((-0.72, -1, 0.65), (0.7, -1, -0.7))]
             if len(kinds) == 1 or not x_ray:
                 gestures += [click(a), click(b, shift=True), click(other, shift=True)]

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ..numeric.arrays import Floats, Ints, gather
+from ..numeric.arrays import Floats, Ints, gather, product
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,13 +47,24 @@ class Rays:
 
     def into(self, inverse: Floats, location: Floats) -> "Rays":
         """The same rays in an object's space. The parameter t along them keeps its meaning."""
-        origin = self.origin.copy()
-        origin[:, 0] -= location  # First, so that a distant object loses no digits.
-        return Rays(inverse @ origin, inverse @ self.direction, self.center)
+        origin, direction = self.into_each(inverse[:, :, None], location[:, None])[..., 0]
+        return Rays(origin, direction, self.center)
+
+    def into_each(self, inverses: Floats, locations: Floats) -> Floats:
+        """From (3, 3, n) and (3, n) to (origin or direction, axis, column, n)."""
+        origin = np.repeat(self.origin[:, :, None], locations.shape[1], axis=2)
+        origin[:, 0] -= locations  # First, so that a distant object loses no digits.
+        fields = origin, self.direction[:, :, None]
+        return np.array([product(inverses[:, :, None], field) for field in fields])
 
 
 def lengths(vectors: Floats) -> Floats:
     return np.sqrt(vectors[0] * vectors[0] + vectors[1] * vectors[1] + vectors[2] * vectors[2])
+
+
+def normalized(vectors: Floats) -> Floats:
+    vectors = vectors / np.abs(vectors).max(axis=0)  # Or the squares could overflow or vanish.
+    return np.asarray(vectors / lengths(vectors))
 
 
 def columns(vectors: Floats, which: Ints) -> Floats:

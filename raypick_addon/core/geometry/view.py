@@ -55,6 +55,19 @@ class View:
     def height(self) -> int:
         return self._height
 
+    def project(self, points: Any) -> Floats:
+        """From (n, 3) world points to (n, 3): x, y and the depth along the view's axis.
+
+        In perspective, x and y are NaN for a point that is not in front of the eye.
+        """
+        world = checks.finite_array(points, "points", (None, 3)).T
+        with np.errstate(all="ignore"):
+            found = self._frustum.to_screen(world)
+        if self._frustum.is_perspective:
+            found[:2, found[2] <= 0] = np.nan
+        found[2] = self._frustum.depths(world)
+        return found.T.copy()
+
     def __repr__(self) -> str:
         kind = "perspective" if self._frustum.is_perspective else "orthographic"
         return f"<View {self.width}x{self.height}, {kind}>"
@@ -115,6 +128,11 @@ class Frustum:
             [self.rays.origin[:, 1], self.rays.direction[:, 1]], axis=1
         )
         return np.asarray(1 / (origin + direction * depth))
+
+    def depths(self, points: Floats) -> Floats:
+        """Of (3, n) world points, along the view's axis and in world units."""
+        axis = self.view_matrix[2:3]
+        return np.asarray(transform(-axis / np.linalg.norm(axis[0, :3]), points)[0])
 
     def project(self, points: Floats) -> Floats:
         """Pixel positions (2, n) of world points, which must be in front of the viewer."""

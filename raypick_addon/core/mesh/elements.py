@@ -10,6 +10,9 @@ from ..numeric.arrays import Ints, distinct
 
 VERT, EDGE, FACE, OBJECT = "VERT", "EDGE", "FACE", "OBJECT"
 MESH_KINDS = VERT, EDGE, FACE
+# What is drawn of an object besides its surface. An icon has its size on the screen.
+LINE, ICON = "LINE", "ICON"
+WIRE_CORNERS = {VERT: 1, EDGE: 2, ICON: 1, LINE: 2}
 
 
 class Element(NamedTuple):

@@ -3,6 +3,7 @@
 import numpy as np
 
 from ..numeric.arrays import Floats, Ints, distinct, run_starts
+from .adjacency import components
 from .primitives import Primitives
 from .triangles import TriangleMesh
 
@@ -14,15 +15,9 @@ def island_numbers(mesh: Primitives, which: Ints) -> Ints:
         return np.cumsum(np.diff(elements, prepend=elements[:1]) != 0, dtype=np.int64)
     keys = elements * mesh.positions.shape[1] + mesh.indices.take(which, axis=1)
     nodes = distinct(keys.ravel()).searchsorted(keys)
-    roots = np.arange(nodes.max(initial=-1) + 1)
-    while True:
-        corners = roots[nodes]
-        lowest = corners.min(axis=0)
-        if (corners == lowest).all():
-            return distinct(lowest).searchsorted(lowest)
-        np.minimum.at(roots, corners.ravel(), np.tile(lowest, len(nodes)))
-        while not np.array_equal(further := roots[roots], roots):
-            roots = further
+    links = np.array([np.tile(nodes[0], len(nodes) - 1), nodes[1:].ravel()])
+    lowest = components(nodes.max(initial=-1) + 1, links)[nodes[0]]
+    return distinct(lowest).searchsorted(lowest)
 
 
 def island_centers(mesh: Primitives, which: Ints, islands: Ints) -> Floats:

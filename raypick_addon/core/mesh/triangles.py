@@ -60,3 +60,7 @@ class TriangleMesh(Primitives):
         renumbered = gather(np.cumsum(is_used, dtype=np.int32) - 1, vertices)
         positions = self.rows.compress(is_used, axis=0).T[:3]
         return TriangleMesh(positions, renumbered, gather(self.faces, triangles))
+
+
+def no_triangles() -> TriangleMesh:
+    return TriangleMesh(np.empty((3, 0)), np.empty((3, 0), np.int32), np.empty(0, np.int32))

@@ -118,3 +118,18 @@ def _radix_order(keys: Ints) -> Ints:
     """In two rounds of numpy's 16-bit radix sort."""
     order = keys.astype(np.uint16).argsort(kind="stable")
     return gather(order, gather((keys >> 16).astype(np.uint16), order).argsort(kind="stable"))
+
+
+def grouped(keys: Ints) -> Iterator[tuple[int, Ints]]:
+    """Each value from 0 to 2**32 that occurs, with its places."""
+    is_small = keys.max(initial=0) < 1 << 16
+    order = keys.astype(np.uint16).argsort(kind="stable") if is_small else sort_order(keys)
+    starts = run_starts(gather(keys, order))
+    yield from zip(keys[order[starts]].tolist(), np.split(order, starts[1:]), strict=False)
+
+
+def product(matrices: Floats, vectors: Floats) -> Floats:
+    """(3, 3, ...) times (3, ...). Unlike BLAS, it rounds one product and a million alike."""
+    return np.asarray(
+        matrices[:, 0] * vectors[0] + matrices[:, 1] * vectors[1] + matrices[:, 2] * vectors[2]
+    )

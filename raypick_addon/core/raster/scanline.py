@@ -11,10 +11,13 @@ from .edge_functions import edge_functions, inside_edges
 from .projection import Pieces, Projection
 from .samples import Pairs, Samples
 from .screen_bounds import is_dense
+from .slivers import pairs_by_tree
 from .small_triangles import SmallTriangles
 
 # From this many cells across, it pays to look at a whole run before its samples.
 LONG_RUN = 8
+# Finding one point in a tree costs about as much as this many rows of a triangle.
+ROWS_PER_POINT = 4
 
 
 def pairs(projection: Projection, samples: Samples, limits: Floats, progress: Progress) -> Pairs:
@@ -45,6 +48,12 @@ def _by_rows(
         for values in (*pieces[:3], pieces.slack, left, right, bottom, top - bottom, nearest)
     )
     edges = edge_functions(x, y, slack)
+    if _are_slivers(x, y, heights, samples):
+        for owner, sample in pairs_by_tree(np.array([x, y]), slack, samples):
+            is_open = gather(nearest, owner) <= gather(limits, sample)
+            is_open &= inside_edges(gather(edges, owner), *samples.positions(sample))
+            yield triangles[owner[is_open]], sample[is_open]
+        return
 
     for batch in weighted_chunks(heights, 2 * CHUNK):
         progress(batch.start / len(heights))
@@ -61,6 +70,15 @@ def _by_rows(
         for owner, sample in _open_samples(piece, starts, counts, nearest, limits):
             inside = np.flatnonzero(inside_edges(gather(edges, owner), *samples.positions(sample)))
             yield gather(triangles, gather(owner, inside)), gather(sample, inside)
+
+
+def _are_slivers(x: Floats, y: Floats, heights: Ints, samples: Samples) -> bool:
+    """Whether they cross far more rows than there are samples, and cover few cells in each."""
+    rows = int(heights.sum(dtype=np.int64))
+    if rows < ROWS_PER_POINT * samples.count + 8 * CHUNK or rows < LONG_RUN**2 * len(heights):
+        return False
+    areas = np.abs((x[1] - x[0]) * (y[2] - y[0]) - (x[2] - x[0]) * (y[1] - y[0])) / 2
+    return bool(np.median(areas / heights) < LONG_RUN * samples.cell**2)
 
 
 def _near_first_without_repeats(pieces: Pieces, live: Ints, nearest: Floats) -> Ints:

@@ -43,7 +43,7 @@ def wires_within(
 ) -> Iterator[tuple[int, Instance, ScreenWires]]:
     """Batches that include all that reach a rectangle, with the number of their instance."""
     planes = rasterizer.frustum.planes_around(low, high)
-    for number, instance in rasterizer.instances.of_kind(kind).within(planes):
+    for instance in rasterizer.instances.of_kind(kind).within(planes):
         candidates = rasterizer.cull(instance.mesh, instance.local_planes(planes))
         for wires in project_wires(instance, rasterizer.frustum, candidates):
-            yield number, instance, wires
+            yield instance.number, instance, wires

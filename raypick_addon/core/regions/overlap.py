@@ -16,8 +16,6 @@ from .polygon import Polygon
 
 # In pixels. A triangle that reaches less far over an edge only borders on the region.
 NUDGE = 1e-6
-# As a share of the way from a corner to the centre.
-CORNER_INSET = 1 / 16
 
 
 class OverlapSamples(NamedTuple):
@@ -44,14 +42,6 @@ def sample_overlap(pieces: Pieces, polygon: Polygon, is_perspective: bool) -> Ov
     return _classified(
         np.concatenate(owners), np.concatenate(points, axis=1), polygon, is_perspective
     )
-
-
-def sample_corners(pieces: Pieces, polygon: Polygon, is_perspective: bool) -> OverlapSamples:
-    """A point just within each corner, for a triangle that may peek out from behind another."""
-    corners = np.array(_linear_corners(pieces, is_perspective))
-    points = corners + (_centers(corners)[:, None] - corners) * CORNER_INSET
-    owners = np.tile(np.arange(len(pieces.triangles)), 3)
-    return _classified(owners, points.reshape(3, -1), polygon, is_perspective)
 
 
 def _linear_corners(pieces: Pieces, is_perspective: bool) -> tuple[Floats, Floats, Floats]:

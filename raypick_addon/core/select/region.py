@@ -4,7 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..mesh.batches import Batch
 from ..mesh.elements import FACE
+from ..mesh.instances import Instance
 from ..numeric.arrays import CHUNK, Ints, Mask
 from ..numeric.progress import Progress, no_progress, subtask
 from ..raster.projection import EDGE_ON, Projection
@@ -12,7 +14,7 @@ from ..raster.rasterizer import Rasterizer
 from ..regions.overlap import sample_overlap
 from ..regions.polygon import Polygon
 from ..regions.rules import obeying
-from ..visibility.visible_faces import mark_visible
+from ..visibility.visible_faces import visible_faces
 from .wires_in_region import wires_touching
 
 
@@ -28,41 +30,43 @@ class RegionQuery:
         """The sorted elements that are taken, by the number of their instance."""
         if self.polygon.is_empty:
             return {}
-        step = subtask(progress, 0, 0.9)
-        if self.kind == FACE:
-            touching = self._faces_touching(step)
-        else:
-            touching = wires_touching(self.rasterizer, self.kind, self.polygon, self.through, step)
-        instances, frustum = self.rasterizer.instances.of_kind(self.kind), self.rasterizer.frustum
-        return {
-            number: obeying(self.rule, instances[number], frustum, self.polygon, found)
-            for number, found in touching.items()
-        }
+        step, frustum = subtask(progress, 0, 0.9), self.rasterizer.frustum
+        touching = self._faces_touching(step) if self.kind == FACE else self._wires_touching(step)
+        taken: dict[int, Ints] = {}
+        for instance, found in touching:
+            kept = obeying(self.rule, instance, frustum, self.polygon, found)
+            if isinstance(instance, Batch):
+                taken |= instance.by_member(kept)
+            else:
+                taken[instance.number] = kept
+        return taken
 
-    def _faces_touching(self, progress: Progress) -> dict[int, Ints]:
-        found = self.rasterizer.projections(self.polygon.low, self.polygon.high)
-        projections = {number: each for number, each in found if not each.instance.is_occluder}
-        taken = {
-            number: np.zeros(projection.instance.mesh.element_limit, bool)
-            for number, projection in projections.items()
-        }
+    def _wires_touching(self, progress: Progress) -> list[tuple[Instance, Ints]]:
+        found = wires_touching(self.rasterizer, self.kind, self.polygon, self.through, progress)
+        instances = self.rasterizer.instances.of_kind(self.kind)
+        return [(instances[number], elements) for number, elements in found.items()]
+
+    def _faces_touching(self, progress: Progress) -> list[tuple[Instance, Ints]]:
+        projections = self.rasterizer.projections(self.polygon.low, self.polygon.high)
         if self.through:
-            self._mark_touching(projections, taken, progress)
+            taken = self._touching(projections, progress)
         else:
-            mark_visible(self.rasterizer, projections, self.polygon, taken, progress)
-        return {number: np.flatnonzero(mask) for number, mask in taken.items()}
+            taken = visible_faces(self.rasterizer, projections, self.polygon, progress)
+        return [
+            (projection.instance, np.flatnonzero(flags))
+            for projection, flags in zip(projections, taken, strict=True)
+            if not projection.instance.is_occluder
+        ]
 
-    def _mark_touching(
-        self, projections: dict[int, Projection], taken: dict[int, Mask], progress: Progress
-    ) -> None:
-        for done, (number, projection) in enumerate(projections.items()):
-            candidates = projection.candidates
+    def _touching(self, projections: list[Projection], progress: Progress) -> list[Mask]:
+        taken = [np.zeros(each.instance.mesh.element_limit, bool) for each in projections]
+        for done, projection in enumerate(projections):
+            mesh, candidates = projection.instance.mesh, projection.candidates
             for step, pieces in enumerate(projection.pieces(candidates)):
                 samples = sample_overlap(pieces, self.polygon, projection.is_perspective)
                 touching = samples.piece[samples.inside]
                 if not self.rasterizer.backfaces:
                     touching = touching[projection.facing(pieces)[touching] > EDGE_ON]
-                taken[number][projection.instance.mesh.selected_by(pieces.triangles[touching])] = (
-                    True
-                )
+                taken[done][mesh.selected_by(pieces.triangles[touching])] = True
                 progress((done + step * CHUNK / len(candidates)) / len(projections))
+        return taken

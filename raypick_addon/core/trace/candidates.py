@@ -7,8 +7,9 @@ import numpy as np
 
 from ..geometry.boxes import cutting_planes, planes_along_ray
 from ..mesh.primitives import Primitives
-from ..numeric.arrays import Floats, Ints, chunks, gather, transform
+from ..numeric.arrays import Floats, Ints, chunks, gather, largest, smallest, transform
 from . import bvh_builder
+from .box_tree import BoxTree
 from .bvh import Bvh
 from .bvh_search import leaves_within, primitives_in
 from .cylinders import Cylinders
@@ -21,10 +22,22 @@ MANY_LEAVES = 128
 # Each lasts as long as its mesh. A tree of None marks a mesh that has been searched once.
 trees: WeakKeyDictionary[Primitives, Bvh | None] = WeakKeyDictionary()
 _cylinders: WeakKeyDictionary[Primitives, Cylinders] = WeakKeyDictionary()
+_box_trees: WeakKeyDictionary[Primitives, BoxTree] = WeakKeyDictionary()
 
 
 def index_bytes(mesh: Primitives) -> int:
-    return sum(held.nbytes for held in (trees.get(mesh), _cylinders.get(mesh)) if held)
+    return sum(held.nbytes for kept in (trees, _cylinders, _box_trees) if (held := kept.get(mesh)))
+
+
+def box_tree_of(mesh: Primitives, padding: float = 0.0) -> BoxTree:
+    if mesh not in _box_trees:
+        boxes = np.empty((6, mesh.count), mesh.rows.dtype)
+        for chunk in chunks(mesh.count):
+            corners = mesh.rows.take(mesh.indices[:, chunk], axis=0, mode="clip")
+            boxes[:3, chunk] = smallest(corners).T[:3] - padding
+            boxes[3:, chunk] = largest(corners).T[:3] + padding
+        _box_trees[mesh] = BoxTree(boxes)
+    return _box_trees[mesh]
 
 
 def near_ray(mesh: Primitives, origin: Floats, direction: Floats) -> Ints:

@@ -61,6 +61,7 @@ def trace(
     *,
     backfaces: bool = True,
     nearest_only: bool = False,
+    distances: tuple[float, float] | None = None,
 ) -> Trace:
     origin, direction = rays.one_at(*point)
     ray = Trace(instances, tuple(origin[:, 0].tolist()), tuple(direction[:, 0].tolist()), [], 0)
@@ -78,7 +79,9 @@ def trace(
             triangles = candidates[chunk]
             found = intersect(*local_ray, instance.mesh.corners(triangles), backfaces)
             for hit in _near_to_far(found, triangles, instance, number):
-                if keeps_point(limits, ray.location(hit)):
+                if keeps_point(limits, ray.location(hit)) and (
+                    not distances or distances[0] <= ray.distance(hit) <= distances[1]
+                ):
                     hits.append(hit)
                     if nearest_only:
                         hits = [min(hits)]

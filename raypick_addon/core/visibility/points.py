@@ -49,7 +49,7 @@ def _covered(
     limits = screen[2].copy()
     reach = SILHOUETTE_MARGIN / rasterizer.frustum.pixels_per_unit(np.maximum(limits, 1e-300))
     bounds = screen[:2].min(axis=1), screen[:2].max(axis=1)
-    for _, projection in rasterizer.projections(*bounds, SILHOUETTE_MARGIN):
+    for projection in rasterizer.projections(*bounds, SILHOUETTE_MARGIN):
         instance = projection.instance
         local_reach = reach * np.abs(instance.inverse).max()
         found = (

@@ -1,159 +1,191 @@
-"""Which faces show within a region: at a pixel centre, or at a point of their own."""
+"""Which faces show within a region.
 
-import math
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+A ray goes to the middle of each triangle. If another covers it there, that one's shadow is cut
+out, and each fragment that is left gets the same test, until one shows or none is left.
+"""
+
+from collections.abc import Iterator
+from itertools import chain
 
 import numpy as np
 
+from ..mesh.hits import NOTHING
 from ..mesh.triangles import NO_FACE
-from ..numeric.arrays import CHUNK, Floats, Ints, Mask, chunks, gather, largest
+from ..numeric.arrays import CHUNK, Floats, Ints, Mask, chunks, distinct
 from ..numeric.progress import Progress, subtask
 from ..raster.projection import EDGE_ON, Pieces, Projection
-from ..raster.rasterizer import (
-    MAX_SAMPLES_AT_ONCE,
-    NOTHING,
-    Rasterizer,
-    check_image_size,
-    faces_of,
-    grid_of,
-    pixel_tiles,
-    triangle_ids,
-)
-from ..raster.samples import even_groups
-from ..regions.overlap import OverlapSamples, sample_corners, sample_overlap
+from ..raster.rasterizer import Rasterizer
+from ..raster.screen_bounds import FLOAT32_ERROR
+from ..regions.overlap import NUDGE, sample_overlap
 from ..regions.polygon import Polygon
-from .tile_culling import Survey, survey
+from .fragments import Fragments, linear
+from .occlusion_map import OcclusionMap, Outlines, outlines_of
+from .shadows import MARGIN, shadow_lines
+from .sightlines import Sightlines
 
-# A face is covered only by one that is nearer by this share, so duplicates count alike.
-SAME_DEPTH = 1e-11
-
-_Sampler = Callable[[Pieces, Polygon, bool], OverlapSamples]
-
-
-def mark_visible(
-    rasterizer: Rasterizer,
-    projections: dict[int, Projection],
-    polygon: Polygon,
-    taken: dict[int, Mask],
-    progress: Progress,
-) -> None:
-    """`taken` has a flag for each face of each projected instance."""
-    pixels = _pixel_bounds(rasterizer, polygon)
-    settled = survey(rasterizer, projections, polygon, subtask(progress, 0, 0.25))
-    remaining = projections
-    if settled:
-        for number, triangles in settled.visible.items():
-            taken[number][projections[number].instance.mesh.selected_by(triangles)] = True
-        rasterizer = replace(rasterizer, instances=rasterizer.instances.only(settled.unsettled))
-        remaining = dict(rasterizer.projections(polygon.low, polygon.high))
-    rays = _Rays(rasterizer, remaining, polygon, taken, settled)
-    rays.cast_at_pixels(pixels, subtask(progress, 0.25, 0.25))
-    missing = {number: ~flags for number, flags in taken.items()}
-    rays.cast_at_own_points(missing, sample_overlap, subtask(progress, 0.5, 0.4))
-    bordering = {number: _bordering(projections[number], flags) for number, flags in taken.items()}
-    rays.cast_at_own_points(bordering, sample_corners, subtask(progress, 0.9, 0.1))
+# Cutting slivers with slivers would never end. A fragment that is thinner than the pixels of an
+# image this much finer is looked at through those pixels instead, once that is the cheaper way.
+FINENESS = 8
+FIRST_LENGTH = 2
+# So few fragments get some more cuts first.
+FEW, FREE_CUTS = 2000, 8
+MAX_FRAGMENTS = 1 << 19
+MAX_CUTS = 200
 
 
-def _flag_of_each(faces: Ints, flags: Mask) -> Mask:
-    """False for NO_FACE, also where a mesh has no other."""
-    return np.asarray(gather(flags, faces) & (faces != NO_FACE) if len(flags) else faces >= 0)
+def visible_faces(
+    rasterizer: Rasterizer, projections: list[Projection], polygon: Polygon, progress: Progress
+) -> list[Mask]:
+    """For each projection, a flag for each face."""
+    low, high = map(rasterizer.frustum.on_screen, (polygon.low, polygon.high))
+    outlines: list[list[Outlines]] = [[] for _ in projections]
+    for done, projection in enumerate(projections if (high > low).all() else ()):
+        for step, batch in enumerate(outlines_of(projection, low, high, rasterizer.backfaces)):
+            progress(0.3 * (done + step * CHUNK / len(projection.candidates)) / len(projections))
+            outlines[done] += [batch] * bool(len(batch.triangles))
+    if not any(outlines):
+        return [np.zeros(0, bool) for _ in projections]
+    occlusion = OcclusionMap([*chain(*outlines)], low, high, rasterizer.frustum)
+    sight = Sightlines(rasterizer, projections, outlines, occlusion)
+    del outlines
+    search, done = _Search(rasterizer, sight, occlusion, polygon), 0
+    share = 0.7 / max(1, sum(len(triangles) for _, triangles in sight.not_hidden()))
+    for whole in search.whole_triangles():
+        search.settle(whole, subtask(progress, 0.3 + share * done, share * len(whole)))
+        done += len(whole)
+    progress(1)
+    return sight.taken
 
 
-def _bordering(projection: Projection, taken: Mask) -> Mask:
-    """The faces that are not taken, but share a vertex with one that is."""
-    mesh, triangles = projection.instance.mesh, projection.candidates
-    is_shared, found = np.zeros(mesh.positions.shape[1], bool), np.zeros_like(taken)
-    faces = gather(mesh.faces, triangles)
-    is_taken = _flag_of_each(faces, taken)
-    inside, outside = (
-        triangles.compress(is_taken),
-        triangles.compress(~is_taken & (faces != NO_FACE)),
-    )
-    for chunk in chunks(len(inside)):
-        is_shared[gather(mesh.triangles, inside[chunk]).astype(np.intp)] = True
-    for chunk in chunks(len(outside)):
-        shares = largest(gather(is_shared, gather(mesh.triangles, outside[chunk])))
-        found[mesh.faces[outside[chunk].compress(shares)]] = True
-    return found
-
-
-def _pixel_bounds(rasterizer: Rasterizer, polygon: Polygon) -> tuple[int, int, int, int]:
-    left, bottom = (math.ceil(value - 0.5) for value in rasterizer.frustum.on_screen(polygon.low))
-    right, top = (math.floor(value + 0.5) for value in rasterizer.frustum.on_screen(polygon.high))
-    check_image_size(right - left, top - bottom, "polygon")
-    return left, bottom, right, top
-
-
-@dataclass(frozen=True)
-class _Rays:
-    """Marks the faces that rays find, among those that a survey has not settled."""
-
-    rasterizer: Rasterizer
-    projections: dict[int, Projection]
-    polygon: Polygon
-    taken: dict[int, Mask]
-    settled: Survey | None
-
-    def _mark(self, ids: Ints) -> None:
-        for number, _, faces in faces_of(self.rasterizer.instances, ids):
-            self.taken[number][faces] = True
-
-    def _may_show(self, x: Floats, y: Floats, depth: Floats) -> Mask:
-        frustum = self.rasterizer.frustum
-        in_view = (x >= 0) & (x <= frustum.width) & (y >= 0) & (y <= frustum.height)
-        return np.asarray(in_view & ~self.settled.hides(x, y, depth) if self.settled else in_view)
-
-    def cast_at_pixels(self, bounds: tuple[int, int, int, int], progress: Progress) -> None:
-        tiles = pixel_tiles(*bounds)
-        for done, tile in enumerate(tiles):
-            grid = grid_of(*tile)
-            step = subtask(progress, done / len(tiles), 1 / len(tiles))
-            depths, ids = self.rasterizer.nearest(grid, progress=step)
-            hits = np.flatnonzero(ids != NOTHING)
-            for chunk in chunks(len(hits), 8 * CHUNK):
-                x, y = grid.positions(hits[chunk])
-                counts = self.polygon.contains(x, y) & self._may_show(x, y, depths[hits[chunk]])
-                self._mark(ids[hits[chunk][counts]])
-
-    def cast_at_own_points(
-        self, wanted: dict[int, Mask], points_of: _Sampler, progress: Progress
+class _Search:
+    def __init__(
+        self, rasterizer: Rasterizer, sight: Sightlines, occlusion: OcclusionMap, polygon: Polygon
     ) -> None:
-        """Take each wanted face that nothing covers at one of its points."""
-        for points, owners in _joined(self._own_points(wanted, points_of), MAX_SAMPLES_AT_ONCE):
-            for group in even_groups(points[:2], points.shape[1]):
-                own = gather(owners, group.order)
-                limits = gather(points[2], group.order) * (1 - SAME_DEPTH)
-                _, covers = self.rasterizer.nearest(group, limits, own, progress)
-                self._mark(own[covers == NOTHING])
+        self._sight, self._map, self._polygon = sight, occlusion, polygon
+        self._frustum, self._backfaces = rasterizer.frustum, rasterizer.backfaces
+        self._low, self._high = map(self._frustum.on_screen, (polygon.low, polygon.high))
 
-    def _own_points(
-        self, wanted: dict[int, Mask], points_of: _Sampler
-    ) -> Iterator[tuple[Floats, Ints]]:
-        """Points (x y t, n) within the region and the view, and the triangle that each is on."""
-        for number, projection in self.projections.items():
-            triangles = projection.candidates
-            is_wanted = _flag_of_each(
-                gather(projection.instance.mesh.faces, triangles), wanted[number]
-            )
-            for pieces in projection.pieces(triangles.compress(is_wanted)):
+    def whole_triangles(self) -> Iterator[Fragments]:
+        waiting: list[Fragments] = []
+        for projection, triangles in self._sight.not_hidden():
+            if (instance := projection.instance).is_occluder:
+                continue
+            triangles = distinct(triangles) if projection.is_clipped else triangles
+            for pieces in projection.pieces(triangles[instance.mesh.faces[triangles] != NO_FACE]):
                 facing = projection.facing(pieces)
-                can_show = (np.abs(facing) if self.rasterizer.backfaces else facing) > EDGE_ON
-                piece, points, inside = points_of(pieces, self.polygon, projection.is_perspective)
-                usable = np.flatnonzero(inside & self._may_show(*points) & can_show[piece])
-                yield gather(points, usable), triangle_ids(number, pieces.triangles[piece[usable]])
+                shows = (np.abs(facing) if self._backfaces else facing) > EDGE_ON
+                owners = instance.ids(pieces.triangles)
+                found = Fragments.of_pieces(pieces, owners, projection.is_perspective)
+                inset = NUDGE + np.minimum(pieces.slack[shows], MARGIN)
+                waiting.append(self._framed(found.only(shows), inset))
+                if sum(map(len, waiting)) >= 2 * MAX_FRAGMENTS:
+                    yield Fragments.joined(waiting)
+                    waiting = []
+        if waiting:
+            yield Fragments.joined(waiting)
 
+    def _framed(self, fragments: Fragments, inset: Floats) -> Fragments:
+        """Within the view and the region's bounds."""
+        (left, bottom), (right, top), lines = self._low, self._high, []
+        for a, b, c in ((1, 0, -left), (-1, 0, right), (0, 1, -bottom), (0, -1, top)):
+            if ((a + b) * fragments.corners[abs(b)] + c).min(initial=np.inf) < inset.max(initial=0):
+                lines.append([np.full(len(inset), a), np.full(len(inset), b), c - inset])
+        return fragments.cut(np.array(lines), True) if lines else fragments
 
-def _joined(batches: Iterator[tuple[Floats, Ints]], size: int) -> Iterator[tuple[Floats, Ints]]:
-    """Join small batches into ones of about `size` points."""
-    while True:
-        points, owners, count = [], [], 0
-        for more_points, more_owners in batches:
-            points.append(more_points)
-            owners.append(more_owners)
-            count += len(more_owners)
-            if count >= size:
-                break
-        if not count:
+    def settle(self, whole: Fragments, progress: Progress) -> None:
+        pending, thin, rounds = [(whole, 0)], [], 0
+        while pending:
+            fragments, cuts = pending.pop()
+            progress(1 - 0.6**rounds)
+            parts, rounds = [], rounds + 1
+            for covered, points, covers in self._covered(fragments):
+                is_thin = _is_thin(covered, cuts if len(fragments) > FEW else cuts - FREE_CUTS)
+                thin.append(covered.only(is_thin))
+                parts.append(
+                    self._uncovered(covered.only(~is_thin), points[:, ~is_thin], covers[~is_thin])
+                )
+            pending += [(each, cuts + 1) for each in _regrouped(parts)]
+            if not pending or sum(map(len, thin)) > MAX_FRAGMENTS:
+                self._look_through_pixels(thin)
+                thin = []
+
+    def _covered(self, fragments: Fragments) -> Iterator[tuple[Fragments, Floats, Ints]]:
+        """Batches of those still in doubt, each with a point and the triangle that covers it."""
+        if not len(fragments):
             return
-        yield np.concatenate(points, axis=1), np.concatenate(owners)
+        points, is_inside = self._point_in_each(fragments)
+        covers = np.full(len(fragments), NOTHING, np.int64)
+        covers[is_inside] = self._sight.cast(
+            points.compress(is_inside, 1), fragments.owners[is_inside]
+        )
+        is_open = is_inside & ~self._sight.are_taken(fragments.owners)
+        fragments, points, covers = fragments.only(is_open), points[:2, is_open], covers[is_open]
+        for chunk in chunks(len(fragments), CHUNK // 4):
+            yield fragments.part(chunk), points[:, chunk], covers[chunk]
+
+    def _point_in_each(self, fragments: Fragments) -> tuple[Floats, Mask]:
+        """(x y z, n), and whether the fragment touches the region, which then holds its point."""
+        points = fragments.centers()
+        is_inside = self._polygon.contains(points[0], points[1])
+        if len(outside := np.flatnonzero(~is_inside)):
+            fragment, corners = fragments.only(~is_inside).fans()
+            for chunk in chunks(len(fragment)):
+                labels = outside[fragment[chunk]]
+                pieces = Pieces(labels, *corners[:, :, chunk], np.zeros(len(labels)))  # type: ignore[call-arg]
+                piece, found, inside = sample_overlap(pieces, self._polygon, False)
+                points[:, labels[piece[inside]]] = found[:, inside]
+                is_inside[labels[piece[inside]]] = True
+        return points, is_inside
+
+    def _uncovered(self, fragments: Fragments, points: Floats, covers: Ints) -> Fragments:
+        """What is left beside the covers' shadows, and may show."""
+        if not len(fragments):
+            return fragments
+        is_perspective = self._frustum.is_perspective
+        lines = shadow_lines(
+            self._sight.corners(covers),
+            self._sight.corners(fragments.owners),
+            points,
+            is_perspective,
+        )
+        if not len(rest := fragments.cut(lines, False)):
+            return rest
+        low, high = rest.bounds
+        near = linear(low[2], is_perspective) * (1 - FLOAT32_ERROR)
+        is_hidden = self._map.hides(self._map.lookups(low[:2], high[:2]), near)
+        return rest.only(~is_hidden & (rest.areas() > MARGIN / 100 * np.maximum(*(high - low)[:2])))
+
+    def _look_through_pixels(self, thin: list[Fragments]) -> None:
+        found: list[tuple[Floats, Ints]] = []
+        for fragments in _regrouped(thin):
+            fragments = fragments.only(~self._sight.are_taken(fragments.owners))
+            images = (1, FINENESS) if len(fragments) else ()
+            for batch in chain(*(fragments.lattice_points(times, MARGIN) for times in images)):
+                found.append(batch)
+                if sum(len(owners) for _, owners in found) > 2 * MAX_FRAGMENTS:
+                    self._cast_within_region(found)
+                    found = []
+        if found:
+            self._cast_within_region(found)
+
+    def _cast_within_region(self, batches: list[tuple[Floats, Ints]]) -> None:
+        points, owners = (np.concatenate(field, axis=-1) for field in zip(*batches, strict=True))
+        is_inside = self._polygon.contains(points[0], points[1])
+        self._sight.cast(points.compress(is_inside, 1), owners.compress(is_inside))
+
+
+def _is_thin(fragments: Fragments, cuts: int) -> Mask:
+    """With each cut that did not settle it, a longer fragment is worth its rows of pixels."""
+    if not 0 < cuts < MAX_CUTS:
+        return np.full(len(fragments), cuts > 0)
+    low, high = fragments.bounds
+    length = np.maximum(*(high - low)[:2]) * FINENESS
+    pixels = fragments.areas() * FINENESS**2
+    return np.asarray((pixels <= length + 4) & (length <= FIRST_LENGTH * 4.0 ** (cuts - 1)))
+
+
+def _regrouped(parts: list[Fragments]) -> Iterator[Fragments]:
+    """Rays cost least in large batches."""
+    if sum(map(len, parts)):
+        joined = Fragments.joined(parts)
+        yield from map(joined.part, chunks(len(joined), MAX_FRAGMENTS))

@@ -6,7 +6,7 @@ import bpy
 from bpy.types import Context
 
 from .. import viewport
-from . import keymap, preferences
+from . import keymap, options, preferences
 
 SINGLE_CLICK = "PRESS", "CLICK", "RELEASE"
 _OPERATORS = "mesh.loop_select", "mesh.edgering_select", "mesh.shortest_path_pick"
@@ -43,7 +43,8 @@ def find(
     for item in mesh_keymap.keymap_items:
         if item.idname in _OPERATORS and item.active and keymap.fits(item, button, values, held):
             habit = _habit_of(item)
-            return habit if habit.is_loop or preferences.ctrl_click() == "PATH" else None
+            has_paths = preferences.ctrl_click() == "PATH" and not options.widens()
+            return habit if habit.is_loop or has_paths else None
     return None
 
 

@@ -15,54 +15,72 @@ def _numbers(values: tuple[float, ...], digits: int = 4) -> str:
     return ", ".join(f"{round(value, digits) + 0:.{digits}f}" for value in values)
 
 
-def rows(record: history.Record, scene: Any) -> list[list[tuple[str, str]]]:
-    """(name, value) for the ray, the hit and the cost."""
-    ray = [
+def hit_rows(record: history.Record, scene: Any) -> list[tuple[str, str]]:
+    """(name, value)"""
+    if (surface := record.surface) is None:
+        return [("Object", "Nothing hit")]
+    length = surface.distance if surface.depth is None else surface.depth
+    return [
+        ("Object", surface.object_name),
+        ("Element", surface.element),
+        ("Material", surface.material or "None"),
+        ("Position", _numbers(surface.location, 3)),
+        ("Distance" if surface.depth is None else "Depth", viewport.format_length(scene, length)),
+    ]
+
+
+def ray_rows(record: history.Record) -> list[tuple[str, str]]:
+    found = [
         ("Pixel", f"{record.pixel[0]}, {record.pixel[1]}"),
         ("Origin", _numbers(record.origin, 3)),
         ("Direction", _numbers(record.direction, 3)),
     ]
-    hit = [("Object", "Nothing hit")]
     if surface := record.surface:
-        hit = [
-            ("Object", surface.object_name),
-            (history.KIND_NAMES[surface.kind], str(surface.index)),
-            ("Distance", viewport.format_length(scene, surface.distance)),
-            ("Position", _numbers(surface.location, 3)),
-            ("Normal", _numbers(surface.normal, 3)),
-        ]
+        found.append(("Normal", _numbers(surface.normal, 3)))
         if surface.barycentric:
-            hit.append(("Barycentric", _numbers(surface.barycentric, 3)))
-    cost = [
-        ("Tested", f"{record.triangles_tested:,} triangles"),
-        ("Time", f"{record.seconds * 1000:.2f} ms"),
-    ]
-    return [ray, hit, cost]
+            found.append(("Barycentric", _numbers(surface.barycentric, 3)))
+    found.append(("Tested", f"{record.triangles_tested:,} triangles"))
+    return [*found, ("Time", f"{record.seconds * 1000:.2f} ms")]
 
 
-class RAYPICK_PT_inspector(Panel):
-    bl_label = "Last Pick"
+def _draw_rows(layout: Any, rows: list[tuple[str, str]]) -> None:
+    column = layout.column(align=True)
+    for name, value in rows:
+        split = column.split(factor=0.35)
+        heading = split.row()
+        heading.alignment, heading.active = "RIGHT", False
+        heading.label(text=name)
+        split.label(text=value, translate=False)
+
+
+class _Sidebar(Panel):
     bl_space_type = "VIEW_3D"
     bl_region_type = "UI"
     bl_category = "RayPick"
 
+
+class RAYPICK_PT_inspector(_Sidebar):
+    bl_label = "Last Pick"
+
     def draw(self, context: Context) -> None:
-        layout = self.layout
-        if not STATE.records:
-            layout.label(text="No pick yet")
-            layout.operator("raypick.pick")
-        for group in rows(STATE.records[-1], context.scene) if STATE.records else ():
-            column = layout.box().column(align=True)
-            for name, value in group:
-                split = column.split(factor=0.35)
-                heading = split.row()
-                heading.alignment, heading.active = "RIGHT", False
-                heading.label(text=name)
-                split.label(text=value, translate=False)
-        layout.operator(RAYPICK_OT_cursor_to_hit.bl_idname, icon="CURSOR")
-        row = layout.row()
+        if STATE.records:
+            _draw_rows(self.layout, hit_rows(STATE.records[-1], context.scene))
+        else:
+            self.layout.label(text="No pick yet")
+            self.layout.operator("raypick.pick")
+        self.layout.operator(RAYPICK_OT_cursor_to_hit.bl_idname, icon="CURSOR")
+
+
+class RAYPICK_PT_ray(_Sidebar):
+    bl_label = "Ray"
+    bl_parent_id = "RAYPICK_PT_inspector"
+    bl_options = {"DEFAULT_CLOSED"}
+
+    def draw(self, _context: Context) -> None:
+        row = self.layout.row()
         row.prop(options.current(), "show_rays")
         row.operator(RAYPICK_OT_clear_rays.bl_idname, text="Clear", icon="X")
+        _draw_rows(self.layout, ray_rows(STATE.records[-1]) if STATE.records else [])
 
 
 class RAYPICK_OT_clear_rays(Operator):
@@ -102,4 +120,4 @@ class RAYPICK_OT_cursor_to_hit(Operator):
         return {"FINISHED"}
 
 
-CLASSES = RAYPICK_OT_clear_rays, RAYPICK_OT_cursor_to_hit, RAYPICK_PT_inspector
+CLASSES = RAYPICK_OT_clear_rays, RAYPICK_OT_cursor_to_hit, RAYPICK_PT_inspector, RAYPICK_PT_ray

@@ -47,8 +47,12 @@ _TOOL_BINDINGS = [
     Binding("raypick.step", "PAGE_DOWN", "", {"delta": 1}),
     Binding("raypick.step", "PAGE_UP", "", {"delta": -1}),
     Binding("raypick.list", "Q", "shift"),
+    Binding("raypick.angle", "WHEELUPMOUSE", "shift", {"delta": 1}),
+    Binding("raypick.angle", "WHEELDOWNMOUSE", "shift", {"delta": -1}),
     Binding("raypick.resize", "WHEELUPMOUSE", "shift", {"delta": 1}),
     Binding("raypick.resize", "WHEELDOWNMOUSE", "shift", {"delta": -1}),
+    Binding("raypick.toggle_through", "X", "shift alt"),
+    Binding("raypick.next_shape", "W", "shift alt"),
     Binding("raypick.cancel", "ESC", "any"),
     Binding("raypick.finish", "ESC"),
     Binding("raypick.finish", "RET"),
@@ -68,7 +72,7 @@ BINDINGS = {
     "Screen": _LEAVE,
 }
 # These watch events go by, and have no key to change.
-_WATCHERS = "raypick.hover", "raypick.leave", "raypick.loop"
+WATCHERS = "raypick.hover", "raypick.leave", "raypick.loop"
 
 
 def ensure_tool_keymap(name: str = TOOL_KEYMAP) -> Any:
@@ -94,7 +98,7 @@ def register() -> None:
         )
         # Blender turns an add-on's items round as it lays them over the default keymap.
         for binding in reversed(bindings):
-            value = "ANY" if binding.operator in _WATCHERS else "PRESS"
+            value = "ANY" if binding.operator in WATCHERS else "PRESS"
             modifiers = dict.fromkeys(binding.modifiers.split(), True)
             item = keymap.keymap_items.new(binding.operator, binding.key, value, **modifiers)
             for key, setting in binding.properties.items():
@@ -114,7 +118,7 @@ def revive_user_changes(operator: Any) -> None:
 
 def unregister() -> None:
     keyconfig = bpy.context.window_manager.keyconfigs.addon
-    for keymap, item in list(_our_items(keyconfig)):
+    for keymap, item in list(our_items(keyconfig)):
         keymap.keymap_items.remove(item)
     apply_changes()  # Now, while the emptied tool keymap is still there to empty the user's copy.
     for config in filter(None, (keyconfig, bpy.context.window_manager.keyconfigs.default)):
@@ -127,7 +131,7 @@ def apply_changes() -> None:
     bpy.context.window_manager.keyconfigs.update(keep_properties=True)
 
 
-def _our_items(keyconfig: Any) -> Iterator[tuple[Any, Any]]:
+def our_items(keyconfig: Any) -> Iterator[tuple[Any, Any]]:
     for keymap in filter(None, map(keyconfig.keymaps.get, BINDINGS)) if keyconfig else ():
         for item in keymap.keymap_items:
             if item.idname.startswith("raypick."):
@@ -178,19 +182,3 @@ def copy_to_fallback() -> None:
             copy.keymap_items.remove(item)
         for item in reversed([item for item in wanted.keymap_items if item.active]):
             copy.keymap_items.new_from_item(item)
-
-
-def draw(layout: Any, context: Context) -> None:
-    import rna_keymap_ui
-
-    keyconfig = context.window_manager.keyconfigs.user
-    heading = None
-    for keymap, item in _our_items(keyconfig):
-        if item.idname in _WATCHERS or keymap.name == FALLBACK_KEYMAP:
-            continue
-        if keymap.name != heading:
-            heading = keymap.name
-            column = layout.column()
-            column.label(text=heading)
-            column.context_pointer_set("keymap", keymap)
-        rna_keymap_ui.draw_kmi([], keyconfig, keymap, item, column, 0)

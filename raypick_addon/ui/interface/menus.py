@@ -3,7 +3,16 @@
 from typing import Any
 
 import bpy
-from bpy.types import Context
+from bpy.types import Context, Menu
+
+
+class RAYPICK_MT_visible(Menu):
+    bl_label = "Select Visible"
+
+    def draw(self, _context: Context) -> None:
+        for source, text in (("VIEW", "From View"), ("CAMERA", "From Camera")):
+            settings: Any = self.layout.operator("raypick.select_visible", text=text)
+            settings.source, settings.use_occluders = source, True
 
 
 def _draw(menu: Any, context: Context) -> None:
@@ -12,7 +21,8 @@ def _draw(menu: Any, context: Context) -> None:
     layout.operator_context = "INVOKE_REGION_WIN"
     layout.operator("raypick.pick")
     if context.mode == "EDIT_MESH":
-        layout.operator_menu_enum("raypick.select_visible", "source")
+        layout.menu(RAYPICK_MT_visible.__name__)
+        layout.operator_menu_enum("raypick.select_unseen", "source")
 
 
 def _menus() -> tuple[Any, ...]:

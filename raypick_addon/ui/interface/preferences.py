@@ -3,10 +3,10 @@
 from typing import Any, NamedTuple
 
 import bpy
-from bpy.props import BoolProperty, EnumProperty, FloatProperty, FloatVectorProperty
+from bpy.props import BoolProperty, EnumProperty, FloatProperty, FloatVectorProperty, StringProperty
 from bpy.types import AddonPreferences, Context
 
-from . import keymap
+from . import key_list
 
 ADDON = __package__.rsplit(".", 2)[0]
 LINE_WIDTH = 2.0
@@ -53,6 +53,10 @@ class RayPickPreferences(AddonPreferences):
         ),
     )
 
+    tool_options: StringProperty(
+        name="Tool Options", description="The options of the tool, as JSON", options={"HIDDEN"}
+    )
+
     def draw(self, context: Context) -> None:
         column = self.layout.column()
         column.use_property_split = True
@@ -62,7 +66,7 @@ class RayPickPreferences(AddonPreferences):
             for name in ("highlight_color", "covered_color", "ray_color"):
                 column.prop(self, name)
         column.prop(self, "line_width")
-        keymap.draw(self.layout, context)
+        key_list.draw(self.layout, context)
 
 
 def stored() -> Any:

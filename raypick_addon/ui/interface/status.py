@@ -8,9 +8,17 @@ from bpy.types import Context
 from .. import history, viewport
 from ..guard import quietly
 from ..state import STATE
-from . import keymap, options
+from . import habits, keymap, options
 
-_CLICK_WORDS = {"SET": "Pick", "ADD": "Add", "SUB": "Remove", "XOR": "Toggle", "AND": "Intersect"}
+MAX_HINTS = 4
+MAX_LETTERS = 20
+_WORDS = {"SET": "Pick", "ADD": "Add", "SUB": "Remove", "XOR": "Toggle", "AND": "Intersect"}
+_WORDS["TOOL"] = "Select"
+_SHORTCUTS = {
+    "raypick.list": "List",
+    "raypick.toggle_through": "Through",
+    "raypick.next_shape": "Shape",
+}
 _SHORT_NAMES = {
     "LEFTMOUSE": "LMB",
     "RIGHTMOUSE": "RMB",
@@ -23,59 +31,68 @@ _SHORT_NAMES = {
 }
 
 
-def _key_text(item: Any) -> str:
+def _keys_of(item: Any) -> viewport.Held:
+    return frozenset(key for key in viewport.MODIFIERS if getattr(item, key) == 1)
+
+
+def _key_text(item: Any, held: viewport.Held) -> str:
     """As text, because Blender's key icons leave out the modifiers of the wheel."""
-    held = [key.title() for key in ("shift", "ctrl", "alt", "oskey") if getattr(item, key) == 1]
+    missing = [key.title() for key in viewport.MODIFIERS if key in _keys_of(item) - held]
     key = _SHORT_NAMES.get(item.type) or item.bl_rna.properties["type"].enum_items[item.type].name
-    return " ".join([*held, key])
+    return " ".join([*missing, key])
+
+
+def _held_hints(context: Context, held: viewport.Held) -> list[tuple[str, str]]:
+    """What the select button does while these keys are down."""
+    button = "RIGHTMOUSE" if viewport.selects_with_right(context) else "LEFTMOUSE"
+    wanted = button, habits.SINGLE_CLICK, held
+    item = next((i for i in keymap.select_items(context) if keymap.fits(i, *wanted)), None)
+    click = item and _WORDS[item.properties.click_mode]
+    if habit := habits.foreseen(context, held):
+        click = habit.action
+    is_single = not habit or habits.find(context, *wanted)
+    found = [("Click" if is_single else "Double Click", click)] if click else []
+    return found + ([("Drag", _WORDS[item.properties.drag_mode])] if item else [])
 
 
 def hints(context: Context) -> list[tuple[str, str]]:
-    """(keys, what they do) for the present state."""
-    is_right = viewport.selects_with_right(context)
-    groups = []
+    """(keys, what they do): the few that apply now, with the modifier keys that are down."""
+    held = STATE.hover.held if STATE.hover else frozenset()
+    wheel = {"raypick.resize": "Radius"} if options.current().shape == "BRUSH" else {}
+    if options.widens():
+        wheel = {"raypick.angle": "Angle"} if options.current().extent == "SURFACE" else {}
     if STATE.drag:
-        groups.append((keymap.user_items("raypick.cancel"), "Cancel"))
+        actions = {"raypick.cancel": "Cancel"} | wheel
+    elif held:
+        actions = {"raypick.step": "Depth"} | wheel | _SHORTCUTS
     else:
-        picks = keymap.user_items("raypick.select_right" if is_right else "raypick.select")
-        groups += [([item], _CLICK_WORDS[item.properties.click_mode]) for item in picks]
-        groups.append((keymap.user_items("raypick.step"), "Depth"))
-        groups.append((keymap.user_items("raypick.list"), "List"))
-    if options.current().shape == "BRUSH":
-        groups.append((keymap.user_items("raypick.resize"), "Radius"))
-    if STATE.run and not STATE.drag:
-        ends = keymap.user_items("raypick.finish")
-        if is_right:
-            ends = [item for item in ends if item.type != "RIGHTMOUSE"]
-            ends += keymap.user_items("raypick.finish_left")
-        groups.insert(0, (ends, "Finish"))
-    return [
-        ("/".join(dict.fromkeys(map(_key_text, items))), words) for items, words in groups if items
-    ]
+        actions = {"raypick.finish": "Finish"} if STATE.run else {}
+        actions |= {"raypick.step": "Depth"} | (wheel or {"raypick.list": "List"})
+    found = _held_hints(context, held - STATE.hover.spent) if held and not STATE.drag else []
+    for operator, words in actions.items():
+        items = [item for item in keymap.user_items(operator) if not held or _keys_of(item) == held]
+        found += [(_key_text(item, held), words) for item in items[:1]]
+    return found[:MAX_HINTS]
 
 
-def last_hit(context: Context) -> str:
+def last_hit() -> str:
     if not STATE.records:
         return ""
     surface = history.last_surface()
     if surface is None:
         return "Nothing hit"
-    distance = viewport.format_length(context.scene, surface.distance)
-    element = f"{history.KIND_NAMES[surface.kind].lower()} {surface.index}"
-    return f"{surface.object_name}, {element}, {distance}"
+    return f"{viewport.shortened(surface.object_name, MAX_LETTERS)}, {surface.element.lower()}"
 
 
 def _draw(header: Any, context: Context) -> None:
     with quietly():
         # Another operator's own hints need the room.
-        is_busy = viewport.is_running(context.window, "VIEW3D_OT", *viewport.EDITING_OPERATORS)
-        if is_busy or not viewport.is_in_use(context):
+        if viewport.is_busy(context.window) or not viewport.is_in_use(context):
             return
         row = header.layout.row(align=True)
-        if text := last_hit(context):
+        row.label(text="  |  ".join(map(": ".join, hints(context))), translate=False)
+        if text := last_hit():
             row.label(text=text, icon="FACESEL", translate=False)
-        text = "  |  ".join(f"{keys}: {words}" for keys, words in hints(context))
-        row.label(text=text, translate=False)
 
 
 def register() -> None:

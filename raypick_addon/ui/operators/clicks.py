@@ -7,7 +7,7 @@ from bpy.types import Context, Event, Operator
 
 from ...picker.cursor import Pick
 from ...scene import selection
-from .. import history, hover, picking, viewport
+from .. import hover, picking, viewport
 from ..guard import Outcome, reports_errors
 from ..interface import habits
 from ..interface.habits import Habit
@@ -23,7 +23,7 @@ def push_undo() -> None:
 def click_one(context: Context, picked: Pick, mode: str, path: Habit | None) -> Outcome:
     if path and picked.chosen and (ob := picking.path_start(picked)):
         selection.select_path(ob, picked.chosen.element, path.action == "Fill")
-        history.record(picked)
+        picking.record(context, picked)
     else:
         picking.select(context, picked, mode)
         if picked.taken or mode in selection.CLEARING_MODES:  # Else nothing has changed.

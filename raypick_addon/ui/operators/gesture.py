@@ -101,7 +101,7 @@ class _Select(Operator):
         picked = hover.move(context, self._start, held=self._held, habit=habit)
         if habit and habit.is_loop:
             return clicks.click_loop(context, picked, habit)
-        if picked.widened is not None:  # The brush paints its circle.
+        if picked.widened is not None and not picked.limits:  # The brush paints its circle.
             self._begin_drag(context)
             return self._finish_drag(context, self._start)
         return clicks.click_one(context, picked, "ADD" if habit else self._click_mode(), habit)

@@ -28,7 +28,7 @@ class RAYPICK_OT_hover(InViewport):
         with quietly():
             if STATE.hover is None and viewport.is_fallback(context):
                 bpy.app.timers.register(keymap.copy_to_fallback)  # Not while Blender walks it.
-            if viewport.is_changing_geometry(context.window):
+            if viewport.is_busy(context.window):
                 hover.clear()
             else:
                 hover.move(context, event_pixel(event), held=viewport.held_keys(event))
@@ -89,7 +89,52 @@ class RAYPICK_OT_resize(Operator):
         return {"FINISHED"}
 
 
+class RAYPICK_OT_angle(Operator):
+    bl_idname = "raypick.angle"
+    bl_label = "Change Surface Angle"
+    bl_description = "Let the highlighted surface go over sharper or only over softer creases"
+    bl_options = {"INTERNAL"}
+
+    delta: IntProperty(name="Delta", description="Steps wider", default=1, options={"SKIP_SAVE"})
+
+    @classmethod
+    def poll(cls, context: Context) -> bool:
+        return viewport.poll(cls, context) and options.widens() and not options.limits().is_linked
+
+    @reports_errors
+    def invoke(self, context: Context, event: Event) -> Outcome:
+        options.change_crease(self.delta)
+        hover.move(context, event_pixel(event), held=viewport.held_keys(event))
+        context.area.tag_redraw()
+        return {"FINISHED"}
+
+
+class RAYPICK_OT_toggle_through(InViewport):
+    bl_idname = "raypick.toggle_through"
+    bl_label = "Toggle Through"
+    bl_description = "Switch between selecting what shows and selecting through"
+
+    def execute(self, context: Context) -> Outcome:
+        options.current().through = not options.current().through
+        context.area.tag_redraw()
+        return {"FINISHED"}
+
+
+class RAYPICK_OT_next_shape(InViewport):
+    bl_idname = "raypick.next_shape"
+    bl_label = "Next Shape"
+    bl_description = "Go on from box to lasso to brush"
+
+    def execute(self, context: Context) -> Outcome:
+        options.cycle("shape")
+        context.area.tag_redraw()
+        return {"FINISHED"}
+
+
 CLASSES = (
+    RAYPICK_OT_angle,
+    RAYPICK_OT_toggle_through,
+    RAYPICK_OT_next_shape,
     RAYPICK_OT_hover,
     RAYPICK_OT_leave,
     RAYPICK_OT_step,

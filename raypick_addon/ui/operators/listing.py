@@ -5,6 +5,7 @@ from dataclasses import replace
 from bpy.props import IntProperty, IntVectorProperty
 from bpy.types import Context, Event
 
+from ...picker import widening
 from ...picker.cursor import Pick
 from .. import history, hover, picking, viewport
 from ..guard import Outcome, reports_errors
@@ -22,10 +23,12 @@ _STEPS |= dict.fromkeys(("UP_ARROW", "PAGE_UP", "WHEELUPMOUSE"), -1)
 def menu_entries(context: Context, picked: Pick) -> list[list[str]]:
     entries = []
     for each in picked.candidates:
-        element = f"{history.KIND_NAMES[each.element.kind]} {each.element.index}"
+        element = history.element_name(each.element.kind, each.element.index)
         material = picking.material_name(context, picked, each) or "No Material"
-        distance = viewport.format_length(context.scene, each.distance)
-        entries.append([picked.owner(each).name, element, material, distance])
+        depth = history.depth_of(picked, each)
+        distance = viewport.format_length(context.scene, each.distance if depth is None else depth)
+        place = distance if depth is None else f"{distance} behind" if depth else "Nearest"
+        entries.append([picked.owner(each).name, element, material, place])
     return entries
 
 
@@ -90,7 +93,8 @@ class RAYPICK_OT_list(InViewport):
 
 
 def _at_depth(picked: Pick, depth: int) -> Pick:
-    return replace(picked, aim=picked.aim._replace(depth=depth))
+    picked = replace(picked, aim=picked.aim._replace(depth=depth))
+    return widening.to_surface(picked, options.limits(), None) if options.widens() else picked
 
 
 class RAYPICK_OT_choose(InViewport):

@@ -5,18 +5,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from bpy.props import EnumProperty
-from bpy.types import Context, Operator
+from bpy.types import Context
 
-from ...core.geometry.view import View, frustum_of
+from ...core.geometry.view import View
 from ...core.numeric.arrays import Floats
-from ...core.numeric.errors import BadValueError
 from ...core.numeric.progress import Progress, subtask
 from ...picker.pipeline import Region, regions_of
-from ...scene import selection, views
-from .. import picking, viewport
-from ..guard import Outcome, reports_errors
-from ..interface import options
+from ...scene import selection
+from .. import picking
 
 # Quicker work would only make the cursor flicker.
 SECONDS_BEFORE_PROGRESS = 0.4
@@ -56,9 +52,10 @@ class RegionSelection:
         ignore_backfaces: bool = False,
         in_steps: bool = False,
         element: str = "",
+        others_hide: bool = False,
     ) -> None:
         kinds = picking.kinds_of(context, element)
-        picker = picking.picker_for(context, view, kinds, ignore_backfaces)
+        picker = picking.picker_for(context, view, kinds, ignore_backfaces, others_hide)
         self._mode, self._picker, self._through = mode, picker, through
         self._prefers_whole_edges = rule == "TOUCH" and not in_steps
         self._regions = regions_of(picker, kinds, rule, through)
@@ -80,43 +77,3 @@ class RegionSelection:
             if selection.would_change(self._picker.targets, whole, self._mode):
                 return whole
         return region.add(polygons, progress)
-
-
-class RAYPICK_OT_select_visible(Operator):
-    bl_idname = "raypick.select_visible"
-    bl_label = "Select Visible"
-    bl_description = "Select every face that can be seen, however small"
-    bl_options = {"UNDO"}
-
-    source: EnumProperty(
-        name="Source",
-        description="Where to look from",
-        items=(
-            ("VIEW", "From View", "Select the faces that this viewport shows"),
-            ("CAMERA", "From Camera", "Select the faces that the scene camera sees"),
-        ),
-        options={"SKIP_SAVE"},
-    )
-    mode: options.mode_property(options={"SKIP_SAVE"})
-    ignore_backfaces: options.ignore_backfaces_property(options={"SKIP_SAVE"})
-
-    @classmethod
-    def poll(cls, context: Context) -> bool:
-        return viewport.poll(cls, context, ("EDIT_MESH",))
-
-    @reports_errors
-    def execute(self, context: Context) -> Outcome:
-        if self.source == "VIEW":
-            view = picking.current_view(context)
-        elif context.scene.camera is None:
-            raise BadValueError("the scene has no camera")
-        else:
-            view = views.view_from_camera(context.scene.camera, context.scene)
-        change = RegionSelection(
-            context, view, self.mode, element="FACE", ignore_backfaces=self.ignore_backfaces
-        )
-        change.take(context, [frustum_of(view).frame()])
-        return {"FINISHED"}
-
-
-CLASSES = (RAYPICK_OT_select_visible,)

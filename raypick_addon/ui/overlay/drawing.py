@@ -90,7 +90,7 @@ def text(words: str, x: float, y: float, color: Any) -> None:
 @contextmanager
 def blending() -> Iterator[None]:
     had_mask = gpu.state.depth_mask_get()
-    gpu.state.depth_mask_set(False)  # Or a fill would hide instance of its own outline.
+    gpu.state.depth_mask_set(False)  # Or a fill would hide part of its own outline.
     gpu.state.blend_set("ALPHA")
     try:
         yield

@@ -25,7 +25,13 @@ SMALL_FACE = 7
 MARKER_RADIUS = 6
 DOT_RADIUS = 3
 VERTEX_RADIUS = 4.5
-EDGE_WIDTH = 1.75
+ICON_RADIUS = 13
+# As multiples of the line width. An edge must stand out from the one that Blender draws there.
+WIDTHS = {"EDGE": 1.75, "OBJECT": 0.75}
+TINT = 0.13
+# Sets a bright line off from a light theme.
+HALO = 0.0, 0.0, 0.0, 0.4
+MAX_RINGS = 16
 
 _handlers: list[Any] = []
 
@@ -36,9 +42,9 @@ def _shown_hover(context: Context) -> Hover | None:
         return None
     if not viewport.is_in_use(context):
         return None
-    if current.pane.region == context.region.as_pointer():
+    if current.pane.region == context.region.as_pointer() or viewport.is_busy(context.window):
         hover.refresh_if_outdated(context)
-    return current if current.shows_current_geometry else None
+    return STATE.hover if current.shows_current_geometry else None
 
 
 def _pixel_size(frustum: Frustum, point: Floats) -> float:
@@ -49,21 +55,23 @@ def _pixel_size(frustum: Frustum, point: Floats) -> float:
 def draw_highlight(shown: Hover, frustum: Frustum, style: Style, view_distance: float) -> None:
     scale = viewport.interface_scale()
     for layer in reversed(shown.layers):
-        # An edge has to stand out from the line that Blender draws in the same place.
-        width = style.line_width * scale * (EDGE_WIDTH if layer.kind == "EDGE" else 1)
+        width = style.line_width * scale * WIDTHS.get(layer.kind, 1)
         if layer.is_covered and shown.pick.taken:
             period = (
                 DASH_PERIOD * scale * _pixel_size(frustum, np.array(shown.pick.taken[0].location))
             )
-            drawing.triangles(layer.triangles, (*style.covered, 0.2))
-            drawing.lines(highlight.dashed(layer.lines, period), (*style.covered, 1), width)
+            drawing.triangles(layer.triangles, (*style.covered, TINT))
+            dashes = highlight.dashed(layer.lines, period)
+            drawing.lines(dashes, HALO, width + 1.5 * scale)
+            drawing.lines(dashes, (*style.covered, 1), width)
             continue
         # Faintly everywhere, then strongly where nothing is in front.
         if not shown.pick.is_of_objects:
-            drawing.triangles(layer.triangles, (*style.highlight, 0.1))
+            drawing.triangles(layer.triangles, (*style.highlight, TINT / 3))
         drawing.lines(layer.lines, (*style.highlight, 0.25), width)
         with drawing.where_uncovered(view_distance):
-            drawing.triangles(layer.triangles, (*style.highlight, 0.35))
+            drawing.triangles(layer.triangles, (*style.highlight, TINT))
+            drawing.lines(layer.lines, HALO, width + 1.5 * scale)
             drawing.lines(layer.lines, (*style.highlight, 1), width)
 
 
@@ -75,15 +83,22 @@ def draw_hover_marks(shown: Hover, frustum: Frustum, style: Style, with_label: b
     chosen, scale = shown.pick.chosen, viewport.interface_scale()
     for layer in reversed(shown.layers):
         color = style.covered if layer.is_covered else style.highlight
-        radius = VERTEX_RADIUS if shown.pick.widened is None else DOT_RADIUS / 2
-        drawing.dots(_on_screen(frustum, layer.points[:, None]), radius * scale, (*color, 1))
+        centers = _on_screen(frustum, layer.points[:, None])
+        if layer.kind == "OBJECT" and centers.shape[1] <= MAX_RINGS:
+            for center in centers.T:
+                drawing.ring(center, ICON_RADIUS * scale, (*color, 1), style.line_width * scale)
+        else:
+            is_one = shown.pick.widened is None and layer.kind != "OBJECT"
+            drawing.dots(
+                centers, (VERTEX_RADIUS if is_one else DOT_RADIUS / 2) * scale, (*color, 1)
+            )
     spot = _on_screen(frustum, np.reshape(chosen.location, (3, 1, 1))) if chosen else np.empty(0)
     if not (spot.size and shown.layers):
         return
     x, y = spot[:, 0]
     layer = shown.layers[min(shown.pick.taken.index(chosen), len(shown.layers) - 1)]
     extent = _on_screen(frustum, layer.lines)
-    if extent.size and np.ptp(extent, axis=1).max() < SMALL_FACE * scale:
+    if extent.size and not layer.points.size and np.ptp(extent, axis=1).max() < SMALL_FACE * scale:
         color = style.covered if layer.is_covered else style.highlight
         drawing.ring((x, y), MARKER_RADIUS * scale, (*color, 1), style.line_width * scale)
     if with_label and (text := hover.label(shown)):

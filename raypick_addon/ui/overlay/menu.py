@@ -19,7 +19,8 @@ class Menu:
 
     def __init__(self, entries: list[list[str]], beside: Pixel, room: Pixel) -> None:
         self.entries = [
-            [str(number), *map(_shortened, row)] for number, row in enumerate(entries, 1)
+            [str(number), *(viewport.shortened(text, MAX_LETTERS) for text in row)]
+            for number, row in enumerate(entries, 1)
         ]
         self.active = self.first = 0
         scale = viewport.interface_scale()
@@ -63,11 +64,6 @@ class Menu:
             for column, text in enumerate(self.entries[self.first + row]):
                 drawing.text(text, x, y + 0.3 * self._row, (*color[:3], 1 if column else 0.6))
                 x += self._widths[column]
-
-
-def _shortened(text: str) -> str:
-    text = " ".join(text.splitlines())
-    return text if len(text) <= MAX_LETTERS else f"{text[: MAX_LETTERS - 9]}…{text[-8:]}"
 
 
 def _set_font() -> None:

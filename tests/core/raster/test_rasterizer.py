@@ -27,8 +27,8 @@ def assert_image_is_exactly_single_picks(instances, view, backfaces=True):
     points = [(x + 0.5, y + 0.5) for y in range(view.height) for x in range(view.width)]
     expected = one_by_one(instances, view, points, backfaces)
     engine = rasterizer(instances, view, backfaces)
-    np.testing.assert_array_equal(np.reshape(engine.image(), (3, -1)), expected)
-    np.testing.assert_array_equal(engine.at_points(np.array(points).T), expected)
+    np.testing.assert_array_equal(engine.image()[:3], expected)
+    np.testing.assert_array_equal(engine.at_points(np.array(points).T)[:3], expected)
     return expected[0]
 
 
@@ -72,7 +72,7 @@ def test_a_dense_cluster_of_points_with_outliers():
     )
     cluster = 50 + rng.uniform(-2e-3, 2e-3, (3000, 2))
     points = np.vstack([[(-1e6, 3), (99, 99)], cluster, np.full((2000, 2), 50.0)])
-    found = np.array(rasterizer(instances, view).at_points(points.T))
+    found = np.array(rasterizer(instances, view).at_points(points.T)[:3])
     np.testing.assert_array_equal(found[:, ::10], one_by_one(instances, view, points[::10]))
     assert (found[0, 2:] >= 0).all()
 
@@ -98,7 +98,7 @@ def test_points_on_needles(width):
     )
     mesh, view = shapes.mesh_of_corners(spikes), shapes.from_above(shapes.orthographic(half=0.1))
     points = reference.project(view, mesh.corners(slice(None)).mean(axis=1).T)[:, :2]
-    found = np.array(rasterizer(instances_of(mesh), view).at_points(points.T))
+    found = np.array(rasterizer(instances_of(mesh), view).at_points(points.T)[:3])
     np.testing.assert_array_equal(found, one_by_one(instances_of(mesh), view, points))
     assert (found[0] >= 0).mean() > 0.9
 

@@ -58,7 +58,7 @@ def test_visible_only_takes_each_face_that_a_pixel_shows(seed):
     rng = np.random.default_rng(seed)
     (instances, _), view = random_scene(rng), shapes.random_view(rng)
     outline = rng.uniform(-5, 45, (7, 2))
-    face, instance, _ = rasterizer(instances, view).image()
+    face, instance = np.reshape(rasterizer(instances, view).image()[:2], (2, view.height, -1))
     shown = {
         (instance[y, x], face[y, x])
         for y, x in np.argwhere(face >= 0)

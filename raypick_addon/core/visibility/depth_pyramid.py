@@ -1,0 +1,55 @@
+"""The greatest depth under a rectangle, in four lookups (Greene, Kass and Miller, 1993)."""
+
+import numpy as np
+
+from ..numeric.arrays import Floats, Ints, gather
+
+
+class Grid:
+    """Square cells over a rectangle, with a border of one cell that is outside it."""
+
+    def __init__(self, low: Floats, high: Floats, cell: float) -> None:
+        self.low, self.cell = low - cell, cell
+        self.columns, self.rows = (int(length / cell) + 3 for length in high - low)
+        self._shapes = [(self.rows, self.columns)]
+        while max(self._shapes[-1]) > 2:
+            self._shapes.append((-(-self._shapes[-1][0] // 2), -(-self._shapes[-1][1] // 2)))
+        self._widths = np.array([columns for _, columns in self._shapes], np.int32)
+        sizes = [rows * columns for rows, columns in self._shapes]
+        self._starts = np.cumsum([0, *sizes], dtype=np.int64).astype(np.int32)
+        # From the span of a rectangle in cells, the level at which it reaches two at the most.
+        spans = np.arange(max(self.rows, self.columns))
+        levels = np.ceil(np.log2(np.maximum(spans, 1))).astype(np.int32)
+        self._levels = np.minimum(levels, len(sizes) - 1)
+
+    def cells(self, points: Floats, inset: int = 0) -> Ints:
+        """(column row, n) of (x y, n). With an inset of 1, none is of the border."""
+        found = (points - self.low[:, None].astype(points.dtype)) / points.dtype.type(self.cell)
+        for values, size in zip(found, (self.columns, self.rows), strict=True):
+            values.clip(inset, size - 1 - inset, out=values)
+        return found.astype(np.int32)
+
+    def lookups(self, low: Ints, high: Ints) -> Ints:
+        """(4, n) places in a pyramid that cover each block of cells."""
+        level = gather(self._levels, np.maximum(*(high - low)))
+        (left, bottom), (right, top) = low >> level, high >> level
+        start, width = gather(self._starts, level), gather(self._widths, level)
+        bottom, top = start + bottom * width, start + top * width
+        return np.array([bottom + left, bottom + right, top + left, top + right])
+
+    def pyramid(self, depths: Floats) -> Floats:
+        """From a depth for each cell, a row at a time."""
+        levels = [depths.reshape(self.rows, self.columns)]
+        for _ in self._shapes[1:]:
+            level = levels[-1]
+            for _axis in range(2):
+                halved = level[::2].copy()
+                np.maximum(halved[: len(level) // 2], level[1::2], out=halved[: len(level) // 2])
+                level = halved.T
+            levels.append(level)
+        return np.concatenate([level.ravel() for level in levels])
+
+
+def greatest(pyramid: Floats, lookups: Ints) -> Floats:
+    a, b, c, d = gather(pyramid, lookups)
+    return np.asarray(np.maximum(np.maximum(a, b), np.maximum(c, d)))

@@ -1,0 +1,154 @@
+"""Convex parts of triangles on the screen, and cutting them (Sutherland and Hodgman, CACM 1974)."""
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+
+import numpy as np
+
+from ..geometry.clipping import crossing
+from ..numeric.arrays import CHUNK, Floats, Ints, Mask, expand, gather, run_starts, weighted_chunks
+from ..raster.projection import Pieces
+
+
+class Fragments:
+    """`corners` is (x y z, n), fragment after fragment, and `owners` the triangle of each fragment.
+
+    z runs linearly across the screen: see `linear`. Lines are (a b c, fragment), and keep the
+    side where ax + by + c >= 0.
+    """
+
+    def __init__(self, corners: Floats, counts: Ints, owners: Ints) -> None:
+        self.corners, self.counts, self.owners = corners, counts, owners
+
+    def __len__(self) -> int:
+        return len(self.owners)
+
+    @classmethod
+    def of_pieces(cls, pieces: Pieces, owners: Ints, is_perspective: bool) -> "Fragments":
+        corners = np.array([pieces.x.T, pieces.y.T, linear(pieces.depth.T, is_perspective)])
+        return cls(corners.reshape(3, -1), np.full(len(owners), 3), owners)
+
+    @classmethod
+    def joined(cls, parts: Sequence["Fragments"]) -> "Fragments":
+        fields = zip(*((part.corners, part.counts, part.owners) for part in parts), strict=True)
+        return cls(*(np.concatenate(field, axis=-1) for field in fields))
+
+    @cached_property
+    def starts(self) -> Ints:
+        return np.cumsum(self.counts, dtype=np.int64) - self.counts
+
+    @cached_property
+    def bounds(self) -> tuple[Floats, Floats]:
+        """The least and the greatest (x y z, n)."""
+        low = gather(self.corners, self.starts)
+        high, last = low.copy(), self.starts + self.counts - 1
+        for step in range(1, self.counts.max(initial=0)):
+            which = slice(None) if step < 4 else np.flatnonzero(self.counts > step)
+            corner = gather(self.corners, np.minimum(self.starts[which] + step, last[which]))
+            low[:, which] = np.minimum(low[:, which], corner)
+            high[:, which] = np.maximum(high[:, which], corner)
+        return low, high
+
+    def only(self, keep: Mask) -> "Fragments":
+        if keep.all():
+            return self
+        corners = self.corners.compress(np.repeat(keep, self.counts), axis=1)
+        return Fragments(corners, self.counts.compress(keep), self.owners.compress(keep))
+
+    def part(self, span: slice) -> "Fragments":
+        start, counts = self.starts[span.start], self.counts[span]
+        corners = self.corners[:, start : start + counts.sum(dtype=np.int64)]
+        return Fragments(corners, counts, self.owners[span])
+
+    def centers(self) -> Floats:
+        return np.asarray(np.add.reduceat(self.corners, self.starts, axis=1) / self.counts)
+
+    def areas(self) -> Floats:
+        x, y = self.corners[:2] - np.repeat(gather(self.corners[:2], self.starts), self.counts, 1)
+        return np.abs(np.add.reduceat(x * np.roll(y, -1) - y * np.roll(x, -1), self.starts)) / 2
+
+    def fans(self) -> tuple[Ints, Floats]:
+        """As triangles: the fragment of each, and (x y z, corner, n)."""
+        fragment, second = expand(self.starts + 1, self.counts - 2)
+        return fragment, gather(self.corners, np.array([self.starts[fragment], second, second + 1]))
+
+    def cut(self, lines: Floats, keeps_inside: bool) -> "Fragments":
+        """With lines as (line, a b c, fragment): what is within them all, or else the rest."""
+        corners, numbers = self.corners, np.repeat(np.arange(len(self)), self.counts)
+        outside = [Fragments(corners[:, :0], self.counts[:0], self.owners[:0])]
+        for a, b, c in lines:
+            heights = gather(a, numbers) * corners[0] + gather(b, numbers) * corners[1]
+            is_inside = (heights := heights + gather(c, numbers)) >= 0
+            if is_inside.all():
+                continue
+            corners, numbers, sides = _with_crossings(corners, numbers, heights, is_inside)
+            if not keeps_inside:
+                outside.append(self._made_of(corners, numbers, sides[1]))
+            corners, numbers = gather(corners, sides[0]), gather(numbers, sides[0])
+        if keeps_inside:
+            return self._made_of(corners, numbers, np.arange(len(numbers)))
+        return Fragments.joined(outside)
+
+    def _made_of(self, corners: Floats, numbers: Ints, which: Ints) -> "Fragments":
+        numbers = gather(numbers, which)
+        starts = run_starts(numbers)
+        counts = np.diff(starts, append=len(numbers))
+        return Fragments(gather(corners, which), counts, self.owners[numbers[starts]])
+
+    def lattice_points(self, per_pixel: int, inset: float) -> Iterator[tuple[Floats, Ints]]:
+        """Batches of the pixel centres (x y z, n) of a finer image, with their owners."""
+        rows = np.ceil(self.corners[1] * per_pixel - 0.5).astype(np.int64)
+        first = np.minimum.reduceat(rows, self.starts)
+        heights = np.maximum.reduceat(rows, self.starts) - first
+        following, number = _following(self.starts, len(rows)), np.arange(len(self))
+        for batch in weighted_chunks(heights, 4 * CHUNK):
+            fragment, row = expand(first[batch], heights[batch])
+            shift = np.cumsum(heights[batch], dtype=np.int64) - heights[batch] - first[batch]
+            of_edge, edge = expand(self.starts[batch], self.counts[batch])
+            start, end = rows[edge], rows[following[edge]]
+            which, crossed = expand(np.minimum(start, end), np.abs(end - start))
+            one, other = (gather(self.corners, e[which]) for e in (edge, following[edge]))
+            y = (crossed + 0.5) / per_pixel
+            ends = np.empty((3, 2, len(row)))
+            side, place = (end > start)[which].astype(np.intp), crossed + shift[of_edge][which]
+            ends[:, side, place] = crossing(one, other, one[1] - y, other[1] - y)
+            span, points = _along_rows(ends, per_pixel, inset)
+            yield points, self.owners[number[batch][fragment[span]]]
+
+
+def linear(depths: Floats, is_perspective: bool) -> Floats:
+    """Between a ray's t and a depth that runs linearly across the screen, either way."""
+    return -1 / depths if is_perspective else depths
+
+
+def _following(starts: Ints, count: int) -> Ints:
+    following = np.arange(1, count + 1)
+    following[np.append(starts[1:], count) - 1] = starts
+    return following
+
+
+def _with_crossings(
+    corners: Floats, numbers: Ints, heights: Floats, is_inside: Mask
+) -> tuple[Floats, Ints, list[Ints]]:
+    """With the crossings added at the end: and in order, those of the inside and the outside."""
+    following = _following(run_starts(numbers), len(numbers))
+    crosses = is_inside != gather(is_inside, following)
+    start = np.flatnonzero(crosses)
+    end = gather(following, start)
+    added = crossing(*(gather(v, e) for v in (corners, heights) for e in (start, end)))
+    places, is_kept = np.empty((len(numbers), 2), np.intp), np.empty((len(numbers), 2), bool)
+    places[:, 0], places[start, 1] = np.arange(len(numbers)), np.arange(len(start)) + len(numbers)
+    is_kept[:, 1], sides = crosses, []
+    for is_kept[:, 0] in (is_inside, ~is_inside):
+        sides.append(places.ravel().compress(is_kept.ravel()))
+    return np.hstack([corners, added]), np.append(numbers, gather(numbers, start)), sides
+
+
+def _along_rows(ends: Floats, per_pixel: int, inset: float) -> tuple[Ints, Floats]:
+    """For (x y z, end, n) level spans: which has each point, and the points."""
+    first = np.ceil((np.minimum(*ends[0]) + inset) * per_pixel - 0.5).astype(np.int64)
+    past = np.floor((np.maximum(*ends[0]) - inset) * per_pixel + 0.5).astype(np.int64)
+    span, column = expand(first, np.maximum(past - first, 0))
+    one, other = gather(ends, span).transpose(1, 0, 2)
+    x = (column + 0.5) / per_pixel
+    return span, crossing(one, other, one[0] - x, other[0] - x)

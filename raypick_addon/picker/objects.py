@@ -1,0 +1,65 @@
+"""The objects at a point of the screen, by their surfaces, their lines and their icons."""
+
+import numpy as np
+
+from ..core.mesh.elements import ICON, LINE, OBJECT
+from ..core.numeric.arrays import Floats, Ints, run_starts, sort_order
+from ..core.select.wires_near_point import nearby
+from ..core.visibility.points import are_covered
+from ..scene.cache import Owner
+from .candidates import Candidate, of_nearby
+from .pipeline import Picker
+
+# In pixels, as in Blender: a line this near wins over a surface, and one within reach over nothing.
+NEAR, REACH = 5.5, 14.5
+ICON_RADIUS = 10
+POINTS_PER_INSTANCE = 8
+
+
+def _first_few(instances: Ints) -> Ints:
+    order = sort_order(instances)
+    starts = run_starts(instances[order])
+    ranks = np.arange(len(order)) - np.repeat(starts, np.diff(starts, append=len(order)))
+    return np.sort(order[ranks < POINTS_PER_INSTANCE])
+
+
+def _by_wires(picker: Picker, kind: str, point: Floats, scale: float) -> list[Candidate]:
+    """Their `gap` is from the rim of an icon, and goes by squares, as Blender's does."""
+    if not picker.targets.instances.of_kind(kind).primitive_count:
+        return []
+    radius = ICON_RADIUS * scale * (kind == ICON)
+    found = nearby(picker.rasterizer, kind, point, 2 * (REACH + radius))
+    found = found._replace(gap=np.abs(found.screen[:2] - point).max(axis=0, initial=0) - radius)
+    found = found.only(np.flatnonzero(found.gap < REACH))
+    if not len(found.gap):
+        return []
+    found = found.only(_first_few(found.instance))
+    is_covered = are_covered(picker.rasterizer, found.world)
+    is_covered &= ~np.isin(found.instance, picker.targets.in_front)
+    order = np.lexsort((found.gap, is_covered, found.gap >= NEAR))
+    found = found.only(order)._replace(element=np.zeros_like(order))
+    return of_nearby(picker, OBJECT, found, is_covered[order].tolist())
+
+
+def objects_at(
+    picker: Picker, point: Floats, surfaces: list[Candidate], scale: float
+) -> list[Candidate]:
+    """Each once. First those that are In Front, then lines that show, then all else by depth."""
+    wires = [each for kind in (LINE, ICON) for each in _by_wires(picker, kind, point, scale)]
+    near = [each for each in wires if each.gap < NEAR]
+    if not (near or surfaces):
+        near = [each for each in wires if not each.is_covered]
+    in_front = picker.targets.in_front
+    surfaces = [
+        each._replace(is_covered=False) if each.element.instance in in_front else each
+        for each in surfaces
+    ]
+
+    def rank(each: Candidate) -> tuple[bool, bool, bool, float]:
+        is_behind = each.element.instance not in in_front
+        return is_behind, each.is_covered, not each.is_covered and bool(each.hit), each.distance
+
+    nearest: dict[Owner, Candidate] = {}
+    for each in sorted(near + surfaces, key=rank):
+        nearest.setdefault(picker.targets.owners[each.element.instance], each)
+    return list(nearest.values())

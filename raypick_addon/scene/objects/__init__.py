@@ -1,0 +1,1 @@
+"""Whole scenes: every object and instance, as it is drawn or as it renders."""

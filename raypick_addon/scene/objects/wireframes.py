@@ -1,0 +1,180 @@
+"""The lines that Blender draws for objects, as (n, end, axis) in their own space."""
+
+from itertools import product
+from typing import Any
+
+import bpy
+import numpy as np
+from mathutils import Matrix
+
+from ...core.numeric.arrays import Floats
+from .. import reading
+
+NO_LINES: Floats = np.empty((0, 2, 3))
+SPOT_LENGTH = 10
+_ANGLES = np.linspace(0, 2 * np.pi, 32, endpoint=False)
+_CIRCLE = np.column_stack([np.cos(_ANGLES), np.sin(_ANGLES), 0 * _ANGLES])
+_SQUARE = np.array([(-1.0, -1, 0), (1, -1, 0), (1, 1, 0), (-1, 1, 0)])
+_Z = np.array([0.0, 0, 1])
+
+
+def _closed(points: Floats) -> Floats:
+    return np.stack([points, np.roll(points, -1, axis=0)], axis=1)
+
+
+def _between(starts: Any, ends: Any) -> Floats:
+    return np.stack(np.broadcast_arrays(np.atleast_2d(starts), ends), axis=1).astype(float)
+
+
+def _prism(bottom: Floats, top: Floats) -> Floats:
+    """A `top` of one point makes a cone. Eight lines stand for a round side."""
+    top, step = np.broadcast_to(top, bottom.shape), max(1, len(bottom) // 8)
+    return np.vstack([_closed(bottom), _closed(top), _between(bottom, top)[::step]])
+
+
+def moved(points: Floats, matrix: Any) -> Floats:
+    matrix = np.array(matrix)
+    return np.asarray(points @ matrix[:3, :3].T + matrix[:3, 3])
+
+
+_CUBE = _prism(_SQUARE - _Z, _SQUARE + _Z)
+_SPHERE = np.vstack([_closed(np.roll(_CIRCLE, turn, axis=1)) for turn in range(3)])
+_EMPTIES = {
+    "PLAIN_AXES": _between(-np.eye(3), np.eye(3)),
+    "ARROWS": _between((0, 0, 0), np.eye(3)),
+    "SINGLE_ARROW": np.vstack([_between((0, 0, 0), _Z), _prism(_SQUARE * 0.035 + 0.75 * _Z, _Z)]),
+    "CIRCLE": _closed(_CIRCLE[:, [0, 2, 1]]),
+    "CUBE": _CUBE,
+    "SPHERE": _SPHERE,
+    "CONE": _prism(_CIRCLE[::4], 2 * _Z)[:, :, [0, 2, 1]],
+}
+_CYLINDER = _prism(_CIRCLE - _Z, _CIRCLE + _Z)
+_BOUNDS = {
+    "BOX": _CUBE,
+    "SPHERE": _SPHERE,
+    "CYLINDER": _CYLINDER,
+    "CAPSULE": _CYLINDER,
+    "CONE": _prism(_CIRCLE - _Z, _Z),
+}
+
+
+def of_bounds(ob: Any, bounds: Floats) -> Floats:
+    """`bounds` is (low or high, axis)."""
+    half = (bounds[1] - bounds[0]) / 2
+    if ob.display_bounds_type != "BOX":
+        round_axes = slice(3 if ob.display_bounds_type == "SPHERE" else 2)
+        half[round_axes] = half[round_axes].max()
+    return np.asarray(_BOUNDS[ob.display_bounds_type] * half + bounds.mean(axis=0))
+
+
+def image_corners(ob: Any) -> Floats:
+    size = np.array(ob.data.size if ob.data and all(ob.data.size) else (1, 1), float)
+    corners = (_SQUARE[:, :2] + 1) / 2 + ob.empty_image_offset
+    return np.pad(corners * size / size.max() * ob.empty_display_size, ((0, 0), (0, 1)))
+
+
+def _of_empty(ob: Any) -> Floats:
+    if ob.empty_display_type == "IMAGE":
+        return _closed(image_corners(ob))
+    return np.asarray(_EMPTIES[ob.empty_display_type] * ob.empty_display_size)
+
+
+def _of_light(ob: Any) -> Floats:
+    light, matrix = ob.data, ob.matrix_world
+    x, y, _ = matrix.translation
+    lines = [_between((0, 0, 0), moved(np.array([x, y, 0]), matrix.inverted_safe()))]
+    if light.type == "SPOT":
+        half = light.spot_size / 2
+        rim = (_CIRCLE * np.sin(half) - _Z * np.cos(half)) * SPOT_LENGTH
+        lines.append(_prism(rim, 0 * _Z))
+    if light.type == "AREA":
+        size_y = light.size_y if light.shape in ("RECTANGLE", "ELLIPSE") else light.size
+        outline = _SQUARE if light.shape in ("SQUARE", "RECTANGLE") else _CIRCLE
+        lines.append(_closed(outline * (light.size / 2, size_y / 2, 0)))
+    if light.type != "POINT":
+        length = 20 if light.type == "SUN" else light.cutoff_distance
+        lines.append(_between((0, 0, 0), -_Z * length / (matrix.col[2].length or 1)))
+    return np.vstack(lines)
+
+
+def _of_camera(ob: Any) -> Floats:
+    frame = np.array(ob.data.view_frame(scene=bpy.context.scene))
+    if ob.data.type == "ORTHO":  # Its frame has the size of what it sees.
+        frame[:, 2] *= ob.data.display_size
+        frame /= [scale or 1 for scale in map(abs, ob.matrix_world.to_scale())]
+    else:
+        frame *= ob.data.display_size
+    half = np.ptp(frame, axis=0).max() / 2
+    top = frame.mean(axis=0) + np.array([0, np.ptp(frame[:, 1]) / 2 + 0.1 * half, 0])
+    triangle = top + 0.7 * half * np.array([(-1, 0, 0), (1, 0, 0), (0, 1, 0)])
+    return np.vstack([_prism(frame, 0 * _Z), _closed(triangle)])
+
+
+def _of_lattice(ob: Any) -> Floats:
+    data = ob.data
+    points = np.empty(3 * len(data.points), np.float32)
+    data.points.foreach_get("co_deform", points)
+    grid = points.reshape(data.points_w, data.points_v, data.points_u, 3)
+    turned = [np.moveaxis(grid, axis, 0) for axis in range(3)]
+    return np.vstack([np.stack([g[:-1], g[1:]], axis=3).reshape(-1, 2, 3) for g in turned])
+
+
+def _of_hair(ob: Any) -> Floats:
+    points = reading.attribute(ob.data, "position", np.float32, "vector", 3)
+    if points is None or not len(points):
+        return NO_LINES
+    starts = np.empty(len(ob.data.curves) + 1, np.int32)
+    ob.data.curve_offset_data.foreach_get("value", starts)
+    return np.delete(_between(points[:-1], points[1:]), starts[1:-1] - 1, axis=0)
+
+
+LINES = {
+    "EMPTY": _of_empty,
+    "LIGHT": _of_light,
+    "CAMERA": _of_camera,
+    "LATTICE": _of_lattice,
+    "CURVES": _of_hair,
+}
+_WAIST = _SQUARE[:, [0, 2, 1]] * 0.1 + (0, 0.1, 0)
+_OCTAHEDRON = np.array(
+    [(tip, *edge) for tip, edge in product([(0, 0, 0), (0, 1, 0)], _closed(_WAIST))], float
+)
+
+
+def of_armature(ob: Any) -> tuple[Floats, Floats]:
+    """Lines, and the triangles (n, corner, axis) of solid bones."""
+    lines, triangles = [NO_LINES], [NO_LINES.reshape(0, 3, 3)]
+    for posed in filter(_is_shown, ob.pose.bones):
+        style = getattr(posed.bone, "display_type", "ARMATURE_DEFINED")
+        style = ob.data.display_type if style == "ARMATURE_DEFINED" else style
+        matrix = posed.matrix @ Matrix.Scale(posed.bone.length, 4)
+        if posed.custom_shape and ob.data.show_bone_custom_shapes:
+            lines.append(_of_custom_shape(posed))
+        elif style in ("STICK", "WIRE"):
+            lines.append(moved(_between((0, 0, 0), (0, 1, 0)), matrix))
+        else:
+            triangles.append(moved(_OCTAHEDRON, matrix))
+            lines.append(triangles[-1][:, :2])
+    both_sides = np.vstack(triangles)
+    return np.vstack(lines), np.vstack([both_sides, both_sides[:, ::-1]])
+
+
+def _is_shown(posed: Any) -> bool:
+    groups = posed.id_data.original.data.bones[posed.name].collections
+    is_hidden = posed.hide if hasattr(posed, "hide") else posed.bone.hide
+    return not is_hidden and (not groups or any(group.is_visible_effectively for group in groups))
+
+
+def _of_custom_shape(posed: Any) -> Floats:
+    shape, lines = posed.custom_shape, NO_LINES
+    if shape.type == "MESH":
+        lines = reading.positions_of(shape.data).T[reading.edges_of(shape.data).T]
+    elif shape.type == "EMPTY":
+        lines = _of_empty(shape)
+    size = posed.custom_shape_scale_xyz * (
+        posed.bone.length if posed.use_custom_shape_bone_size else 1
+    )
+    own = Matrix.LocRotScale(
+        posed.custom_shape_translation, posed.custom_shape_rotation_euler, size
+    )
+    return moved(lines, (posed.custom_shape_transform or posed).matrix @ own)

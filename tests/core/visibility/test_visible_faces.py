@@ -1,0 +1,177 @@
+"""Visible-only regions miss nothing that a finer image shows, and take nothing that is covered."""
+
+import numpy as np
+import pytest
+
+from raypick_addon.core.geometry.view import View
+from raypick_addon.core.mesh.instances import InstanceSet
+from raypick_addon.core.regions.polygon import Polygon
+from raypick_addon.core.visibility import occlusion_map
+from raypick_addon.core.visibility.sightlines import Sightlines
+from tests import reference, shapes
+from tests.core.helpers import instances_of, rasterizer, region
+from tests.shapes import box
+
+
+def in_a_finer_image(instances, view, outline, backfaces=True, times=8):
+    matrices, size = (view.view_matrix, view.projection_matrix), (view.width, view.height)
+    finer = View(*matrices, *np.multiply(size, times), clip_planes=view.clip_planes)
+    hits = rasterizer(instances, finer, backfaces).image()
+    y, x = (np.array(np.divmod(np.arange(len(hits.face)), finer.width)) + 0.5) / times
+    shown = (hits.face >= 0) & Polygon(np.array(outline, float)).contains(x, y)
+    return set(zip(hits.instance[shown].tolist(), hits.face[shown].tolist(), strict=True))
+
+
+def flawed_scan(rng, across):
+    """Vertices and triangles, with folds, holes, flipped faces, fins and duplicates."""
+    vertices, quads = (
+        shapes.torus(2 * across, across) if rng.random() < 0.6 else shapes.grid(across)
+    )
+    vertices += rng.uniform(0, 0.2) * np.sin(rng.uniform(2, 7) * vertices[:, [1, 2, 0]])
+    vertices += rng.normal(size=vertices.shape) * rng.choice([0, 0.005, 0.02])
+    triangles = shapes.split(quads)
+    holes, flipped, doubled, fins = rng.integers(len(triangles), size=(4, 8))
+    triangles[flipped] = triangles[flipped, ::-1]
+    tips = vertices[triangles[fins, 0]] + rng.normal(size=(8, 3)) * 0.1
+    extra = np.column_stack([triangles[fins, :2], len(vertices) + np.arange(8)])
+    kept = np.vstack([np.delete(triangles, holes, axis=0), triangles[doubled], extra])
+    return np.vstack([vertices, tips]).astype(np.float32), kept
+
+
+def random_case(seed, across):
+    rng = np.random.default_rng(seed)
+    parts = [flawed_scan(rng, across) for _ in range(rng.integers(1, 3))]
+    if rng.random() < 0.4:
+        parts.append(
+            (shapes.random_triangles(rng, 20)[2:].reshape(-1, 3), np.arange(54).reshape(-1, 3))
+        )
+    matrices = [shapes.random_matrix(rng) for _ in parts]
+    view = shapes.random_view(rng, 120, 90, distance=(2, 5))
+    outline = box(-7, -7, 200, 200) if seed % 2 else rng.uniform(-20, 140, (6, 2))
+    instances = InstanceSet([shapes.mesh_of(*instance) for instance in parts], matrices)
+    return parts, matrices, instances, view, outline
+
+
+@pytest.mark.parametrize("seed", range(16))
+def test_random_scans_miss_nothing(seed):
+    *_, instances, view, outline = random_case(seed, 40)
+    backfaces = seed % 3 > 0
+    taken = region(instances, view, outline, backfaces=backfaces)
+    assert in_a_finer_image(instances, view, outline, backfaces) - taken == set()
+
+
+@pytest.mark.parametrize("seed", range(1, 12, 2))
+def test_the_reference_sees_each_face_where_it_was_found(seed, monkeypatch):
+    parts, matrices, instances, view, outline = random_case(seed, 24)
+    corners, labels, witnesses, cast = [], [], [], Sightlines.cast
+    for number, ((vertices, triangles), matrix) in enumerate(zip(parts, matrices, strict=True)):
+        corners.append(vertices[triangles] @ matrix[:3, :3].T + matrix[:3, 3])
+        labels += [(number, face) for face in range(len(triangles))]
+    soup = reference.Soup(np.concatenate(corners), labels)
+
+    def watched(search, points, owners):
+        covers = cast(search, points, owners)
+        witnesses.extend(zip(*points[:2, covers < 0], owners[covers < 0].tolist(), strict=True))
+        return covers
+
+    monkeypatch.setattr(Sightlines, "cast", watched)
+    taken = region(instances, view, outline)
+    assert taken == {divmod(owner, 1 << 32) for *_, owner in witnesses}
+    for x, y, owner in witnesses[-80:]:  # The last are the hardest to find.
+        hits, is_unsure = reference.pick_all(soup, view, x, y)
+        own = dict(hits).get(divmod(owner, 1 << 32), np.inf)
+        assert is_unsure or np.abs(own - hits[0][1]).max() < 1e-7
+
+
+@pytest.mark.parametrize("projection", [shapes.orthographic(), shapes.perspective(zoom=5)])
+@pytest.mark.parametrize("gap", [0.3, 0.01, 0])
+def test_a_wall_behind_a_grille(projection, gap):
+    """The gap is in pixels. Every other column of the wall has none before it."""
+    starts, width = np.arange(-3, 3, 0.5) + 0.137, 0.5 - gap * 0.04
+    bars = [[(x, -3, 0), (x + width, -3, 0), (x + width, 3, 0), (x, 3, 0)] for x in starts]
+    grille = shapes.mesh_of(np.reshape(bars, (-1, 3)), shapes.split(np.arange(48).reshape(-1, 4)))
+    vertices, quads = shapes.grid(12, 1.5)
+    wall = shapes.mesh_of(vertices - (0, 0, 0.01), shapes.split(quads))
+    wall.faces //= 2
+    taken = region(instances_of(grille, wall), shapes.from_above(projection), box(0, 0, 100, 100))
+    assert sorted(face for number, face in taken if number) == [*range(0, 144 * (gap > 0), 2)]
+
+
+def test_water_that_shows_only_in_a_pit_of_the_ground():
+    vertices, quads = shapes.grid(60, 1.9)
+    vertices[61 * 17 + 40, 2] = -0.101
+    water = shapes.mesh_of(shapes.square(-0.1, 1.5), shapes.split([range(4)]))
+    ground = shapes.mesh_of(vertices, shapes.split(quads))
+    taken = region(instances_of(ground, water), shapes.from_above(size=20), box(0, 0, 20, 20))
+    assert [face for number, face in taken if number] == [0]
+
+
+@pytest.mark.parametrize("is_merged", [True, False])
+def test_the_back_of_a_noisy_model_needs_few_rays(is_merged, monkeypatch):
+    vertices, quads = shapes.torus(400, 200)
+    vertices += np.random.default_rng(0).normal(size=vertices.shape) * 0.002
+    triangles, hidden, hides = shapes.split(quads), [], occlusion_map.OcclusionMap.hides
+    mesh = (
+        shapes.mesh_of(vertices, triangles)
+        if is_merged
+        else shapes.mesh_of_corners(vertices[triangles])
+    )
+    monkeypatch.setattr(
+        occlusion_map.OcclusionMap, "hides", lambda *a: hidden.append(hides(*a)) or hidden[-1]
+    )
+    view = View(shapes.look_at((1, -3, 3)), shapes.perspective(zoom=2.5), 400, 400)
+    taken = region(instances_of(mesh), view, box(0, 0, 400, 400))
+    assert np.concatenate(hidden)[: mesh.count].sum() > 0.5 * (mesh.count - len(taken))
+
+
+def test_a_shaft_of_slivers_with_caps():
+    vertices, triangles = shapes.shaft(700)
+    instances = instances_of(shapes.mesh_of(vertices, triangles))
+    view = View(shapes.look_at((2, -4, 3)), shapes.perspective(), 200, 200)
+    taken = region(instances, view, box(0, 0, 200, 200))
+    a, b, c = vertices[triangles].transpose(1, 0, 2)
+    looks_at_us = np.einsum("ij,ij->i", np.cross(b - a, c - a), (2, -4, 3) - a) > 0
+    assert len(taken ^ {(0, face) for face in np.flatnonzero(looks_at_us).tolist()}) <= 2
+
+
+@pytest.mark.parametrize("projection", [shapes.orthographic(), shapes.perspective(zoom=5)])
+def test_a_face_shows_through_a_hole_far_smaller_than_a_pixel(projection):
+    vertices, quads = shapes.grid(120, 1.9)
+    triangles = shapes.split(quads)
+    view, hole = shapes.from_above(projection, size=12), 2 * (120 * 47 + 71)
+    # Along the rays, so that each face is right behind its twin.
+    scale = 1.1 if projection[3, 2] else 1
+    behind = shapes.mesh_of(vertices * scale - (0, 0, 1), triangles)
+    instances = instances_of(shapes.mesh_of(vertices, np.delete(triangles, hole, axis=0)), behind)
+    taken = region(instances, view, box(0, 0, 12, 12))
+    assert [face for instance, face in taken if instance == 1] == [hole]
+    assert len(taken) == len(triangles)
+
+
+def test_a_steep_wall_that_is_edge_on_is_not_taken():
+    vertices, quads = shapes.grid(100, 1.9)
+    vertices[vertices[:, 0] > 0, 2] = -1e4
+    instances = instances_of(shapes.mesh_of(vertices, shapes.split(quads)))
+    view = shapes.from_above(shapes.orthographic(far=1e5), size=20)
+    taken = region(instances, view, box(0, 0, 20, 20))
+    assert len(taken) == 2 * 100 * 99
+
+
+def test_a_loose_speck_that_is_edge_on_is_not_taken():
+    vertices, quads = shapes.grid(100, 0.5)
+    speck = [(1.5, 1.5, 0), (1.51, 1.5, 0), (1.5, 1.5, 0.01)]
+    triangles = np.vstack([shapes.split(quads), len(vertices) + np.arange(3)])
+    instances = instances_of(shapes.mesh_of(np.vstack([vertices, speck]), triangles))
+    assert region(instances, shapes.from_above(), box(0, 0, 100, 100)) == {
+        (0, i) for i in range(20_000)
+    }
+
+
+def test_a_dent_in_one_of_two_coincident_sheets_is_hidden():
+    vertices, quads = shapes.grid(100, 1.9)
+    triangles, dented, dents = shapes.split(quads), vertices.copy(), 101 * 33 + np.arange(20, 80, 7)
+    dented[dents, 2] = -0.01
+    instances = instances_of(shapes.mesh_of(vertices, triangles), shapes.mesh_of(dented, triangles))
+    taken = region(instances, shapes.from_above(size=10), box(0, 0, 10, 10))
+    hidden = {(1, face) for face in range(len(triangles))} - taken
+    assert hidden == {(1, face) for face in np.flatnonzero(np.isin(triangles, dents).any(axis=1))}
