@@ -83,7 +83,8 @@ def _test_upgrade(program: str) -> None:
         with window.throwaway_profile(program, released.build(Path(folder))) as profile:
             window.drive(program, script, "store", profile=profile)
             window.install(program, None, **profile)
-            window.drive(program, script, "find", profile=profile)
+            for step in ("find", "restart"):
+                window.drive(program, script, step, profile=profile)
 
 
 def check() -> None:

@@ -174,7 +174,7 @@ DRAWN = {
     "point": (_light("POINT"), (0.05, 0, 0)),
     "sun": (_light("SUN"), (0, 0, -0.8)),
     "spot": (_light("SPOT"), (0, 0, -0.8)),
-    "area": (_light("AREA"), (0.5, 0.3, 0)),
+    "area": (_light("AREA"), (0.5, 0.5, 0)),
     "camera": (lambda: bpy.ops.object.camera_add(rotation=(0, 0, 0)), (0.5, 0, -1.39)),
     "bone": (_rig("OCTAHEDRAL"), (0, 0, 0.5)),
     "stick": (_rig("STICK"), (0, 0, 0.7)),

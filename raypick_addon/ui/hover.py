@@ -67,13 +67,19 @@ def _is_steady(context: Context, before: Hover, pixel: Pixel) -> bool:
     )
 
 
+def _is_same_spot(context: Context, one: Pixel, other: Pixel) -> bool:
+    """As Blender tells a repeated click."""
+    moved = abs(one[0] - other[0]) + abs(one[1] - other[1])
+    return bool(moved <= context.preferences.inputs.move_threshold * viewport.interface_scale())
+
+
 def _next_aim(context: Context, pixel: Any, step: int, steady: Hover | None) -> Aim:
     depth, after = STATE.run.depth if STATE.run else 0, None
     if steady and (steady.is_stepping or step):
         pixel, depth = steady.pick.aim.pixel, steady.pick.aim.depth
         if step and not steady.pick.candidates:
             depth = -1  # Nothing is lit yet, so the first step goes to the first there is.
-    elif steady and steady.clicked:
+    elif steady and steady.clicked and _is_same_spot(context, pixel, steady.pick.aim.pixel):
         pixel, after = steady.pick.aim.pixel, steady.clicked
     chosen = options.current()
     settings = {"through": chosen.through, "ignore_backfaces": chosen.ignore_backfaces}
@@ -152,8 +158,10 @@ def note_click(context: Context, mode: str) -> None:
     """Light up what the next click would take. As in Blender, that may be the next in turn."""
     if shown := STATE.hover:
         aim, chosen = shown.pick.aim, shown.pick.chosen
-        cycles = chosen and (shown.pick.is_of_objects or (aim.x_ray and not chosen.hit))
-        shown.clicked = chosen.element if cycles and mode == "SET" and not aim.through else None
+        cycles = chosen and (
+            shown.pick.is_of_objects or (aim.x_ray and not chosen.hit and mode == "SET")
+        )
+        shown.clicked = chosen.element if cycles and not aim.through else None
         move(context, shown.cursor, held=shown.held)
 
 

@@ -238,7 +238,7 @@ def reset():
     # Simulated clicks come quickly enough to count as double clicks.
     preferences.inputs.mouse_double_click_time = 1
     if hasattr(addon_preferences(), "ctrl_click"):  # The first release has none.
-        addon_preferences().ctrl_click = "PATH"
+        addon_preferences().ctrl_click, addon_preferences().tool_options = "PATH", ""
     keyconfig = bpy.context.window_manager.keyconfigs.active
     if keyconfig.name != "Blender":
         bpy.utils.keyconfig_set(bpy.utils.preset_find("Blender", "keyconfig"))

@@ -37,7 +37,7 @@ def test_rebound_keys_work_and_outlast_disabling():
         yield from ui.tap("ESC")
         assert (scenes.selected(ob), ui.modals()) == ([1], ["RAYPICK_OT_pick"])
         hints = ui.addon("ui.interface.status").hints(bpy.context)
-        assert {("Ctrl Wheel/F6/PgUp", "Depth"), ("F7/Enter/RMB", "Finish")} <= set(hints), hints
+        assert {("Ctrl Wheel", "Depth"), ("F7", "Finish")} <= set(hints), hints
         yield from ui.tap("F7")
         assert ui.modals() == []
     finally:

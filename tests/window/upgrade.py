@@ -1,4 +1,4 @@
-"""Run twice in one profile: `store` under the first release, then `find` under today's zip."""
+"""In one profile: `store` under the first release, then `find` and `restart` under today's zip."""
 
 import sys
 from pathlib import Path
@@ -19,6 +19,9 @@ SETTINGS = {
     "ray_color": (0.5, 0.5, 0),
     "line_width": 5,
 }
+
+OPTIONS = {"shape": "LASSO", "rule": "ENCLOSE", "radius": 61}
+OPTIONS |= {"through": True, "ignore_backfaces": True}
 
 
 def preferences():
@@ -57,5 +60,17 @@ def find():
     assert scenes.selected(ob) == []
     print("ok     upgrade from the first release")
 
+    bpy.context.preferences.is_dirty = False
+    for name, value in OPTIONS.items():
+        setattr(ui.options(), name, value)
+    assert bpy.context.preferences.is_dirty  # So Blender saves them on quitting.
+    bpy.ops.wm.save_userpref()
 
-ui.run({"store": store, "find": find}[sys.argv[-1]]())
+
+def restart():
+    yield from ui.settle()
+    assert {name: getattr(ui.options(), name) for name in OPTIONS} == OPTIONS
+    print("ok     options after a restart")
+
+
+ui.run({"store": store, "find": find, "restart": restart}[sys.argv[-1]]())

@@ -92,7 +92,7 @@ def _draw(header: Any, context: Context) -> None:
         row = header.layout.row(align=True)
         row.label(text="  |  ".join(map(": ".join, hints(context))), translate=False)
         if text := last_hit():
-            row.label(text=text, icon="FACESEL", translate=False)
+            row.label(text=text, icon="RESTRICT_SELECT_OFF", translate=False)
 
 
 def register() -> None:

@@ -29,6 +29,8 @@ ICON_RADIUS = 13
 # As multiples of the line width. An edge must stand out from the one that Blender draws there.
 WIDTHS = {"EDGE": 1.75, "OBJECT": 0.75}
 TINT = 0.13
+# An object may fill the view, as a floor does.
+OBJECT_TINT = 0.08
 # Sets a bright line off from a light theme.
 HALO = 0.0, 0.0, 0.0, 0.4
 MAX_RINGS = 16
@@ -53,7 +55,7 @@ def _pixel_size(frustum: Frustum, point: Floats) -> float:
 
 
 def draw_highlight(shown: Hover, frustum: Frustum, style: Style, view_distance: float) -> None:
-    scale = viewport.interface_scale()
+    scale, tint = viewport.interface_scale(), OBJECT_TINT if shown.pick.is_of_objects else TINT
     for layer in reversed(shown.layers):
         width = style.line_width * scale * WIDTHS.get(layer.kind, 1)
         if layer.is_covered and shown.pick.taken:
@@ -70,7 +72,7 @@ def draw_highlight(shown: Hover, frustum: Frustum, style: Style, view_distance: 
             drawing.triangles(layer.triangles, (*style.highlight, TINT / 3))
         drawing.lines(layer.lines, (*style.highlight, 0.25), width)
         with drawing.where_uncovered(view_distance):
-            drawing.triangles(layer.triangles, (*style.highlight, TINT))
+            drawing.triangles(layer.triangles, (*style.highlight, tint))
             drawing.lines(layer.lines, HALO, width + 1.5 * scale)
             drawing.lines(layer.lines, (*style.highlight, 1), width)
 

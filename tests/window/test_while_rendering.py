@@ -1,3 +1,5 @@
+"""Named to run last: after a render beside any Python, Blender may refuse all writes from timers."""
+
 import tempfile
 
 import bmesh
