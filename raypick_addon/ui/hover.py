@@ -67,7 +67,7 @@ def _is_steady(context: Context, before: Hover, pixel: Pixel) -> bool:
     )
 
 
-def _is_same_spot(context: Context, one: Pixel, other: Pixel) -> bool:
+def _is_same_spot(context: Context, one: Pixel, other: tuple[float, float]) -> bool:
     """As Blender tells a repeated click."""
     moved = abs(one[0] - other[0]) + abs(one[1] - other[1])
     return bool(moved <= context.preferences.inputs.move_threshold * viewport.interface_scale())

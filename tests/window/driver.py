@@ -202,8 +202,8 @@ def picture(pane=None):
     return screen()[pane.y : pane.y + pane.height, pane.x : pane.x + pane.width]
 
 
-def changed(before, after):
-    return np.abs(after - before).max(axis=2) > 12
+def changed(before, after, by=12):
+    return np.abs(after - before).max(axis=2) > by
 
 
 def save_png(path, pixels):

@@ -125,7 +125,7 @@ def test_clicks_and_boxes_in_each_select_mode():
                     click(NOWHERE),
                 ]
             if len(kinds) == 1:
-                gestures += [box((-0.72, -1, 0.65), (0.7, -1, -0.3))]
+                gestures += [box((-0.7, -1, 0.69), (0.66, -1, -0.33))]
                 gestures += [box((-0.1, -1, 0.35), (0.1, -1, 0.15), ctrl=True)]
             yield from compare(gestures, (kinds, x_ray))
 

@@ -226,7 +226,7 @@ def test_through_and_ignore_backfaces():
     yield from ui.click(ui.center())
     assert scenes.selected(ob) == [1]
     header = ui.region("TOOL_HEADER")
-    yield from ui.click((310, header.height // 2), header)
+    yield from ui.click((390, header.height // 2), header)
     assert ui.options().through
     yield from ui.move(ui.center())
     assert label() == "3 faces"
@@ -267,17 +267,19 @@ def test_the_inspector_and_its_buttons():
     assert [hit.index] == scenes.selected(ob)
 
     yield from ui.look((1.2, 0, 1.2), 7, "PERSP", at=(0, -1, 0))
-    yield from ui.click((100, sidebar.height - 330), sidebar)
+    yield from ui.click((100, sidebar.height - 160), sidebar)
     assert np.allclose(bpy.context.scene.cursor.location, hit.location, atol=1e-5)
     left = slice(None), slice(70, sidebar.x - 100)
+    yield from ui.click((60, sidebar.height - 192), sidebar)  # Unfold the ray's details.
+    yield from ui.wait(0.4)
     no_rays = yield from ui.picture()
-    yield from ui.click((60, sidebar.height - 355), sidebar)
+    yield from ui.click((60, sidebar.height - 222), sidebar)
     assert ui.options().show_rays
     mask = yield from lit(no_rays)
     assert is_lit_at(mask, hit.location)
     assert mask[left].sum() > 1000
     yield from ui.screenshot("inspector")
-    yield from ui.click((200, sidebar.height - 355), sidebar)
+    yield from ui.click((200, sidebar.height - 222), sidebar)
     assert not (yield from lit(no_rays))[left].any()
 
 
@@ -297,7 +299,7 @@ def test_object_mode():
         return sorted(ob.name for ob in bpy.context.view_layer.objects.selected)
 
     yield from ui.move(ui.center())
-    mask = yield from lit(before)
+    mask = ui.changed(before, (yield from ui.picture()), by=4)
     assert label() == "Monkey"
     assert is_lit_at(mask, (-0.3, -0.2))
     assert not is_lit_at(mask, (-1.2, -1.3))

@@ -99,7 +99,7 @@ def test_a_hundred_clicks_read_the_mesh_once():
         ob.data.polygons.foreach_set("material_index", [0, 1] * 200)
     yield from ui.edit(*objects)
     reads = cache.reads
-    yield from ui.start_modal()
+    yield from ui.use_tool()  # Not by its key, whose Alt previews a loop and so reads the edges.
     for point in np.random.default_rng(0).uniform((-1.9, -0.9), (1.9, 0.9), (100, 2)):
         yield from ui.quick_click(ui.pixel_of(point))
         assert sum(ob.data.total_face_sel for ob in objects) == 1

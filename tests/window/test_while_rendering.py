@@ -1,4 +1,4 @@
-"""Named to run last: after a render beside any Python, Blender may refuse all writes from timers."""
+"""Named to run last: after a render beside Python, Blender may refuse all writes from timers."""
 
 import tempfile
 

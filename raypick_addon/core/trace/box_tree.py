@@ -4,15 +4,31 @@ It takes several times as long to build as the tree of single rays, so only a ba
 """
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
-from ..numeric.arrays import SLACK, Floats, Ints, chunks, gather
+from ..numeric.arrays import SLACK, Floats, Ints, Mask, chunks, gather, run_starts
 
 WIDTH = 4
 # Pairs of a ray and a node that are tested at once, so that they stay in the processor's cache.
-AT_ONCE = 6000
+AT_ONCE = 12000
+# At this many levels above the items, each ray takes its nodes from front to back.
+ORDERED_HEIGHT = 4
 _ROUNDING = 4 * float(np.finfo(np.float32).eps)
+
+
+class _Pairs(NamedTuple):
+    """Sorted by ray. With `spans`, the t (in out, n) of each box, they are yet to be ordered."""
+
+    depth: int
+    rays: Ints
+    nodes: Ints
+    spans: Floats | None = None
+
+    def only(self, keep: Mask, with_spans: bool) -> "_Pairs":
+        spans = self.spans.compress(keep, 1) if with_spans and self.spans is not None else None
+        return _Pairs(self.depth, self.rays.compress(keep), self.nodes.compress(keep), spans)
 
 
 class BoxTree:
@@ -54,23 +70,42 @@ class BoxTree:
         The caller may lower the limits in between, as it finds hits.
         """
         table, start, live = _slabs(self.bounds, origin, direction)
-        pending: list[tuple[int, Ints, Ints]] = [(0, live, np.zeros(len(live), np.intp))]
+        pending = [_Pairs(0, live, np.zeros(len(live), np.intp))]
         while pending:
-            depth, which, nodes = pending.pop()
-            if depth == len(self.levels):
+            depth, which, nodes, spans = pairs = pending.pop()
+            if spans is not None:
+                pending += _far_and_near(pairs, spans, gather(table[-1], which))
+            elif depth == len(self.levels):
                 yield which, gather(self.items, nodes)
                 table[-1, which] = _in_float32(gather(limits, rays[which]) - start[which])
             elif len(which) > 2 * AT_ONCE:
-                pending += [
-                    (depth, which[part], nodes[part]) for part in chunks(len(which), AT_ONCE)
-                ]
+                parts = chunks(len(which), AT_ONCE)
+                pending += [_Pairs(depth, which[part], nodes[part]) for part in parts]
             elif len(which):
                 if not depth:
                     table[-1, which] = _in_float32(gather(limits, rays[which]) - start[which])
-                pair, child = _meets(self.levels[depth].take(nodes, axis=0), gather(table, which))
-                pending.append(
-                    (depth + 1, gather(which, pair), gather(nodes, pair) * WIDTH + child)
-                )
+                pending.append(self._children(pairs, table))
+
+    def _children(self, pairs: _Pairs, table: Floats) -> _Pairs:
+        boxes = self.levels[pairs.depth].take(pairs.nodes, axis=0)
+        enters, leaves = _spans(boxes, gather(table, pairs.rays))
+        found = np.flatnonzero((enters <= leaves).T)
+        pair, child, depth = found >> 2, found & 3, pairs.depth + 1
+        is_ordered = len(self.levels) - depth == ORDERED_HEIGHT
+        spans = np.array([enters[child, pair], leaves[child, pair]]) if is_ordered else None
+        rays, nodes = gather(pairs.rays, pair), gather(pairs.nodes, pair)
+        return _Pairs(depth, rays, nodes * WIDTH + child, spans)
+
+
+def _far_and_near(pairs: _Pairs, spans: Floats, limits: Floats) -> list[_Pairs]:
+    """Near is what a ray enters before it leaves its first box. A hit there rules out the rest."""
+    is_open = spans[0] <= limits
+    if np.count_nonzero(is_open) < AT_ONCE // 8:
+        return [pairs.only(is_open, False)]
+    starts = run_starts(pairs.rays)
+    first = np.repeat(np.minimum.reduceat(spans[1], starts), np.diff(starts, append=len(limits)))
+    is_near = spans[0] <= first
+    return [pairs.only(is_open & ~is_near, True), pairs.only(is_open & is_near, False)]
 
 
 def _median_order(centers: Floats) -> Ints:
@@ -114,8 +149,8 @@ def _slabs(bounds: Floats, origin: Floats, direction: Floats) -> tuple[Floats, F
 
 
 @np.errstate(all="ignore")
-def _meets(nodes: Floats, rays: Floats) -> tuple[Ints, Ints]:
-    """(pair, child) for rows of nodes and columns of rays."""
+def _spans(nodes: Floats, rays: Floats) -> tuple[Ints, Ints]:
+    """Where each ray enters and leaves, as (child, pair), for rows of nodes and columns of rays."""
     planes = np.subtract(nodes.T.reshape(6, WIDTH, -1), rays[:6, None], order="C").reshape(
         2, 3, WIDTH, -1
     )
@@ -125,5 +160,4 @@ def _meets(nodes: Floats, rays: Floats) -> tuple[Ints, Ints]:
     leaves = np.minimum(np.minimum(far[0], far[1], out=far[0]), far[2], out=far[0])
     leaves *= np.float32(1 + 2 * _ROUNDING)
     np.minimum(leaves, rays[9], out=leaves)
-    found = np.flatnonzero((np.maximum(enters, 0, out=enters) <= leaves).T)
-    return found >> 2, found & 3
+    return np.maximum(enters, 0, out=enters), leaves
