@@ -89,7 +89,7 @@ def noisy_scan(path):
 
 
 def slivers():
-    for has_caps, counts in ((False, (50_000, 5000)), (True, (2000, 200))):
+    for has_caps, counts in ((False, (50_000, 5000)), (True, (2000, 200)), (True, (20_000, 2000))):
         scenes.clear()
         shafts = [scenes.add(*shapes.shaft(sides, has_caps)) for sides in counts]
         boxes = (lambda ob=ob: api.faces_in_region(ob, subjects.view(), FRAME) for ob in shafts)

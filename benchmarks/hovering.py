@@ -9,6 +9,8 @@ import numpy as np
 import raypick_addon
 from benchmarks import report, subjects
 from raypick_addon import api
+from raypick_addon.core.geometry.view import frustum_of
+from raypick_addon.picker.pipeline import regions_of
 from raypick_addon.ui import hover
 from tests import scenes, shapes
 
@@ -86,6 +88,14 @@ def small_objects():
         bpy.context.view_layer.update()
 
     with in_viewport(many) as pixels:
+        picker = hover.move(bpy.context, pixels[0]).picker
+        whole = [frustum_of(picker.view).frame()]
+        times = report.best(
+            lambda: [each.add(whole) for each in regions_of(picker, ("OBJECT",), "TOUCH", False)],
+            lambda: api.faces_in_region(many, picker.view, whole[0]),
+            repeats=2,
+        )
+        report.share("The tool's box for those objects : a box for all their faces", *times)
         moved = warm = 0
         for pixel in pixels[:30]:
             hovering = partial(hover.move, bpy.context, pixel)

@@ -12,6 +12,7 @@ from ..core.numeric.arrays import Floats, Mask
 from ..core.numeric.progress import Progress, no_progress, subtask
 from ..core.raster.rasterizer import Rasterizer
 from ..core.regions.polygon import Polygon
+from ..core.regions.rules import ANY
 from ..core.select.stroke import Stroke
 from ..core.trace.candidates import within
 from ..core.trace.single_ray import Trace, trace
@@ -77,4 +78,4 @@ def regions_of(picker: Picker, kinds: tuple[str, ...], rule: str, through: bool)
         front = targets._replace(instances=targets.instances.only(targets.in_front))
         pickers.append(replace(picker, targets=front))
     drawn = [kind for kind in (LINE, ICON) if targets.instances.of_kind(kind).primitive_count]
-    return [Region(each, kind, "TOUCH", through) for each in pickers for kind in (FACE, *drawn)]
+    return [Region(each, kind, ANY, through) for each in pickers for kind in (FACE, *drawn)]

@@ -112,7 +112,8 @@ def test_clicks_and_boxes_in_each_select_mode():
             ui.space().shading.show_xray = x_ray
             # Under X-ray, Blender takes faces by their centres.
             ui.options().rule = "CENTER" if x_ray and kinds == ["FACE"] else "TOUCH"
-            a, b, c, other = (SPOTS[kinds[n % len(kinds)]][n] for n in range(4))
+            a, b, c = (SPOTS[kinds[n % len(kinds)]][n] for n in range(3))
+            other = SPOTS[kinds[0]][3]  # In mixed modes, Blender misses another object's face.
             gestures = [box((-2.6, -1, 2.5), (3.4, -1, -1.5))]
             if kinds != ["VERT"] and not x_ray:  # At a silhouette, Blender takes covered ones too.
                 gestures = [box((-0.72, -1, 0.65), (0.7, -1, -0.7))]

@@ -3,9 +3,11 @@
 A sliver crosses every row of cells and holds hardly a point, so here each point seeks its sliver.
 """
 
+from collections.abc import Callable
+
 import numpy as np
 
-from ..numeric.arrays import CHUNK, SLACK, Floats, Ints, chunks, gather
+from ..numeric.arrays import CHUNK, SLACK, Floats, Ints, Mask, chunks, gather
 from .samples import Pairs, Samples
 
 WIDTH = 4
@@ -37,26 +39,40 @@ def _rectangles(corners: Floats, steps: Floats, slack: Floats, size: int) -> Flo
     return found.reshape(6, -1, WIDTH).transpose(0, 2, 1).copy()
 
 
+class SliverTree:
+    """`corners` is (x y, corner, n), and `slack` widens each."""
+
+    def __init__(self, corners: Floats, slack: Floats) -> None:
+        ends = _longest_edges(corners)
+        spots = ends.reshape(4, -1) - ends.min()
+        a, b, c, d = gather(_SPREAD, (spots / (spots.max() or 1) * _CELLS[-1]).astype(np.intp))
+        self._order = (a | b << 1 | c << 2 | d << 3).argsort()
+        slack = slack + SLACK * np.abs(corners).max(axis=(0, 1))
+        fields = [gather(field, self._order) for field in (corners, ends[:, 1] - ends[:, 0], slack)]
+        self._levels = levels = [_rectangles(fields[0], fields[1], fields[2], 1)]
+        while levels[0].shape[2] > 1:
+            levels.insert(0, _rectangles(fields[0], fields[1], fields[2], WIDTH ** len(levels)))
+
+    def search(self, count: int, meets: Callable[[Floats, Ints], Mask]) -> Pairs:
+        """Batches of (triangle, query). `meets` tests (6, child, n) rectangles against queries."""
+        pending = [(0, np.arange(count), np.zeros(count, np.intp))]
+        while pending:
+            depth, queries, groups = pending.pop()
+            if depth == len(self._levels):
+                yield gather(self._order, groups), queries
+                continue
+            for chunk in chunks(len(groups), CHUNK // WIDTH):
+                own, above = queries[chunk], groups[chunk]
+                child, pair = meets(gather(self._levels[depth], above), own).nonzero()
+                pending.append((depth + 1, gather(own, pair), gather(above, pair) * WIDTH + child))
+
+
 def pairs_by_tree(corners: Floats, slack: Floats, samples: Samples) -> Pairs:
-    """Batches of (triangle, sample) within its rectangle. `corners` is (x y, corner, n)."""
-    ends = _longest_edges(corners)
-    spots = ends.reshape(4, -1) - ends.min()
-    a, b, c, d = gather(_SPREAD, (spots / (spots.max() or 1) * _CELLS[-1]).astype(np.intp))
-    order = (a | b << 1 | c << 2 | d << 3).argsort()
-    slack = slack + SLACK * np.abs(corners).max(axis=(0, 1))
-    fields = [gather(field, order) for field in (corners, ends[:, 1] - ends[:, 0], slack)]
-    levels = [_rectangles(fields[0], fields[1], fields[2], 1)]
-    while levels[0].shape[2] > 1:
-        levels.insert(0, _rectangles(fields[0], fields[1], fields[2], WIDTH ** len(levels)))
-    pending = [(0, np.arange(samples.count), np.zeros(samples.count, np.intp))]
-    while pending:
-        depth, points, groups = pending.pop()
-        if depth == len(levels):
-            yield gather(order, groups), points
-            continue
-        for chunk in chunks(len(groups), CHUNK // WIDTH):
-            cos, sin, along, across, length, width = gather(levels[depth], groups[chunk])
-            x, y = samples.positions(points[chunk])
-            is_near = np.abs(y * cos - x * sin - across) <= width
-            child, pair = (is_near & (np.abs(x * cos + y * sin - along) <= length)).nonzero()
-            pending.append((depth + 1, points[chunk][pair], groups[chunk][pair] * WIDTH + child))
+    """Batches of (triangle, sample) within its rectangle."""
+
+    def holds(rectangles: Floats, points: Ints) -> Mask:
+        (cos, sin, along, across, length, width), (x, y) = rectangles, samples.positions(points)
+        is_near = np.abs(y * cos - x * sin - across) <= width
+        return np.asarray(is_near & (np.abs(x * cos + y * sin - along) <= length))
+
+    return SliverTree(corners, slack).search(samples.count, holds)

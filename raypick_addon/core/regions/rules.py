@@ -16,12 +16,14 @@ from .polygon import Polygon
 from .segments import cut_segments
 
 RULES = ("TOUCH", "CENTER", "ENCLOSE")
+# For objects: as "TOUCH", but the search of an instance may end at its first element.
+ANY = "ANY"
 
 
 def obeying(
     rule: str, instance: Instance, frustum: Frustum, polygon: Polygon, elements: Ints
 ) -> Ints:
-    if rule == "TOUCH" or not len(elements) or len(instance.mesh.indices) == 1:
+    if rule in ("TOUCH", ANY) or not len(elements) or len(instance.mesh.indices) == 1:
         return elements
     judge = _has_center_inside if rule == "CENTER" else _is_enclosed
     kept = []

@@ -13,7 +13,7 @@ from ..raster.projection import EDGE_ON, Projection
 from ..raster.rasterizer import Rasterizer
 from ..regions.overlap import sample_overlap
 from ..regions.polygon import Polygon
-from ..regions.rules import obeying
+from ..regions.rules import ANY, obeying
 from ..visibility.visible_faces import visible_faces
 from .wires_in_region import wires_touching
 
@@ -51,7 +51,9 @@ class RegionQuery:
         if self.through:
             taken = self._touching(projections, progress)
         else:
-            taken = visible_faces(self.rasterizer, projections, self.polygon, progress)
+            taken = visible_faces(
+                self.rasterizer, projections, self.polygon, progress, self.rule == ANY
+            )
         return [
             (projection.instance, np.flatnonzero(flags))
             for projection, flags in zip(projections, taken, strict=True)

@@ -9,7 +9,7 @@ from ..numeric.arrays import Ints, distinct
 from ..numeric.progress import Progress, no_progress
 from ..raster.rasterizer import Rasterizer
 from ..regions.polygon import Polygon
-from ..regions.rules import obeying
+from ..regions.rules import ANY, obeying
 from ..regions.union import Union
 from .region import RegionQuery
 
@@ -25,9 +25,10 @@ class Stroke:
 
     def add(self, polygon: Polygon, progress: Progress = no_progress) -> dict[int, Ints]:
         """What this takes, by the number of its instance. Some may have come before."""
-        query = RegionQuery(self._rasterizer, polygon, "TOUCH", self._through, self._kind)
+        first_rule = ANY if self._rule == ANY else "TOUCH"
+        query = RegionQuery(self._rasterizer, polygon, first_rule, self._through, self._kind)
         touched = query.elements(progress)
-        if self._rule == "TOUCH" or polygon.is_empty:
+        if self._rule == first_rule or polygon.is_empty:
             return touched
         self._covered.add(polygon)
         if any(map(len, self._waiting.values())):

@@ -49,6 +49,23 @@ class Fragments:
             high[:, which] = np.maximum(high[:, which], corner)
         return low, high
 
+    @cached_property
+    def rectangles(self) -> Floats:
+        """Turned to fit: (axis x y, middle along and across, half extents, n)."""
+        x, y = self.corners[:2]
+        dx, dy = gather(self.corners[:2], _following(self.starts, len(x))) - self.corners[:2]
+        doubled = (np.add.reduceat(v, self.starts) for v in (2 * dx * dy, dx * dx - dy * dy))
+        angles = np.arctan2(*doubled) / 2
+        axes = np.array([np.cos(angles), np.sin(angles)])
+        cos, sin = np.repeat(axes, self.counts, axis=1)
+        turned = np.array([x * cos + y * sin, y * cos - x * sin])
+        low, high = (f.reduceat(turned, self.starts, axis=1) for f in (np.minimum, np.maximum))
+        return np.vstack([axes, (high + low) / 2, (high - low) / 2])
+
+    def repeated(self, which: Ints) -> "Fragments":
+        corners = gather(self.corners, expand(self.starts[which], self.counts[which])[1])
+        return Fragments(corners, self.counts[which], self.owners[which])
+
     def only(self, keep: Mask) -> "Fragments":
         if keep.all():
             return self
@@ -62,6 +79,11 @@ class Fragments:
 
     def centers(self) -> Floats:
         return np.asarray(np.add.reduceat(self.corners, self.starts, axis=1) / self.counts)
+
+    def near_corners(self, share: float) -> tuple[Floats, Ints]:
+        """Points that share of the way from each corner to the centre, with their owners."""
+        steps = np.repeat(self.centers(), self.counts, axis=1) - self.corners
+        return self.corners + share * steps, np.repeat(self.owners, self.counts)
 
     def areas(self) -> Floats:
         x, y = self.corners[:2] - np.repeat(gather(self.corners[:2], self.starts), self.counts, 1)

@@ -13,7 +13,7 @@ from ..geometry.rays import lengths
 from ..mesh.hits import NOTHING
 from ..mesh.instances import ID_SHIFT, InstanceSet
 from ..mesh.soup import Soup
-from ..numeric.arrays import Floats, Ints, chunks, gather
+from ..numeric.arrays import Floats, Ints, chunks, distinct, gather
 from ..trace.many_rays import RAYS_AT_ONCE, Tracer
 
 # For each step of quality: rays from each triangle, and more that are shared out by area.
@@ -57,14 +57,15 @@ class Escapes:
                 centers = self._soup.corners(triangles).mean(axis=1)
                 self._try(triangles, centers, side * gather(self._normals, triangles))
         self._fresh = []
-        rounds = RANDOM_RAYS * self._quality
-        for done in range(rounds):
-            unseen = self._unseen()
-            for share, triangles in _batches(np.append(unseen, self._by_area(unseen))):
-                yield 0.3 + 0.5 * (done + share) / rounds
-                self._try_at_random(triangles)
-        for done, _ in enumerate(self._guided()):
-            yield 1 - 0.2 * 0.95**done
+        # Guiding early too spares the faces of a bore most of their random rays.
+        for start, rounds in ((0.3, 1), (0.6, RANDOM_RAYS * self._quality - 1)):
+            for done in range(rounds):
+                unseen = self._unseen()
+                for share, triangles in _batches(np.append(unseen, self._by_area(unseen))):
+                    yield start + 0.2 * (done + share) / rounds
+                    self._try_at_random(triangles)
+            for done, _ in enumerate(self._guided()):
+                yield start + 0.3 - 0.1 * 0.95**done
         # A face with no area shows nowhere, but is needed if its neighbours are.
         has_area = np.bincount(self._soup.faces, self._areas, len(self.is_seen)) > 0
         if not has_area[self._soup.faces].all():
@@ -111,7 +112,7 @@ class Escapes:
     def _guided(self) -> Iterator[None]:
         idle = 0
         while idle < IDLE_ROUNDS * self._quality and len(unseen := self._unseen()):
-            fresh, self._fresh = np.concatenate([unseen[:0], *self._fresh]), []
+            fresh, self._fresh = distinct(np.concatenate([unseen[:0], *self._fresh])), []
             count = np.count_nonzero(self.is_seen)
             for _, triangles in _batches(np.repeat(fresh, PROBES)):
                 self._probe(triangles)

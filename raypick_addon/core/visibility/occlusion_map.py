@@ -138,10 +138,14 @@ def _near_the_front(grid: Grid, batches: list[Outlines], thickness: float) -> li
     ]
 
 
-def _labels(corners: Floats) -> Ints:
+def labels_of(corners: Floats) -> Ints:
     """A hash of each position, so that vertices count as one even if they are not merged."""
     x, y = corners.view(np.uint32).astype(np.uint64)
-    labels = (x << np.uint64(32) | y) * _MIX[0]
+    return hashed(x << np.uint64(32) | y)
+
+
+def hashed(values: Ints) -> Ints:
+    labels = values * _MIX[0]
     labels ^= labels >> np.uint64(29)
     labels *= _MIX[1]
     return labels ^ labels >> np.uint64(32)
@@ -156,7 +160,7 @@ def _boundary(batches: list[Outlines]) -> Floats:
     bits = (8 * sum(len(batch.triangles) for batch in batches)).bit_length()
     balance, slots = np.zeros(1 << bits, np.uint64), []
     for batch in batches:
-        a, b, c = labels = _labels(batch.corners)
+        a, b, c = labels = labels_of(batch.corners)
         slots.append((labels >> np.uint64(64 - max(bits, 1))).astype(np.intp) * bool(bits))
         np.add.at(balance, slots[-1].ravel(), np.concatenate([b - c, c - a, a - b]))
     is_open, edges = balance != 0, []

@@ -6,6 +6,7 @@ import numpy as np
 
 from ..mesh.batches import located
 from ..mesh.hits import NOTHING
+from ..mesh.instances import ID_SHIFT
 from ..numeric.arrays import Floats, Ints, Mask, gather
 from ..raster.projection import Projection
 from ..raster.rasterizer import Rasterizer
@@ -46,7 +47,11 @@ class Sightlines:
         projections: list[Projection],
         outlines: list[list[Outlines]],
         occlusion: OcclusionMap,
+        one_each: bool = False,
     ) -> None:
+        self._instances_seen = (
+            np.zeros(len(rasterizer.instances.meshes), bool) if one_each else None
+        )
         self._rasterizer, self._projections, self._grid = rasterizer, projections, occlusion.grid
         self._groups = [projection.instance for projection in projections]
         self._left = [_NotHidden(each, occlusion) for each in outlines]
@@ -63,7 +68,10 @@ class Sightlines:
             own, depths = gather(owners, group.order), gather(limits, group.order)
             near = self._in_front_of(group, depths)
             covers[group.order] = self._rasterizer.nearest(near, group, depths, own)[1]
-        for place, _, triangles in located(self._groups, owners.compress(covers == NOTHING)):
+        seen = owners.compress(covers == NOTHING)
+        if self._instances_seen is not None:
+            self._instances_seen[seen >> ID_SHIFT] = True
+        for place, _, triangles in located(self._groups, seen):
             self.taken[place][gather(self._groups[place].mesh.faces, triangles)] = True
         return covers
 
@@ -79,6 +87,8 @@ class Sightlines:
         return [projection for projection in self._projections if len(projection.candidates)]
 
     def are_taken(self, owners: Ints) -> Mask:
+        if self._instances_seen is not None:
+            return gather(self._instances_seen, owners >> ID_SHIFT)
         flags = np.zeros(len(owners), bool)
         for place, where, triangles in located(self._groups, owners):
             flags[where] = gather(

@@ -5,6 +5,7 @@ out, and each fragment that is left gets the same test, until one shows or none 
 """
 
 from collections.abc import Iterator
+from functools import cached_property
 from itertools import chain
 
 import numpy as np
@@ -18,6 +19,7 @@ from ..raster.rasterizer import Rasterizer
 from ..raster.screen_bounds import FLOAT32_ERROR
 from ..regions.overlap import NUDGE, sample_overlap
 from ..regions.polygon import Polygon
+from .contours import Contours
 from .fragments import Fragments, linear
 from .occlusion_map import OcclusionMap, Outlines, outlines_of
 from .shadows import MARGIN, shadow_lines
@@ -31,12 +33,23 @@ FIRST_LENGTH = 2
 FEW, FREE_CUTS = 2000, 8
 MAX_FRAGMENTS = 1 << 19
 MAX_CUTS = 200
+# A sliver is this many pixels long at least, and this many times its width.
+SLENDER = 16
+MANY_SLIVERS = 200
+END_INSET = 1e-3
+
+# Batches of points (x y z, n) with their owners.
+_Points = Iterator[tuple[Floats, Ints]]
 
 
 def visible_faces(
-    rasterizer: Rasterizer, projections: list[Projection], polygon: Polygon, progress: Progress
+    rasterizer: Rasterizer,
+    projections: list[Projection],
+    polygon: Polygon,
+    progress: Progress,
+    one_each: bool = False,
 ) -> list[Mask]:
-    """For each projection, a flag for each face."""
+    """For each projection, a flag for each face. With `one_each`, one of an instance will do."""
     low, high = map(rasterizer.frustum.on_screen, (polygon.low, polygon.high))
     outlines: list[list[Outlines]] = [[] for _ in projections]
     for done, projection in enumerate(projections if (high > low).all() else ()):
@@ -46,11 +59,13 @@ def visible_faces(
     if not any(outlines):
         return [np.zeros(0, bool) for _ in projections]
     occlusion = OcclusionMap([*chain(*outlines)], low, high, rasterizer.frustum)
-    sight = Sightlines(rasterizer, projections, outlines, occlusion)
+    sight = Sightlines(rasterizer, projections, outlines, occlusion, one_each)
     del outlines
     search, done = _Search(rasterizer, sight, occlusion, polygon), 0
     share = 0.7 / max(1, sum(len(triangles) for _, triangles in sight.not_hidden()))
     for whole in search.whole_triangles():
+        for stride in (256, 16) if one_each else ():
+            search.glance(whole.repeated(np.arange(0, len(whole), stride)))
         search.settle(whole, subtask(progress, 0.3 + share * done, share * len(whole)))
         done += len(whole)
     progress(1)
@@ -92,26 +107,35 @@ class _Search:
                 lines.append([np.full(len(inset), a), np.full(len(inset), b), c - inset])
         return fragments.cut(np.array(lines), True) if lines else fragments
 
+    def glance(self, fragments: Fragments) -> None:
+        next(self._covered(fragments), None)
+
     def settle(self, whole: Fragments, progress: Progress) -> None:
-        pending, thin, rounds = [(whole, 0)], [], 0
+        pending, thin, rounds = [(whole, 0, False)], [], 0
         while pending:
-            fragments, cuts = pending.pop()
+            fragments, cuts, is_split = pending.pop()
             progress(1 - 0.6**rounds)
-            parts, rounds = [], rounds + 1
+            parts, slivers, rounds = [], [], rounds + 1
             for covered, points, covers in self._covered(fragments):
                 is_thin = _is_thin(covered, cuts if len(fragments) > FEW else cuts - FREE_CUTS)
                 thin.append(covered.only(is_thin))
-                parts.append(
-                    self._uncovered(covered.only(~is_thin), points[:, ~is_thin], covers[~is_thin])
-                )
-            pending += [(each, cuts + 1) for each in _regrouped(parts)]
+                if is_thin.all():
+                    continue
+                covered, points = covered.only(~is_thin), points[:, ~is_thin]
+                lines = self._shadows(covered, points, covers[~is_thin])
+                if not is_split and (is_sliver := _are_crossed(covered, points, lines)).any():
+                    slivers.append(covered.only(is_sliver))
+                    covered, lines = covered.only(~is_sliver), lines[..., ~is_sliver]
+                parts.append(self._uncovered(covered, lines))
+            pending += [(each, cuts + 1, is_split) for each in _regrouped(parts)]
+            pending += [(self._at_contours(each), 0, True) for each in _regrouped(slivers)]
             if not pending or sum(map(len, thin)) > MAX_FRAGMENTS:
-                self._look_through_pixels(thin)
+                self._cast_within_region(self._pixel_centers(thin, 1, FINENESS))
                 thin = []
 
     def _covered(self, fragments: Fragments) -> Iterator[tuple[Fragments, Floats, Ints]]:
         """Batches of those still in doubt, each with a point and the triangle that covers it."""
-        if not len(fragments):
+        if not len(fragments := fragments.only(~self._sight.are_taken(fragments.owners))):
             return
         points, is_inside = self._point_in_each(fragments)
         covers = np.full(len(fragments), NOTHING, np.int64)
@@ -137,17 +161,25 @@ class _Search:
                 is_inside[labels[piece[inside]]] = True
         return points, is_inside
 
-    def _uncovered(self, fragments: Fragments, points: Floats, covers: Ints) -> Fragments:
-        """What is left beside the covers' shadows, and may show."""
-        if not len(fragments):
-            return fragments
+    def _shadows(self, fragments: Fragments, points: Floats, covers: Ints) -> Floats:
+        corners = map(self._sight.corners, (covers, fragments.owners))
+        return shadow_lines(next(corners), next(corners), points, self._frustum.is_perspective)
+
+    @cached_property
+    def _contours(self) -> Contours:
+        return Contours(self._sight.not_hidden(), self._backfaces)
+
+    def _at_contours(self, slivers: Fragments) -> Fragments:
+        """Elsewhere only passing through a surface can bring one to light, so samples will do."""
+        crossed, plain = self._contours.split(slivers)
+        if len(plain):
+            ends = [plain.near_corners(END_INSET), (plain.centers(), plain.owners)]
+            self._cast_within_region(chain(ends, self._pixel_centers([plain], 1)))
+        return crossed
+
+    def _uncovered(self, fragments: Fragments, lines: Floats) -> Fragments:
+        """What is left beside the shadows, and may show."""
         is_perspective = self._frustum.is_perspective
-        lines = shadow_lines(
-            self._sight.corners(covers),
-            self._sight.corners(fragments.owners),
-            points,
-            is_perspective,
-        )
         if not len(rest := fragments.cut(lines, False)):
             return rest
         low, high = rest.bounds
@@ -155,23 +187,34 @@ class _Search:
         is_hidden = self._map.hides(self._map.lookups(low[:2], high[:2]), near)
         return rest.only(~is_hidden & (rest.areas() > MARGIN / 100 * np.maximum(*(high - low)[:2])))
 
-    def _look_through_pixels(self, thin: list[Fragments]) -> None:
-        found: list[tuple[Floats, Ints]] = []
-        for fragments in _regrouped(thin):
+    def _pixel_centers(self, parts: list[Fragments], *images: int) -> _Points:
+        for fragments in _regrouped(parts):
             fragments = fragments.only(~self._sight.are_taken(fragments.owners))
-            images = (1, FINENESS) if len(fragments) else ()
-            for batch in chain(*(fragments.lattice_points(times, MARGIN) for times in images)):
-                found.append(batch)
-                if sum(len(owners) for _, owners in found) > 2 * MAX_FRAGMENTS:
-                    self._cast_within_region(found)
-                    found = []
-        if found:
-            self._cast_within_region(found)
+            for times in images if len(fragments) else ():
+                yield from fragments.lattice_points(times, MARGIN)
 
-    def _cast_within_region(self, batches: list[tuple[Floats, Ints]]) -> None:
-        points, owners = (np.concatenate(field, axis=-1) for field in zip(*batches, strict=True))
-        is_inside = self._polygon.contains(points[0], points[1])
-        self._sight.cast(points.compress(is_inside, 1), owners.compress(is_inside))
+    def _cast_within_region(self, batches: _Points) -> None:
+        found = []
+        for batch in chain(batches, [None]):
+            found += [batch] if batch else []
+            if found and (not batch or sum(len(owners) for _, owners in found) > 2 * MAX_FRAGMENTS):
+                points, owners = (np.concatenate(f, axis=-1) for f in zip(*found, strict=True))
+                is_inside, found = self._polygon.contains(points[0], points[1]), []
+                self._sight.cast(points.compress(is_inside, 1), owners.compress(is_inside))
+
+
+@np.errstate(all="ignore")
+def _are_crossed(fragments: Fragments, points: Floats, lines: Floats) -> Mask:
+    """Long slivers of which the shadow takes but a slice, if there are many such."""
+    low, high = fragments.bounds
+    is_crossed = np.asarray(np.maximum(*(high - low)[:2]) > SLENDER)
+    if np.count_nonzero(is_crossed) >= MANY_SLIVERS:
+        cos, sin, _, _, length, width = fragments.rectangles
+        a, b, c = lines.transpose(1, 0, 2)
+        rates = (a * cos + b * sin) / (a * points[0] + b * points[1] + c)
+        shadow = 1 / np.fmax.reduce(rates).clip(min=0) + 1 / np.fmax.reduce(-rates).clip(min=0)
+        is_crossed &= SLENDER * np.maximum(shadow / 2, width) < length
+    return is_crossed & (np.count_nonzero(is_crossed) >= MANY_SLIVERS)
 
 
 def _is_thin(fragments: Fragments, cuts: int) -> Mask:

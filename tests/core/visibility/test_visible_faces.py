@@ -6,7 +6,8 @@ import pytest
 from raypick_addon.core.geometry.view import View
 from raypick_addon.core.mesh.instances import InstanceSet
 from raypick_addon.core.regions.polygon import Polygon
-from raypick_addon.core.visibility import occlusion_map
+from raypick_addon.core.visibility import occlusion_map, visible_faces
+from raypick_addon.core.visibility.contours import Contours
 from raypick_addon.core.visibility.sightlines import Sightlines
 from tests import reference, shapes
 from tests.core.helpers import instances_of, rasterizer, region
@@ -132,6 +133,58 @@ def test_a_shaft_of_slivers_with_caps():
     a, b, c = vertices[triangles].transpose(1, 0, 2)
     looks_at_us = np.einsum("ij,ij->i", np.cross(b - a, c - a), (2, -4, 3) - a) > 0
     assert len(taken ^ {(0, face) for face in np.flatnonzero(looks_at_us).tolist()}) <= 2
+
+
+@pytest.fixture
+def rays(monkeypatch):
+    counts, cast = [], Sightlines.cast
+    monkeypatch.setattr(Sightlines, "cast", lambda *a: counts.append(len(a[2])) or cast(*a))
+    return counts
+
+
+def test_the_rays_for_slivers_behind_slivers_grow_no_faster_than_their_number(rays):
+    view, totals = View(shapes.look_at((2, -4, 3)), shapes.perspective(zoom=4), 900, 900), []
+    for sides in (300, 3000):
+        region(instances_of(shapes.mesh_of(*shapes.shaft(sides))), view, box(0, 0, 900, 900))
+        totals.append(sum(rays) - sum(totals))
+    assert totals[1] < 10 * totals[0]
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_shafts_that_cross_and_pierce_each_other(seed, monkeypatch):
+    splits, split = [], Contours.split
+    monkeypatch.setattr(Contours, "split", lambda *a: splits.append(1) or split(*a))
+    rng = np.random.default_rng(seed)
+    matrices = [shapes.random_matrix(rng) for _ in range(3)]
+    for matrix in matrices:
+        matrix[:3, 3] *= 0.4
+    instances = InstanceSet([shapes.mesh_of(*shapes.shaft(250))] * 3, matrices)
+    projection = shapes.perspective(zoom=4) if seed % 2 else shapes.orthographic(half=1.3)
+    view, outline = View(shapes.look_at((2, -4, 3)), projection, 200, 200), box(0, 0, 200, 200)
+    taken = region(instances, view, outline)
+    assert (in_a_finer_image(instances, view, outline) - taken, bool(splits)) == (set(), True)
+    monkeypatch.setattr(visible_faces, "MANY_SLIVERS", np.inf)
+    assert len(taken ^ region(instances, view, outline)) < 10
+
+
+def test_the_far_cap_of_a_shaft_does_not_peek_out_along_its_axis():
+    vertices, triangles = shapes.shaft(1000)
+    upright = vertices @ shapes.look_at((1, 0.2, 0.8))[:3, :3].T
+    upright[2000, :2] = 0.25, 0  # So that its fan crosses the near one.
+    instances = instances_of(shapes.mesh_of(upright, triangles))
+    view = shapes.from_above(shapes.orthographic(half=0.4), size=400)
+    assert region(instances, view, box(0, 0, 400, 400)) == {(0, i) for i in range(3000, 4000)}
+
+
+def test_one_face_is_enough_for_an_object(rays):
+    vertices, quads = shapes.torus(100, 50)
+    front, behind = (
+        shapes.mesh_of(vertices - shift, shapes.split(quads)) for shift in (0, (0.01, 0, 1))
+    )
+    small = shapes.mesh_of(shapes.square(-3, 0.1, x=1), shapes.split([range(4)]))
+    instances = instances_of(front, behind, small)
+    taken = region(instances, shapes.from_above(), box(0, 0, 100, 100), rule="ANY")
+    assert ({number for number, _ in taken}, sum(rays) < 2000) == ({0, 1}, True), sum(rays)
 
 
 @pytest.mark.parametrize("projection", [shapes.orthographic(), shapes.perspective(zoom=5)])
