@@ -118,7 +118,10 @@ class Fragments:
         return Fragments(gather(corners, which), counts, self.owners[numbers[starts]])
 
     def lattice_points(self, per_pixel: int, inset: float) -> Iterator[tuple[Floats, Ints]]:
-        """Batches of the pixel centres (x y z, n) of a finer image, with their owners."""
+        """Batches of the pixel centres (x y z, n) of a finer image, with their owners.
+
+        One that is within twice `inset` of a fragment's outline moves inside it.
+        """
         rows = np.ceil(self.corners[1] * per_pixel - 0.5).astype(np.int64)
         first = np.minimum.reduceat(rows, self.starts)
         heights = np.maximum.reduceat(rows, self.starts) - first
@@ -131,10 +134,11 @@ class Fragments:
             which, crossed = expand(np.minimum(start, end), np.abs(end - start))
             one, other = (gather(self.corners, e[which]) for e in (edge, following[edge]))
             y = (crossed + 0.5) / per_pixel
-            ends = np.empty((3, 2, len(row)))
+            ends, reach = np.empty((3, 2, len(row))), np.empty((2, len(row)))
             side, place = (end > start)[which].astype(np.intp), crossed + shift[of_edge][which]
             ends[:, side, place] = crossing(one, other, one[1] - y, other[1] - y)
-            span, points = _along_rows(ends, per_pixel, inset)
+            reach[side, place] = 2 * inset * np.hypot(1, (other - one)[0] / (other - one)[1])
+            span, points = _along_rows(ends, reach.clip(max=1 / per_pixel), per_pixel, inset)
             yield points, self.owners[number[batch][fragment[span]]]
 
 
@@ -166,11 +170,12 @@ def _with_crossings(
     return np.hstack([corners, added]), np.append(numbers, gather(numbers, start)), sides
 
 
-def _along_rows(ends: Floats, per_pixel: int, inset: float) -> tuple[Ints, Floats]:
+def _along_rows(ends: Floats, reach: Floats, per_pixel: int, inset: float) -> tuple[Ints, Floats]:
     """For (x y z, end, n) level spans: which has each point, and the points."""
-    first = np.ceil((np.minimum(*ends[0]) + inset) * per_pixel - 0.5).astype(np.int64)
-    past = np.floor((np.maximum(*ends[0]) - inset) * per_pixel + 0.5).astype(np.int64)
-    span, column = expand(first, np.maximum(past - first, 0))
+    first = np.ceil(np.minimum(*(ends[0] - reach)) * per_pixel - 0.5).astype(np.int64)
+    past = np.floor(np.maximum(*(ends[0] + reach)) * per_pixel + 0.5).astype(np.int64)
+    span, column = expand(first, (past - first) * (np.abs(ends[0, 1] - ends[0, 0]) > 2 * inset))
     one, other = gather(ends, span).transpose(1, 0, 2)
-    x = (column + 0.5) / per_pixel
+    left, right = np.minimum(one[0], other[0]), np.maximum(one[0], other[0])
+    x = ((column + 0.5) / per_pixel).clip(left + inset, right - inset)
     return span, crossing(one, other, one[0] - x, other[0] - x)

@@ -8,6 +8,7 @@ from raypick_addon.core.mesh.instances import InstanceSet
 from raypick_addon.core.regions.polygon import Polygon
 from raypick_addon.core.visibility import occlusion_map, visible_faces
 from raypick_addon.core.visibility.contours import Contours
+from raypick_addon.core.visibility.fragments import Fragments
 from raypick_addon.core.visibility.sightlines import Sightlines
 from tests import reference, shapes
 from tests.core.helpers import instances_of, rasterizer, region
@@ -228,3 +229,11 @@ def test_a_dent_in_one_of_two_coincident_sheets_is_hidden():
     taken = region(instances, shapes.from_above(size=10), box(0, 0, 10, 10))
     hidden = {(1, face) for face in range(len(triangles))} - taken
     assert hidden == {(1, face) for face in np.flatnonzero(np.isin(triangles, dents).any(axis=1))}
+
+
+def test_a_fine_pixel_within_the_margin_of_a_thin_fragment_is_still_looked_through():
+    left = 5 + 1 / 16 + 3e-4
+    corners = np.array([[left, left + 0.05, left], [2, 2, 3], [1, 1, 1]])
+    [(points, _)] = Fragments(corners, np.array([3]), np.array([0])).lattice_points(8, 5e-4)
+    assert points.shape[1] == 8
+    assert np.allclose(points[0], left + 5e-4, rtol=0, atol=1e-9)
