@@ -1,7 +1,7 @@
 """All the surfaces of a scene at one moment, in arrays that Blender can no longer change."""
 
 from collections.abc import Iterable
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any
 
 import bpy
@@ -136,6 +136,7 @@ def _take(
     instances, meshes, own_cache = [], [], Cache()
     captured: Attributes = {name: {} for name in names}
     known: set[TriangleMesh] = set()
+    named = lru_cache(None)(lambda ob: Owner(ob.session_uid, ob.name))
     for owner, instance in instances_of(depsgraph, owners):
         ob = instance.object
         if ob.type != "MESH" or not excluded.isdisjoint((owner, source := ob.original)):
@@ -153,8 +154,9 @@ def _take(
                 captured[name][mesh] = found
         known.add(mesh)
         meshes.append(mesh)
-        who = (Owner(each.session_uid, each.name) for each in (owner, source))
-        instances.append(SnapshotInstance(next(who), next(who), instance.matrix_world.copy()))
+        instances.append(
+            SnapshotInstance(named(owner), named(source), instance.matrix_world.copy())
+        )
     for name in (name for name in names if meshes and not captured[name]):
         raise BadValueError(f"attributes holds {name!r}, which none of the meshes has")
     CACHE.trim(in_use=meshes)
