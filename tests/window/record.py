@@ -11,6 +11,7 @@ import numpy as np
 
 from tests import scenes
 from tests.window import driver as ui
+from tests.window.test_clean_up import bored_block, finish, from_the_menu
 
 FOLDER = Path(sys.argv[-1])
 
@@ -27,22 +28,36 @@ def frame(milliseconds=110):
     yield from grab(f"frame-{len(list(FOLDER.glob('frame-*'))):03}-{milliseconds}")
 
 
-def glide(*points, steps=5):
+def glide(*points, steps=5, **held):
     """Simulated events do not move the pointer on the screen, so take that along."""
     for start, end in pairwise(points):
         for x, y in np.linspace(start, end, steps).astype(int)[1:].tolist():
             ui.window().cursor_warp(ui.region().x + x, ui.region().y + y)
-            yield from ui.move((x, y))
+            yield from ui.move((x, y), **held)
             yield from frame()
 
 
-def story():
-    forehead, cheek, ear = (470, 480), (575, 300), (745, 370)
-    yield from glide((340, 420), forehead, (600, 440), cheek)
+def vertices_edges_and_loops():
+    yield from ui.tap("ONE")
+    yield from glide((340, 420), (430, 480), (520, 500))
     yield from ui.tap("LEFTMOUSE")
+    yield from ui.tap("TWO")
+    yield from glide((520, 500), (610, 450), steps=6)
+    yield from ui.hold("alt")
     yield from frame(600)
-    yield from glide(cheek, (560, 500))
+    for point, keeps in (((-0.5, -0.66, 0.39), True), ((0.47, -0.66, 0.41), False)):
+        yield from glide(ui.pixel_of(point), ui.pixel_of(point), steps=2, alt=True)
+        yield from frame(700)
+        if keeps:
+            for value in ("PRESS", "RELEASE"):
+                ui.send("LEFTMOUSE", value, alt=True)
     yield from grab("first-pick")
+    yield from ui.hold()
+
+
+def faces():
+    ear = (745, 370)
+    yield from ui.tap("THREE")
     yield from glide((560, 500), (600, 400))
     for _ in range(3):
         yield from ui.tap("PAGE_DOWN")
@@ -61,6 +76,7 @@ def story():
 
 def inspector():
     ui.options().shape, ui.options().show_rays = "BOX", True
+    ui.state().records.clear()
     ui.window().cursor_warp(1270, 400)
     for pixel in ((400, 400), (470, 250), (500, 480)):
         yield from ui.click(pixel)
@@ -72,17 +88,41 @@ def inspector():
     yield from grab("inspector")
 
 
-def main():
+def clean_up():
+    yield from bored_block()
+    yield from ui.look((0.75, 0, 0.4), 10.5, "PERSP", at=(0, 0, 0.2))
+    yield from ui.use_tool()
+    ui.options().extent = "SURFACE"
+    yield from ui.click(ui.pixel_of((0.85, 0.37, 1.7)))
+    yield from ui.move(ui.pixel_of((0, -1, 2)))
+    yield from grab("surface")
+    yield from ui.look((1.25, 0, 0.2), 10, "PERSP")
+    yield from from_the_menu("select unseen from outside")
+    yield from finish()
+    ui.space().shading.show_xray = True
+    yield from ui.move((850, 250))
+    yield from ui.tap("F9")
+    yield from grab("unseen")
+
+
+def reset():
     yield from ui.reset()
     system = bpy.context.preferences.system
     system.viewport_aa, system.use_overlay_smooth_wire = "FXAA", True
+
+
+def main():
+    yield from reset()
     with ui.in_viewport():
         monkey = scenes.add_monkey()
     yield from ui.edit(monkey)
     yield from ui.look((1.4, 0, 0.35), 3.8, "PERSP")
     yield from ui.use_tool()
-    yield from story()
+    yield from vertices_edges_and_loops()
+    yield from faces()
     yield from inspector()
+    yield from reset()
+    yield from clean_up()
 
 
 ui.run(main())
