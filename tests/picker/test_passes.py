@@ -31,11 +31,56 @@ def by_cycles(path, build):
     links.new(nodes.new(build[0]).outputs[build[1]], shifted.inputs[0])
     links.new(shifted.outputs[0], nodes["Material Output"].inputs[0])
     bpy.context.view_layer.material_override = material
+    return rendered(path) - 10
+
+
+def rendered(path):
     render = bpy.context.scene.render
     render.image_settings.file_format, render.filepath = "OPEN_EXR", str(path)
     bpy.ops.render.render(write_still=True)
     image = bpy.data.images.load(str(path))
-    return np.reshape(image.pixels[:], (*image.size[:][::-1], 4))[..., :3] - 10
+    return np.reshape(image.pixels[:], (*image.size[:][::-1], 4))[..., :3]
+
+
+def cycles_pass(path, *names):
+    """One of the render's own passes, which Blender has renamed over time, by the compositor."""
+    scene = bpy.context.scene
+    if hasattr(scene, "compositing_node_group"):
+        tree = scene.compositing_node_group = bpy.data.node_groups.new("Pass", "CompositorNodeTree")
+        tree.interface.new_socket("Image", in_out="OUTPUT", socket_type="NodeSocketColor")
+        layers, out = map(tree.nodes.new, ("CompositorNodeRLayers", "NodeGroupOutput"))
+    else:
+        scene.use_nodes = True
+        tree = scene.node_tree
+        layers, out = tree.nodes["Render Layers"], tree.nodes["Composite"]
+    tree.links.new(next(each for each in layers.outputs if each.name in names), out.inputs[0])
+    return rendered(path)
+
+
+@pytest.mark.parametrize("kind", ["PERSP", "ORTHO"])
+def test_passes_beside_those_of_cycles(kind, tmp_path):
+    for number, ob in enumerate(two_monkeys()[:2], 1):
+        ob.pass_index = number
+    scenes.set_up_cycles(64, 48)
+    layer = bpy.context.view_layer
+    layer.use_pass_z = layer.use_pass_normal = layer.use_pass_uv = True
+    layer.use_pass_object_index = True
+    view = api.view_from_camera(scenes.add_camera((0.5, 0, 6), type=kind), bpy.context.scene)
+    taken = api.snapshot(render=True, attributes=["UVMap", "normal"])
+    found = api.face_map(taken, view)
+    indices = np.array([each.object.pass_index for each in taken.instances])[found.object]
+    # In 5.2, the Normal pass bends a normal whose reflection would go into the surface.
+    compared = (indices > 0) & (np.minimum(found.normal, found.attribute("normal"))[..., 2] > 0.65)
+    assert compared.sum() > 150
+    for ours, *names in [
+        (found.depth[..., None], "Depth"),
+        (found.attribute("normal"), "Normal"),
+        (found.attribute("UVMap"), "UV"),
+        (indices[..., None], "IndexOB", "Object Index"),
+    ]:
+        theirs = cycles_pass(tmp_path / f"{names[0]}.exr", *names)[..., : ours.shape[2]]
+        errors = np.abs(ours - theirs).max(axis=2)[compared]
+        assert (errors < 0.01).mean() > 0.98, (names, np.median(errors))
 
 
 @pytest.mark.parametrize("kind", ["PERSP", "ORTHO"])

@@ -96,12 +96,13 @@ def clean_up():
     yield from ui.click(ui.pixel_of((0.85, 0.37, 1.7)))
     yield from ui.move(ui.pixel_of((0, -1, 2)))
     yield from grab("surface")
-    yield from ui.look((1.25, 0, 0.2), 10, "PERSP")
+    yield from ui.look((1.25, 0, 0.2), 10, "PERSP", at=(-0.8, 0, 0))
     yield from from_the_menu("select unseen from outside")
     yield from finish()
     ui.space().shading.show_xray = True
+    yield from ui.click((110, 18))  # Unfold the redo panel.
     yield from ui.move((850, 250))
-    yield from ui.tap("F9")
+    yield from ui.wait(0.4)
     yield from grab("unseen")
 
 

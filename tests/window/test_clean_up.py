@@ -88,6 +88,9 @@ def test_surfaces_by_angle_by_depth_and_with_the_modifier_keys():
     yield from ui.screenshot("linked-and-covered")
     yield from ui.tap("LEFTMOUSE")
     assert scenes.selected(block) == cavity_of(block)
+    yield from delete_faces()
+    assert cavity_of(block) == []
+    yield from ui.screenshot("linked-deleted")
 
 
 def test_select_unseen_with_its_redo_panel():
@@ -134,3 +137,16 @@ def test_select_visible_behind_a_wall_with_its_redo_panel():
     yield from ui.screenshot("select-visible-redo")
     yield from redo(use_occluders=False)
     assert len(scenes.selected(grid)) == 16
+
+
+def test_deleting_all_but_the_visible_faces_changes_no_pixel():
+    block = yield from bored_block(SIDES, RINGS)
+    ui.space().overlay.show_overlays, count = False, len(scenes.edit_mesh(block).faces)
+    before = yield from ui.picture()
+    yield from from_the_menu("select visible from view")
+    yield from ui.tap("I", ctrl=True)
+    yield from delete_faces()
+    assert len(scenes.edit_mesh(block).faces) < count / 4
+    assert not ui.changed(before, (yield from ui.picture()))[60:].any()
+    yield from ui.look((0.9, 0, 2.6), 13, "PERSP")
+    yield from ui.screenshot("visible-kept")

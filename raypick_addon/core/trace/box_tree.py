@@ -11,10 +11,12 @@ import numpy as np
 from ..numeric.arrays import SLACK, Floats, Ints, Mask, chunks, gather, run_starts
 
 WIDTH = 4
-# Pairs of a ray and a node that are tested at once, so that they stay in the processor's cache.
-AT_ONCE = 12000
+# Pairs of a ray and a node that are tested at once, few enough for the processor's cache.
+AT_ONCE = 16000
 # At this many levels above the items, each ray takes its nodes from front to back.
 ORDERED_HEIGHT = 4
+# The four children's values of one bound, which numpy then moves as one item.
+_QUAD = np.dtype(f"V{4 * WIDTH}")
 _ROUNDING = 4 * float(np.finfo(np.float32).eps)
 
 
@@ -54,7 +56,7 @@ class BoxTree:
         while boxes.shape[1] > 1:
             boxes = np.pad(boxes, ((0, 0), (0, -boxes.shape[1] % WIDTH)), constant_values=np.nan)
             groups = boxes.reshape(6, -1, WIDTH)
-            self.levels.insert(0, groups.transpose(1, 0, 2).reshape(-1, 6 * WIDTH))
+            self.levels.insert(0, groups.transpose(1, 0, 2).copy().reshape(-1, 6 * WIDTH))
             children = groups.transpose(2, 0, 1).copy()
             boxes = np.vstack([np.fmin.reduce(children[:, :3]), np.fmax.reduce(children[:, 3:])])
 
@@ -70,31 +72,31 @@ class BoxTree:
         The caller may lower the limits in between, as it finds hits.
         """
         table, start, live = _slabs(self.bounds, origin, direction)
+        reach = table[-1].view(np.float32).reshape(-1, WIDTH)
         pending = [_Pairs(0, live, np.zeros(len(live), np.intp))]
         while pending:
             depth, which, nodes, spans = pairs = pending.pop()
             if spans is not None:
-                pending += _far_and_near(pairs, spans, gather(table[-1], which))
+                pending += _far_and_near(pairs, spans, reach[which, 0])
             elif depth == len(self.levels):
                 yield which, gather(self.items, nodes)
-                table[-1, which] = _in_float32(gather(limits, rays[which]) - start[which])
+                reach[which] = _in_float32(gather(limits, rays[which]) - start[which])[:, None]
             elif len(which) > 2 * AT_ONCE:
                 parts = chunks(len(which), AT_ONCE)
                 pending += [_Pairs(depth, which[part], nodes[part]) for part in parts]
             elif len(which):
                 if not depth:
-                    table[-1, which] = _in_float32(gather(limits, rays[which]) - start[which])
+                    reach[which] = _in_float32(gather(limits, rays[which]) - start[which])[:, None]
                 pending.append(self._children(pairs, table))
 
     def _children(self, pairs: _Pairs, table: Floats) -> _Pairs:
-        boxes = self.levels[pairs.depth].take(pairs.nodes, axis=0)
-        enters, leaves = _spans(boxes, gather(table, pairs.rays))
-        found = np.flatnonzero((enters <= leaves).T)
-        pair, child, depth = found >> 2, found & 3, pairs.depth + 1
-        is_ordered = len(self.levels) - depth == ORDERED_HEIGHT
-        spans = np.array([enters[child, pair], leaves[child, pair]]) if is_ordered else None
-        rays, nodes = gather(pairs.rays, pair), gather(pairs.nodes, pair)
-        return _Pairs(depth, rays, nodes * WIDTH + child, spans)
+        boxes = self.levels[pairs.depth].view(_QUAD).take(pairs.nodes, axis=0, mode="clip")
+        spans = _spans(boxes.T.copy().view(np.float32), gather(table, pairs.rays).view(np.float32))
+        found, depth = np.flatnonzero(spans[0] <= spans[1]), pairs.depth + 1
+        pair, is_ordered = found >> 2, len(self.levels) - depth == ORDERED_HEIGHT
+        nodes = gather(pairs.nodes, pair) * WIDTH + (found & 3)
+        kept = np.array([gather(t, found) for t in spans]) if is_ordered else None
+        return _Pairs(depth, gather(pairs.rays, pair), nodes, kept)
 
 
 def _far_and_near(pairs: _Pairs, spans: Floats, limits: Floats) -> list[_Pairs]:
@@ -130,7 +132,7 @@ def _slabs(bounds: Floats, origin: Floats, direction: Floats) -> tuple[Floats, F
     """For the slab test in float32, which is widened by its rounding (Ize, JCGT 2013).
 
     Rays start where they enter the bounds, since an origin far away would lose its digits.
-    Returns a column for each ray, the t of that start, and the rays that enter at all.
+    Returns a column of quads for each ray, the t of that start, and the rays that enter at all.
     """
     pad = SLACK * (np.abs(origin).max(axis=0) + np.abs(bounds).max()) + 1e-37
     one, other = (
@@ -141,23 +143,21 @@ def _slabs(bounds: Floats, origin: Floats, direction: Floats) -> tuple[Floats, F
     live = np.flatnonzero((start <= stop) & (start < np.inf))
     origin = origin + direction * start
     pad += _ROUNDING * np.abs(origin).max(axis=0)
-    return (
-        np.vstack([origin + pad, origin - pad, 1 / direction, start]).astype(np.float32),
-        start,
-        live,
-    )
+    table = np.empty((10, len(start), WIDTH), np.float32)
+    table[:, :, 0] = np.vstack([origin + pad, origin - pad, 1 / direction, start])
+    for child in range(1, WIDTH):
+        table[:, :, child] = table[:, :, 0]
+    return table.view(_QUAD)[:, :, 0], start, live
 
 
 @np.errstate(all="ignore")
-def _spans(nodes: Floats, rays: Floats) -> tuple[Ints, Ints]:
-    """Where each ray enters and leaves, as (child, pair), for rows of nodes and columns of rays."""
-    planes = np.subtract(nodes.T.reshape(6, WIDTH, -1), rays[:6, None], order="C").reshape(
-        2, 3, WIDTH, -1
-    )
-    planes *= rays[6:9, None]
+def _spans(boxes: Floats, rays: Floats) -> tuple[Floats, Floats]:
+    """Where each ray enters and leaves its box. It overwrites `boxes`."""
+    boxes -= rays[:6]
+    planes = boxes.reshape(2, 3, -1)
+    planes *= rays[6:9]
     near, far = np.minimum(planes[0], planes[1]), np.maximum(planes[0], planes[1], out=planes[1])
     enters = np.maximum(np.maximum(near[0], near[1], out=near[0]), near[2], out=near[0])
     leaves = np.minimum(np.minimum(far[0], far[1], out=far[0]), far[2], out=far[0])
     leaves *= np.float32(1 + 2 * _ROUNDING)
-    np.minimum(leaves, rays[9], out=leaves)
-    return np.maximum(enters, 0, out=enters), leaves
+    return np.maximum(enters, 0, out=enters), np.minimum(leaves, rays[9], out=leaves)

@@ -1,6 +1,6 @@
 """Many rays through a set of instances, each from anywhere."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
@@ -40,7 +40,7 @@ class _TopLevel:
                 )
             self.places[number] = places.setdefault(mesh, len(places))
         self.meshes = list(places)
-        self.tree = BoxTree(instances.boxes[:, self.numbers]) if places else None
+        self.tree = BoxTree(instances.boxes[:, self.numbers]) if len(self.numbers) > 1 else None
 
     def pairs(self, origin: Floats, direction: Floats, limits: Floats) -> _Pairs:
         everyone = np.arange(len(limits))
@@ -50,9 +50,7 @@ class _TopLevel:
                 ids = self.batch.ids(triangles)
                 local = self._local(origin, direction, rays, ids >> ID_SHIFT)
                 yield rays, ids, *local, self.batch.own_corners(triangles)
-        for rays, items in _joined(
-            self.tree.along(origin, direction, limits, everyone) if self.tree else iter(())
-        ):
+        for rays, items in self._near(origin, direction, limits):
             numbers = gather(self.numbers, items)
             for place, where in grouped(gather(self.places, numbers)):
                 mesh, own_rays, own = (
@@ -65,6 +63,13 @@ class _TopLevel:
                     ids = (gather(own, pair).astype(np.int64) << ID_SHIFT) + triangles
                     starts, headings = (gather(vectors, pair) for vectors in local)
                     yield gather(own_rays, pair), ids, starts, headings, mesh.corners(triangles)
+
+    def _near(self, origin: Floats, direction: Floats, limits: Floats) -> Iterable[Ints]:
+        """Batches of (ray, item). A lone instance has the bounds of its own tree."""
+        everyone = np.arange(len(limits))
+        if self.tree:
+            return _joined(self.tree.along(origin, direction, limits, everyone))
+        return [np.array([everyone, 0 * everyone])] * len(self.numbers)
 
     def _local(
         self, origin: Floats, direction: Floats, rays: Ints, numbers: Ints
