@@ -38,6 +38,7 @@ def glide(*points, steps=5, **held):
 
 
 def vertices_edges_and_loops():
+    yield from ui.move((340, 420))
     yield from ui.tap("ONE")
     yield from glide((340, 420), (430, 480), (520, 500))
     yield from ui.tap("LEFTMOUSE")

@@ -142,6 +142,7 @@ def test_select_visible_behind_a_wall_with_its_redo_panel():
 def test_deleting_all_but_the_visible_faces_changes_no_pixel():
     block = yield from bored_block(SIDES, RINGS)
     ui.space().overlay.show_overlays, count = False, len(scenes.edit_mesh(block).faces)
+    ui.space().clip_start = 5  # Or the depth buffer lets a few pixels of the back through.
     before = yield from ui.picture()
     yield from from_the_menu("select visible from view")
     yield from ui.tap("I", ctrl=True)
