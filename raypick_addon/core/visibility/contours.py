@@ -15,6 +15,24 @@ from .fragments import Fragments
 from .occlusion_map import hashed, labels_of
 from .shadows import MARGIN
 
+# A sliver is this many pixels long at least, and this many times its width.
+SLENDER = 16
+MANY_SLIVERS = 200
+
+
+@np.errstate(all="ignore")
+def are_sliced(fragments: Fragments, points: Floats, lines: Floats) -> Mask:
+    """Long slivers of which the shadow takes but a slice, if there are many such."""
+    low, high = fragments.bounds
+    is_sliced = np.asarray(np.maximum(*(high - low)[:2]) > SLENDER)
+    if np.count_nonzero(is_sliced) >= MANY_SLIVERS:
+        cos, sin, _, _, length, width = fragments.rectangles
+        a, b, c = lines.transpose(1, 0, 2)
+        rates = (a * cos + b * sin) / (a * points[0] + b * points[1] + c)
+        shadow = 1 / np.fmax.reduce(rates).clip(min=0) + 1 / np.fmax.reduce(-rates).clip(min=0)
+        is_sliced &= SLENDER * np.maximum(shadow / 2, width) < length
+    return is_sliced & (np.count_nonzero(is_sliced) >= MANY_SLIVERS)
+
 
 def _unpaired_edges(surfaces: Iterable[tuple[Projection, Ints]], backfaces: bool) -> Floats:
     """(x y, end, n): those beyond which no triangle goes on."""

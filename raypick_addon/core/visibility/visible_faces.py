@@ -19,7 +19,7 @@ from ..raster.rasterizer import Rasterizer
 from ..raster.screen_bounds import FLOAT32_ERROR
 from ..regions.overlap import NUDGE, sample_overlap
 from ..regions.polygon import Polygon
-from .contours import Contours
+from .contours import Contours, are_sliced
 from .fragments import Fragments, linear
 from .occlusion_map import OcclusionMap, Outlines, outlines_of
 from .shadows import MARGIN, shadow_lines
@@ -33,9 +33,7 @@ FIRST_LENGTH = 2
 FEW, FREE_CUTS = 2000, 8
 MAX_FRAGMENTS = 1 << 19
 MAX_CUTS = 200
-# A sliver is this many pixels long at least, and this many times its width.
-SLENDER = 16
-MANY_SLIVERS = 200
+# As a share of the way from a corner to the middle.
 END_INSET = 1e-3
 
 # Batches of points (x y z, n) with their owners.
@@ -108,6 +106,7 @@ class _Search:
         return fragments.cut(np.array(lines), True) if lines else fragments
 
     def glance(self, fragments: Fragments) -> None:
+        """One ray each, which settles most objects before the bulk of their faces is looked at."""
         next(self._covered(fragments), None)
 
     def settle(self, whole: Fragments, progress: Progress) -> None:
@@ -123,7 +122,7 @@ class _Search:
                     continue
                 covered, points = covered.only(~is_thin), points[:, ~is_thin]
                 lines = self._shadows(covered, points, covers[~is_thin])
-                if not is_split and (is_sliver := _are_crossed(covered, points, lines)).any():
+                if not is_split and (is_sliver := are_sliced(covered, points, lines)).any():
                     slivers.append(covered.only(is_sliver))
                     covered, lines = covered.only(~is_sliver), lines[..., ~is_sliver]
                 parts.append(self._uncovered(covered, lines))
@@ -162,8 +161,8 @@ class _Search:
         return points, is_inside
 
     def _shadows(self, fragments: Fragments, points: Floats, covers: Ints) -> Floats:
-        corners = map(self._sight.corners, (covers, fragments.owners))
-        return shadow_lines(next(corners), next(corners), points, self._frustum.is_perspective)
+        cover, covered = map(self._sight.corners, (covers, fragments.owners))
+        return shadow_lines(cover, covered, points, self._frustum.is_perspective)
 
     @cached_property
     def _contours(self) -> Contours:
@@ -201,20 +200,6 @@ class _Search:
                 points, owners = (np.concatenate(f, axis=-1) for f in zip(*found, strict=True))
                 is_inside, found = self._polygon.contains(points[0], points[1]), []
                 self._sight.cast(points.compress(is_inside, 1), owners.compress(is_inside))
-
-
-@np.errstate(all="ignore")
-def _are_crossed(fragments: Fragments, points: Floats, lines: Floats) -> Mask:
-    """Long slivers of which the shadow takes but a slice, if there are many such."""
-    low, high = fragments.bounds
-    is_crossed = np.asarray(np.maximum(*(high - low)[:2]) > SLENDER)
-    if np.count_nonzero(is_crossed) >= MANY_SLIVERS:
-        cos, sin, _, _, length, width = fragments.rectangles
-        a, b, c = lines.transpose(1, 0, 2)
-        rates = (a * cos + b * sin) / (a * points[0] + b * points[1] + c)
-        shadow = 1 / np.fmax.reduce(rates).clip(min=0) + 1 / np.fmax.reduce(-rates).clip(min=0)
-        is_crossed &= SLENDER * np.maximum(shadow / 2, width) < length
-    return is_crossed & (np.count_nonzero(is_crossed) >= MANY_SLIVERS)
 
 
 def _is_thin(fragments: Fragments, cuts: int) -> Mask:

@@ -6,7 +6,7 @@ import pytest
 from raypick_addon.core.geometry.view import View
 from raypick_addon.core.mesh.instances import InstanceSet
 from raypick_addon.core.regions.polygon import Polygon
-from raypick_addon.core.visibility import occlusion_map, visible_faces
+from raypick_addon.core.visibility import contours, occlusion_map
 from raypick_addon.core.visibility.contours import Contours
 from raypick_addon.core.visibility.fragments import Fragments
 from raypick_addon.core.visibility.sightlines import Sightlines
@@ -164,7 +164,7 @@ def test_shafts_that_cross_and_pierce_each_other(seed, monkeypatch):
     view, outline = View(shapes.look_at((2, -4, 3)), projection, 200, 200), box(0, 0, 200, 200)
     taken = region(instances, view, outline)
     assert (in_a_finer_image(instances, view, outline) - taken, bool(splits)) == (set(), True)
-    monkeypatch.setattr(visible_faces, "MANY_SLIVERS", np.inf)
+    monkeypatch.setattr(contours, "MANY_SLIVERS", np.inf)
     assert len(taken ^ region(instances, view, outline)) < 10
 
 
