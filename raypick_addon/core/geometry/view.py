@@ -1,5 +1,6 @@
 """Unprojection: from a view matrix and a projection matrix to rays in the world."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -124,9 +125,7 @@ class Frustum:
 
     def pixels_per_unit(self, depth: Floats) -> Floats:
         """How many pixels wide one unit of length is, at the ray parameter `depth`."""
-        origin, direction = np.linalg.norm(
-            [self.rays.origin[:, 1], self.rays.direction[:, 1]], axis=1
-        )
+        origin, direction = (math.hypot(*v[:, 1]) for v in (self.rays.origin, self.rays.direction))
         return np.asarray(1 / (origin + direction * depth))
 
     def depths(self, points: Floats) -> Floats:

@@ -79,11 +79,16 @@ class Instance:
 
         The rows apply to world space, or to the space that the matrix `then` leads to.
         """
-        magnitudes = np.abs(self.matrix) @ np.array([self.mesh.extent] * 3 + [1.0])
-        if then is not None:
-            magnitudes = np.abs(then) @ magnitudes
+        return np.asarray(np.abs(rows) @ (self._errors if then is None else self._errors_in(then)))
+
+    @cached_property
+    def _errors(self) -> Floats:
+        return self._errors_in(np.eye(4))
+
+    def _errors_in(self, space: Floats) -> Floats:
+        magnitudes = np.abs(space) @ (np.abs(self.matrix) @ [*[self.mesh.extent] * 3, 1.0])
         magnitudes[:3] = magnitudes[:3].max()
-        return np.asarray(SLACK * self.condition * (np.abs(rows) @ magnitudes))
+        return np.asarray(SLACK * self.condition * magnitudes)
 
     def local_planes(self, planes: Floats) -> Floats:
         """World planes in the object's space, moved outwards by their rounding error."""
@@ -192,10 +197,15 @@ class InstanceSet:
             )
         return changed
 
+    @property
+    def _is_lone(self) -> bool:
+        """Then its bounds need no test: the search within it begins with much the same."""
+        return len(self.meshes) == 1 and not math.isnan(self.boxes[0, 0])
+
     def along_ray(self, origin: Floats, direction: Floats) -> list[tuple[float, int]]:
         """The instances whose bounds a ray meets, near to far, as (a bound below any t, number)."""
-        if len(self.meshes) == 1 and not math.isnan(self.boxes[0, 0]):
-            return [(0.0, 0)]  # The search within it begins with much the same test.
+        if self._is_lone:
+            return [(0.0, 0)]
         # The boxes are already padded for their own size.
         numbers = BoxTest(planes_along_ray(origin, direction, 0))(self.boxes).nonzero()[0]
         if len(numbers) < 2:
@@ -205,6 +215,8 @@ class InstanceSet:
         return sorted(zip(least.tolist(), numbers.tolist(), strict=True))
 
     def numbers_within(self, planes: Floats) -> Ints:
+        if self._is_lone:
+            return np.zeros(1, np.intp)
         widened = planes.copy()
         widened[:, 3] += SLACK * np.abs(planes[:, 3])
         return np.flatnonzero(BoxTest(widened)(self.boxes))

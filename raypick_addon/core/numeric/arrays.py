@@ -18,6 +18,7 @@ SLACK = 1024 * EPSILON
 # Temporaries of this length stay in the processor's cache.
 CHUNK = 1 << 15
 SORT_AT_ONCE = 1 << 21
+BLAS_CHUNK = 1 << 13
 
 
 def gather(array: NDArray[Any], indices: Ints) -> NDArray[Any]:
@@ -58,8 +59,10 @@ def transform(rows: Floats, points: Floats) -> Floats:
 
     In pieces too small for BLAS to start threads, which cost more here than they bring.
     """
+    if points.shape[1] <= BLAS_CHUNK:
+        return np.asarray(rows[:, :3] @ points + rows[:, 3:], np.float64)
     result = np.empty((len(rows), points.shape[1]))
-    for chunk in chunks(points.shape[1], 8192):
+    for chunk in chunks(points.shape[1], BLAS_CHUNK):
         np.add(rows[:, :3] @ points[:, chunk], rows[:, 3:], out=result[:, chunk])
     return result
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from functools import cached_property
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -40,6 +41,37 @@ class Pieces(NamedTuple):
     slack: Floats
 
 
+class _Placement(NamedTuple):
+    """An instance in a view. `front_sign` is that of a front face's area on the screen."""
+
+    frustum: Frustum
+    matrix: Floats
+    front_sign: float
+    cutting_planes: Floats
+    is_clipped: bool
+    errors: list[float]
+
+
+def _placement(instance: Instance, frustum: Frustum) -> _Placement:
+    matrix = frustum.screen[[0, 1, 3]] @ (frustum.view_matrix @ instance.matrix)
+    planes = instance.local_planes(frustum.planes)
+    # Hits on an instance that is well inside every plane need no check.
+    inner = frustum.planes @ instance.matrix
+    inner[:, 3] -= instance.rounding(frustum.planes)
+    return _Placement(
+        frustum,
+        matrix,
+        -1.0 if np.linalg.det(matrix[:, :3]) > 0 else 1.0,
+        planes[cutting_planes(instance.mesh.bounds, planes)],
+        bool(cutting_planes(instance.mesh.bounds, inner).any()),
+        instance.rounding(frustum.screen, then=frustum.view_matrix).tolist(),
+    )
+
+
+# The last of each, since the view stays while the mouse moves.
+_placements: WeakKeyDictionary[Instance, _Placement] = WeakKeyDictionary()
+
+
 class Projection:
     """Projects one instance, for use within the rectangle from `low` to `high`."""
 
@@ -53,24 +85,15 @@ class Projection:
         margin: float = 0.0,
     ) -> None:
         self.instance, self._frustum, self._cull = instance, frustum, cull
-        self._matrix = frustum.screen[[0, 1, 3]] @ (frustum.view_matrix @ instance.matrix)
-        handedness = np.linalg.det(self._matrix[:, :3])
-        self.front_sign = -1.0 if handedness > 0 else 1.0
-        """The sign of a front face's area on the screen."""
         self.is_perspective = frustum.is_perspective  # Then w is the depth, and else it is 1.
         self._bounding = instance.local_planes(frustum.planes_around(low - margin, high + margin))
         self._margin = margin
-        planes = instance.local_planes(frustum.planes)
-        is_cutting = cutting_planes(instance.mesh.bounds, planes)
-        self._cutting = planes[is_cutting]
-        # Hits on an instance that is well inside every plane need no check.
-        inner = frustum.planes @ instance.matrix
-        inner[:, 3] -= instance.rounding(frustum.planes)
-        self.is_clipped = bool(cutting_planes(instance.mesh.bounds, inner).any())
-
-        x, y, w, depth = instance.rounding(frustum.screen, then=frustum.view_matrix)
-        self._slack = x + y + w * np.abs([low, high]).max()
-        self.depth_slack = float(depth)
+        placed = _placements.get(instance)
+        if placed is None or placed.frustum is not frustum:
+            placed = _placements[instance] = _placement(instance, frustum)
+        _, self._matrix, self.front_sign, self._cutting, self.is_clipped, errors = placed
+        x, y, w, self.depth_slack = errors
+        self._slack = x + y + w * max(map(abs, (*low, *high)))
 
     @cached_property
     def candidates(self) -> Ints:

@@ -12,6 +12,7 @@ from ..visibility.points import are_covered
 
 # In pixels. A segment is looked at from this far within its ends, which others may share.
 END_INSET = 1.5
+MIN_SPACING = 2.0
 SAMPLES_ACROSS = 24
 FIRST_BATCH = 12
 # The first search has this radius over the root of the count, which finds a few on a whole model.
@@ -67,8 +68,8 @@ def _near_points(
         length = np.maximum(np.hypot(*step), 1e-9)
         inset = np.minimum(END_INSET / length, 0.5)
         shares = (-(start * step).sum(axis=0) / length**2).clip(inset, 1 - inset)
-        if all_along:
-            spacing = max(2.0, 2 * radius / SAMPLES_ACROSS) / length
+        if all_along and length.max(initial=0) > 2 * END_INSET + MIN_SPACING:
+            spacing = max(MIN_SPACING, 2 * radius / SAMPLES_ACROSS) / length
             before, after = (
                 np.minimum(room / spacing, SAMPLES_ACROSS // 2).astype(np.int64)
                 for room in (shares - inset, 1 - inset - shares)
