@@ -8,7 +8,6 @@ import numpy as np
 
 from ..core.geometry.clipping import clip_triangles, clip_wires
 from ..core.mesh.elements import FACE, ICON, LINE, OBJECT
-from ..core.mesh.instances import Instance
 from ..core.mesh.islands import outline
 from ..core.numeric.arrays import Floats, Ints, expand
 from .cursor import Pick
@@ -80,9 +79,12 @@ def _element_shapes(picked: Pick, kind: str, number: int, indices: Ints) -> Iter
     """World-space (axis, corner, n), with one, two or three corners."""
     instance = picked.picker.targets.instances.of_kind(kind)[number]
     which = instance.mesh.primitives_of(indices)
-    yield instance.to_world(instance.mesh.corners(which))
-    if kind == FACE:
-        yield instance.to_world(instance.mesh.points(outline(instance.mesh, which)))
+    yield instance.to_world(corners := instance.mesh.corners(which))
+    if kind == FACE and len(which):
+        border = instance.mesh.points(outline(instance.mesh, which))
+        if not border.size:  # A closed part.
+            border = _box_lines(np.array([corners.min(axis=(1, 2)), corners.max(axis=(1, 2))]))
+        yield instance.to_world(border)
 
 
 def _object_shapes(picked: Pick, kind: str, number: int, indices: Ints) -> Iterator[Floats]:
@@ -98,12 +100,12 @@ def _object_shapes(picked: Pick, kind: str, number: int, indices: Ints) -> Itera
                 room -= instance.mesh.count
                 yield instance.to_world(instance.mesh.corners(slice(None)))
             elif instance.mesh.count and each == number:
-                yield instance.to_world(_bounding_box(instance))
+                yield instance.to_world(_box_lines(instance.mesh.bounds))
     surface = instances[number]
     if not _is_whole(picked, number):
         yield surface.to_world(surface.mesh.corners(surface.mesh.primitives_of(indices)))
     elif surface.mesh.count and LINE not in surface.mesh.wires:
-        yield surface.to_world(_bounding_box(surface))
+        yield surface.to_world(_box_lines(surface.mesh.bounds))
 
 
 def _layer(picked: Pick, kind: str, shapes: Iterator[Floats], is_covered: bool) -> Layer:
@@ -119,8 +121,8 @@ def _layer(picked: Pick, kind: str, shapes: Iterator[Floats], is_covered: bool) 
     )
 
 
-def _bounding_box(instance: Instance) -> Floats:
-    return np.take_along_axis(instance.mesh.bounds.T, _CORNERS, axis=1)[:, _BOX_EDGES]
+def _box_lines(bounds: Floats) -> Floats:
+    return np.take_along_axis(bounds.T, _CORNERS, axis=1)[:, _BOX_EDGES]
 
 
 def dashed(lines: Floats, period: float) -> Floats:

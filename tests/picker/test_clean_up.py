@@ -11,6 +11,7 @@ from mathutils.bvhtree import BVHTree
 
 from raypick_addon import api
 from raypick_addon.ui import hover, picking
+from raypick_addon.ui.state import STATE
 from tests import scenes, shapes
 from tests.scene.helpers import pixel
 
@@ -162,3 +163,13 @@ def test_other_objects_hide_faces_if_asked(viewport):
     for settings, count in [({}, 16), ({"use_occluders": True}, 12)]:
         bpy.ops.raypick.select_visible(source="CAMERA", **settings)
         assert floor.data.total_face_sel == count
+
+
+def test_a_closed_part_is_outlined_by_its_box_and_not_by_every_edge(viewport):
+    vertices, quads = shapes.torus(40, 20)
+    scenes.edit(scenes.add(vertices, quads))
+    bpy.context.window_manager.raypick.extent = "LINKED"
+    hover.move(bpy.context, pixel(1, 0, 0.4))
+    [layer] = STATE.hover.layers
+    assert (layer.triangles.shape[2], layer.lines.shape[2]) == (1600, 12)
+    assert np.allclose(layer.lines.max(axis=(1, 2)), (1.4, 1.4, 0.4))

@@ -2,10 +2,12 @@
 
 import numpy as np
 
-from ..numeric.arrays import Floats, Ints, distinct, run_starts
+from ..numeric.arrays import Floats, Ints, distinct, gather, run_starts
 from .adjacency import components
 from .primitives import Primitives
 from .triangles import TriangleMesh
+
+SMALL_SOLID = 100
 
 
 def island_numbers(mesh: Primitives, which: Ints) -> Ints:
@@ -33,15 +35,15 @@ def island_centers(mesh: Primitives, which: Ints, islands: Ints) -> Floats:
 
 def outline(mesh: TriangleMesh, triangles: Ints) -> Ints:
     """The edges, (end, n), that only one of the triangles has."""
-    vertices = mesh.triangles[:, triangles]
+    vertices = gather(mesh.triangles, triangles)
     following = vertices[[1, 2, 0]]
     ends = np.array([np.minimum(vertices, following), np.maximum(vertices, following)])
     ends = ends.reshape(2, -1)
     if vertices.shape[1] == 1:
         return ends
-    keys = ends[0].astype(np.int64) * mesh.positions.shape[1] + ends[1]
-    order = keys.argsort()
-    starts = run_starts(keys[order])
+    keys = np.sort(ends[0].astype(np.int64) << 32 | ends[1])
+    starts = run_starts(keys)
     alone = starts[np.diff(starts, append=len(keys)) == 1]
     # A face that a modifier has closed into a solid has no border, so show all its edges.
-    return ends[:, order[alone if len(alone) else starts]]
+    keys = keys[alone if len(alone) or len(triangles) > SMALL_SOLID else starts]
+    return np.array([keys >> 32, keys & 0xFFFFFFFF])
