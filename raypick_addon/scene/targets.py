@@ -11,8 +11,9 @@ from bpy.types import Context, Depsgraph, Object, SpaceView3D
 from ..core.mesh.instances import InstanceSet, Occluders
 from ..core.mesh.triangles import TriangleMesh
 from ..core.numeric.errors import BadTypeError, BadValueError
-from . import cage, depsgraphs, reading
+from . import depsgraphs, reading
 from .cache import CACHE, Owner, Targets
+from .cages.meshes import read_cages
 from .depsgraphs import Evaluation
 from .objects import drawn
 from .objects.evaluated import instances_of, surface_of
@@ -92,7 +93,7 @@ def _edit_meshes(chosen: dict[Any, Evaluation], with_wires: bool) -> dict[Object
         ob: cache and cache.mesh(*entries[ob], with_wires) for ob, (_, cache) in chosen.items()
     }
     if missing := [(ob, chosen[ob].depsgraph) for ob, mesh in meshes.items() if not mesh]:
-        for (ob, _), mesh in zip(missing, cage.read_cages(missing, with_wires), strict=True):
+        for (ob, _), mesh in zip(missing, read_cages(missing, with_wires), strict=True):
             cache = chosen[ob].cache
             meshes[ob] = cache.keep_mesh(*entries[ob], mesh) if cache else mesh
     return meshes

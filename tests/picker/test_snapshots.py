@@ -118,7 +118,9 @@ def test_as_it_renders(listen):
 
     def file():
         kinds = "scenes", "objects", "images", "cameras", "collections", "worlds"
-        data = [(block.name, block.users) for kind in kinds for block in getattr(bpy.data, kind)]
+        has_true_counts = bpy.app.version >= (4, 3)  # In 4.2, any copy of a scene adds a user.
+        blocks = [block for kind in kinds for block in getattr(bpy.data, kind)]
+        data = [(block.name, has_true_counts and block.users) for block in blocks]
         return data, bpy.context.scene.render.engine, smooth.matrix_world.copy()
 
     before, calls = file(), []

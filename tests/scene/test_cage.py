@@ -3,8 +3,9 @@ import bmesh
 import pytest
 
 from raypick_addon import api
-from raypick_addon.scene import reading, stand_ins
+from raypick_addon.scene import reading
 from raypick_addon.scene.cache import CACHE
+from raypick_addon.scene.cages import stand_ins
 from tests import scenes, shapes
 from tests.scene.helpers import face_below, height_below
 

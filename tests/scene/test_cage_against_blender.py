@@ -5,10 +5,18 @@ import numpy as np
 import pytest
 
 from raypick_addon.scene import targets
+from raypick_addon.scene.cages import modifiers
 from tests import scenes
 
 pytestmark = pytest.mark.usefixtures("viewport")
 TYPES = [item.identifier for item in bpy.types.Modifier.bl_rna.properties["type"].enum_items]
+
+
+@pytest.fixture(autouse=True, params=["this clock", "a coarse clock"])
+def _clock(request, monkeypatch):
+    """On a fast machine, a deformer of a cube takes no time that Blender can measure."""
+    if request.param == "a coarse clock":
+        monkeypatch.setattr(modifiers, "_was_timed", lambda each: each.execution_time > 2.5e-6)
 
 
 def centers(ob):

@@ -4,8 +4,9 @@ import bpy
 import pytest
 
 from raypick_addon import api
-from raypick_addon.scene import handlers, stand_ins
+from raypick_addon.scene import handlers
 from raypick_addon.scene.cache import CACHE
+from raypick_addon.scene.cages import stand_ins
 from tests import scenes
 from tests.scene.helpers import height_below, lift, pick
 

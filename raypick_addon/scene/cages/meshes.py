@@ -10,51 +10,14 @@ import bpy
 import numpy as np
 from bpy.types import Depsgraph, Object
 
-from ..core.mesh.elements import MESH_KINDS
-from ..core.mesh.triangles import TriangleMesh
-from ..core.numeric.arrays import Ints, Mask
-from . import reading, stand_ins
-from .cache import CACHE
-from .reading import attribute
-
-# These cannot map their result back to the edit mesh, so no later modifier is on the cage.
-ENDS_THE_CAGE = {
-    "BEVEL",
-    "BOOLEAN",
-    "OCEAN",
-    "REMESH",
-    "SCREW",
-    "SKIN",
-    "UV_WARP",
-    "VOLUME_TO_MESH",
-    "WIREFRAME",
-}
-KEEPS_ELEMENTS = {
-    *("ARMATURE", "CAST", "CORRECTIVE_SMOOTH", "CURVE", "DISPLACE", "HOOK", "LAPLACIANDEFORM"),
-    *("LAPLACIANSMOOTH", "LATTICE", "MESH_CACHE", "MESH_DEFORM", "SHRINKWRAP", "SIMPLE_DEFORM"),
-    *("SMOOTH", "SURFACE_DEFORM", "WARP", "WAVE", "WEIGHTED_NORMAL"),
-}
-# Under these, the same connections going in and coming out mean the same origins.
-KEEPS_ORDER = KEEPS_ELEMENTS | {
-    "ARRAY",
-    "EDGE_SPLIT",
-    "MIRROR",
-    "SOLIDIFY",
-    "SUBSURF",
-    "TRIANGULATE",
-}
-
-
-class Stack(NamedTuple):
-    """The modifiers that Blender runs in Edit Mode, as (name, type), and how many are the cage."""
-
-    running: list[tuple[str, str]]
-    on_cage: int
-    has_shape_keys: bool
-
-    def is_within(self, types: set[str]) -> bool:
-        """Whether the cage is the finished mesh, by modifiers of these types alone."""
-        return self.on_cage == len(self.running) and all(kind in types for _, kind in self.running)
+from ...core.mesh.elements import MESH_KINDS
+from ...core.mesh.triangles import TriangleMesh
+from ...core.numeric.arrays import Ints, Mask
+from .. import reading
+from ..cache import CACHE
+from ..reading import attribute
+from . import stand_ins
+from .modifiers import KEEPS_ELEMENTS, KEEPS_ORDER, Stack, stack_of
 
 
 class _EditMesh(NamedTuple):
@@ -72,26 +35,13 @@ class _Origins(NamedTuple):
     originals: dict[str, Ints]
 
 
-def stack_of(ob: Any, depsgraph: Depsgraph) -> Stack:
-    running: list[tuple[str, str]] = []
-    on_cage, has_ended = 0, False
-    for modifier in ob.evaluated_get(depsgraph).modifiers:
-        # Blender times each one that it runs, and so tells us which it skips, whatever the reason.
-        if modifier.show_viewport and modifier.show_in_editmode and modifier.execution_time > 0:
-            running.append((modifier.name, modifier.type))
-            has_ended |= modifier.type in ENDS_THE_CAGE
-            if modifier.show_on_cage and not has_ended:
-                on_cage = len(running)
-    return Stack(running, on_cage, bool(ob.data.shape_keys and ob.use_shape_key_edit_mode))
-
-
 def read_cages(objects: list[tuple[Any, Depsgraph]], with_wires: bool) -> list[TriangleMesh]:
     """Together, since stand-ins cost by the size of the file however few they are."""
     ordered = reading.meshes_that_track_vertex_order()
     meshes: dict[Object, TriangleMesh] = {}
     waiting: dict[Object, tuple[Stack, _EditMesh]] = {}
     for ob, depsgraph in objects:
-        evaluated, stack = ob.evaluated_get(depsgraph), stack_of(ob, depsgraph)
+        stack, evaluated = stack_of(ob, depsgraph), ob.evaluated_get(depsgraph)
         keeps_order = bool(ob.data.shape_keys) or ob.data in ordered
         is_plain = not (stack.on_cage or stack.has_shape_keys)
         is_finished = evaluated.is_evaluated and stack.is_within(KEEPS_ELEMENTS)

@@ -12,9 +12,9 @@ import bpy
 import numpy as np
 from bpy.types import Object
 
-from ..core.numeric.arrays import Ints
-from . import depsgraphs, handlers
-from .reading import HELPER_NAME, attribute, element_count
+from ...core.numeric.arrays import Ints
+from .. import depsgraphs, handlers
+from ..reading import HELPER_NAME, attribute, element_count
 
 _TARGETS = (
     "object",
@@ -31,8 +31,13 @@ _PRIMES = (2039.0, 2029.0, 2027.0)
 
 
 @contextmanager
-def evaluated(modifiers: dict[Object, list[str]]) -> Iterator[dict[Object, Object]]:
-    """For each object, a copy that is evaluated with only those modifiers."""
+def evaluated(
+    modifiers: dict[Object, list[str]], bare: bool = False
+) -> Iterator[dict[Object, Object]]:
+    """For each object, a copy that is evaluated with only those modifiers.
+
+    If `bare`, nothing runs before them: no labels, no shape keys and no parent.
+    """
     depsgraphs.require_no_job()
     phase = handlers.phase()
     handlers.let_others_finish(phase)
@@ -42,7 +47,7 @@ def evaluated(modifiers: dict[Object, list[str]]) -> Iterator[dict[Object, Objec
             scene = _scene_like(bpy.context.scene, made)
             # While it is empty: evaluating a frame would undo the changes that are not keyed.
             depsgraph = depsgraphs.first_evaluation(scene, scene.view_layers[0])
-            labeller = _labeller(made)
+            labeller = None if bare else _labeller(made)
             copies = {ob: _copy(ob, names, labeller, made) for ob, names in modifiers.items()}
             for copy in copies.values():
                 scene.collection.objects.link(copy)
@@ -90,6 +95,9 @@ def _copy(ob: Object, names: list[str], labeller: Any, made: list[Any]) -> Objec
             target = getattr(modifier, name, None)
             if target and (target.animation_data or target.rigid_body):
                 setattr(modifier, name, _frozen(target, made))
+    if labeller is None:
+        copy.parent, copy.use_shape_key_edit_mode = None, False
+        return copy
     first = copy.modifiers.new(HELPER_NAME, "NODES")
     first.node_group = labeller
     position = copy.modifiers.find(first.name)

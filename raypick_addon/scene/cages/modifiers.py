@@ -1,0 +1,85 @@
+"""Which modifiers Blender runs in Edit Mode, and where among them the cage ends.
+
+Blender times each one that it runs, and so tells us which it skips, whatever the reason. But a
+deformer on a few vertices can be done within one tick of the clock, and then looks skipped too.
+"""
+
+from typing import Any, NamedTuple
+
+from bpy.types import Depsgraph
+
+from . import stand_ins
+
+# These cannot map their result back to the edit mesh, so no later modifier is on the cage.
+ENDS_THE_CAGE = {
+    "BEVEL",
+    "BOOLEAN",
+    "OCEAN",
+    "REMESH",
+    "SCREW",
+    "SKIN",
+    "UV_WARP",
+    "VOLUME_TO_MESH",
+    "WIREFRAME",
+}
+KEEPS_ELEMENTS = {
+    *("ARMATURE", "CAST", "CORRECTIVE_SMOOTH", "CURVE", "DISPLACE", "HOOK", "LAPLACIANDEFORM"),
+    *("LAPLACIANSMOOTH", "LATTICE", "MESH_CACHE", "MESH_DEFORM", "SHRINKWRAP", "SIMPLE_DEFORM"),
+    *("SMOOTH", "SURFACE_DEFORM", "WARP", "WAVE", "WEIGHTED_NORMAL"),
+}
+# Under these, the same connections going in and coming out mean the same origins.
+KEEPS_ORDER = KEEPS_ELEMENTS | {
+    "ARRAY",
+    "EDGE_SPLIT",
+    "MIRROR",
+    "SOLIDIFY",
+    "SUBSURF",
+    "TRIANGULATE",
+}
+# Others make a new mesh whenever they change the surface, which takes many ticks.
+_CAN_BE_INSTANT = KEEPS_ELEMENTS | {f"VERTEX_WEIGHT_{way}" for way in ("EDIT", "MIX", "PROXIMITY")}
+
+
+class Stack(NamedTuple):
+    """The modifiers that may have an effect, as (name, type), and how many are the cage."""
+
+    running: list[tuple[str, str]]
+    on_cage: int
+    has_shape_keys: bool
+
+    def is_within(self, types: set[str]) -> bool:
+        """Whether the cage is the finished mesh, by modifiers of these types alone."""
+        return self.on_cage == len(self.running) and all(kind in types for _, kind in self.running)
+
+
+def _was_timed(modifier: Any) -> bool:
+    return bool(modifier.execution_time > 0)
+
+
+def _runs_alone(ob: Any, name: str) -> bool:
+    """The time of the first modifier includes a copy of the mesh, so it is never zero."""
+    with stand_ins.evaluated({ob: [name]}, bare=True) as copies:
+        return _was_timed(copies[ob].modifiers[name])
+
+
+def stack_of(ob: Any, depsgraph: Depsgraph) -> Stack:
+    modifiers = ob.evaluated_get(depsgraph).modifiers
+    shown = [each for each in modifiers if each.show_viewport and each.show_in_editmode]
+    # As plain values, which outlast a stand-in.
+    rows = [(each.name, each.type, each.show_on_cage, _was_timed(each)) for each in shown]
+    running: list[tuple[str, str]] = []
+    on_cage, has_ended = 0, False
+    for place, (name, kind, is_on_cage, has_run) in enumerate(rows):
+        if kind in ENDS_THE_CAGE:
+            moves_the_end = any(later[2] for later in rows[place + 1 :])
+        else:  # It would take others onto the cage, of which a parent may be the first.
+            moves_the_end = is_on_cage and (on_cage < len(running) or (ob.parent and not on_cage))
+        if not has_run and kind in _CAN_BE_INSTANT and not moves_the_end:
+            has_run = True  # If Blender skips it, so does a stand-in.
+        elif not has_run and moves_the_end and not has_ended:
+            has_run = _runs_alone(ob, name)
+        if has_run:
+            running.append((name, kind))
+            has_ended |= kind in ENDS_THE_CAGE
+            on_cage = len(running) if is_on_cage and not has_ended else on_cage
+    return Stack(running, on_cage, bool(ob.data.shape_keys and ob.use_shape_key_edit_mode))
