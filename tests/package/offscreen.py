@@ -10,6 +10,7 @@ from raypick_addon.core.geometry.view import frustum_of
 from raypick_addon.ui import history, hover, picking
 from raypick_addon.ui.interface import preferences
 from raypick_addon.ui.overlay import drawing, layers
+from raypick_addon.ui.overlay.menu import Menu
 from raypick_addon.ui.state import STATE
 from tests import reference, scenes, shapes
 
@@ -36,7 +37,7 @@ def check(context):
     frustum = frustum_of(view)
     x, y = reference.project(view, (0, 0, 0))[:2].astype(int).tolist()
     for step in (0, 1):
-        history.record(hover.move(context, (x, y), step))
+        history.record(hover.move(context, (x, y), step), "")
         mask = drawn(view, lambda: layers.draw_highlight(STATE.hover, frustum, style, 10))
         assert mask[y, x]
         assert 1000 < mask.sum() < mask.size / 10
@@ -46,6 +47,7 @@ def check(context):
     outline = drawn(view, lambda: layers.draw_outline(np.array(shapes.box(9, 9, 99, 99.0))), True)
     assert (outline[9, 50], outline[50, 50]) == (True, False)
     assert drawn(view, lambda: drawing.ring((50, 50), 6, drawing.WHITE, 2), True)[50, 56]
+    assert drawn(view, Menu([["Cube", "Face 0"]], (50, 90), (600, 400)).draw, True)[90, 80]
     from_the_side = shapes.from_above(shapes.orthographic(half=20), size=200, height=50)
     assert drawn(from_the_side, lambda: layers.draw_rays(style, 100)).sum() > 100
 
