@@ -129,3 +129,12 @@ def test_keys_parents_and_settings(set_up, after):
         add_lift(ob, 50, on_cage=False)
     ours, theirs = centers(scenes.edit(ob))
     assert ours == pytest.approx(theirs, abs=1e-4)
+
+
+def test_a_row_of_quick_deformers_on_the_cage():
+    ob = cube()
+    for height in (1, 10, 100, 1000):
+        add_lift(ob, height, on_cage=True)
+    add_lift(ob, 50_000, on_cage=False)
+    ours, theirs = centers(scenes.edit(ob))
+    assert [ours[2], theirs[2]] == pytest.approx([1111, 1111])
