@@ -132,7 +132,7 @@ def pick_many(objects: _Objects, view: View, points: Any, *, backfaces: bool = T
     """What `pick` finds at each of the (n, 2) points, as arrays of the shape (n,)."""
     positions = _checks.screen_coordinates(points, "points", (None, 2))
     subjects, picker = _picker(objects, view, backfaces)
-    return _many.at_points(subjects, picker.rasterizer, positions.T.copy())
+    return _many.at_points(subjects, picker.caster, positions.T.copy())
 
 
 def face_map(objects: _Objects, view: View, *, backfaces: bool = True, crop: Any = None) -> FaceMap:
@@ -145,7 +145,7 @@ def face_map(objects: _Objects, view: View, *, backfaces: bool = True, crop: Any
         (0, 0, frustum.width, frustum.height) if crop is None else crop, "crop"
     )
     subjects, picker = _picker(objects, view, backfaces)
-    return _many.image(subjects, picker.rasterizer, pixels)
+    return _many.image(subjects, picker.caster, pixels)
 
 
 def faces_in_region(

@@ -73,12 +73,12 @@ def nearest_wire(
     is_selected: Callable[[Element], bool] | None = None,
 ) -> list[Candidate]:
     """One at the most. With `is_selected`, one that is not selected is preferred."""
-    found = nearest(picker.rasterizer, kind, point, reach, through)
+    found = nearest(picker.caster, kind, point, reach, through)
     if found is None:
         return []
     best = of_nearby(picker, kind, found, [False])
     if is_selected and is_selected(best[0].element):
-        found = nearby(picker.rasterizer, kind, point, min(reach, best[0].gap + SELECTED_HANDICAP))
+        found = nearby(picker.caster, kind, point, min(reach, best[0].gap + SELECTED_HANDICAP))
         found = found.only(np.arange(min(MAX_STEPS, len(found.gap))))
         rivals = of_nearby(picker, kind, found, [False] * len(found.gap))
         best = [each for each in rivals if not is_selected(each.element)][:1] or best
@@ -89,11 +89,11 @@ def wire_steps(
     picker: Picker, first: Candidate, point: Floats, reach: float, one_ray: bool
 ) -> list[Candidate]:
     """`first`, then near to far those in its spot, and unless `one_ray` the covered ones nearby."""
-    kind, rasterizer = first.element.kind, picker.rasterizer
-    found = nearby(rasterizer, kind, point, min(reach, first.gap + STEP_DISTANCE))
+    kind, caster = first.element.kind, picker.caster
+    found = nearby(caster, kind, point, min(reach, first.gap + STEP_DISTANCE))
     found = found.only(np.arange(min(MAX_STEPS, len(found.gap))))
-    spot = rasterizer.frustum.project(np.array(first.location)[:, None])
-    is_covered = are_covered(rasterizer, found.world)
+    spot = caster.frustum.project(np.array(first.location)[:, None])
+    is_covered = are_covered(caster, found.world)
     is_step = (np.hypot(*(found.screen[:2] - spot)) <= SAME_SPOT) | (is_covered & (not one_ray))
     steps = of_nearby(
         picker, kind, found.only(np.flatnonzero(is_step)), is_covered[is_step].tolist()
@@ -103,7 +103,7 @@ def wire_steps(
 
 
 def marked_if_covered(picker: Picker, candidate: Candidate) -> Candidate:
-    is_covered = are_covered(picker.rasterizer, np.array(candidate.location)[:, None])[0]
+    is_covered = are_covered(picker.caster, np.array(candidate.location)[:, None])[0]
     return candidate._replace(is_covered=bool(is_covered))
 
 

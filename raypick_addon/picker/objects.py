@@ -28,13 +28,13 @@ def _by_wires(picker: Picker, kind: str, point: Floats, scale: float) -> list[Ca
     if not picker.targets.instances.of_kind(kind).primitive_count:
         return []
     radius = ICON_RADIUS * scale * (kind == ICON)
-    found = nearby(picker.rasterizer, kind, point, 2 * (REACH + radius))
+    found = nearby(picker.caster, kind, point, 2 * (REACH + radius))
     found = found._replace(gap=np.abs(found.screen[:2] - point).max(axis=0, initial=0) - radius)
     found = found.only(np.flatnonzero(found.gap < REACH))
     if not len(found.gap):
         return []
     found = found.only(_first_few(found.instance))
-    is_covered = are_covered(picker.rasterizer, found.world)
+    is_covered = are_covered(picker.caster, found.world)
     is_covered &= ~np.isin(found.instance, picker.targets.in_front)
     order = np.lexsort((found.gap, is_covered, found.gap >= NEAR))
     found = found.only(order)._replace(element=np.zeros_like(order))

@@ -1,34 +1,25 @@
 """What can be picked: the objects that a script lists, or those that a viewport shows."""
 
 from collections.abc import Iterable
-from operator import attrgetter
 from typing import Any, cast
 
 import bpy
 import numpy as np
-from bpy.types import Context, Depsgraph, Object, SpaceView3D
+from bpy.types import Context, Object, SpaceView3D
 
-from ..core.mesh.instances import InstanceSet, Occluders
+from ..core.mesh.instances import InstanceSet
 from ..core.mesh.triangles import TriangleMesh
 from ..core.numeric.errors import BadTypeError, BadValueError
 from . import depsgraphs, reading
 from .cache import CACHE, Owner, Targets
 from .cages.meshes import read_cages
 from .depsgraphs import Evaluation
-from .objects import drawn
-from .objects.evaluated import instances_of, surface_of
+from .objects import appearance, drawn, solids
+from .objects.evaluated import surface_of
 from .views import require
 
 # Whether Blender's own click goes through a face of the cage that has no original.
 CLICKS_THROUGH_NEW_FACES = bpy.app.version >= (5, 0)
-# Blender reports no update when these change.
-_type_toggles = attrgetter(
-    *(
-        name
-        for name in SpaceView3D.bl_rna.properties.keys()  # noqa: SIM118
-        if name.startswith(("show_object_viewport_", "show_object_select_"))
-    )
-)
 
 
 def mesh_objects(objects: Any) -> list[Object]:
@@ -103,21 +94,18 @@ def in_viewport(context: Context, with_wires: bool = False, others_hide: bool = 
     """The edited meshes in Edit Mode, and else all that a click could select."""
     depsgraph = depsgraphs.of_viewport()
     space = cast(SpaceView3D, context.space_data)
-    overlay = space.overlay
-    toggles = _type_toggles(space), overlay.show_overlays, overlay.show_extras, overlay.show_bones
+    toggles = appearance.settings(space)
     offset = 0.0 if others_hide else _retopology_offset(space)
     key = context.mode, space.as_pointer(), space.local_view is None, toggles, offset, with_wires
     if targets := CACHE.targets(key):
         return targets
     if context.mode == "EDIT_MESH":
         targets = of_objects(edited_objects(context), with_wires)
-        occluders = _solids(context, depsgraph, offset)
+        occluders = solids.occluders(context, depsgraph, offset)
         instances = targets.instances.behind(occluders, not CLICKS_THROUGH_NEW_FACES)
         targets = targets._replace(instances=instances)
     else:
-        outdated = CACHE.before_moves.pop(key, None)
-        targets = outdated and drawn.after_moves(*outdated, context, depsgraph)
-        targets = targets or drawn.targets(context, depsgraph)
+        targets = drawn.in_viewport(context, depsgraph, key)
     CACHE.keep_targets(key, targets)
     return targets
 
@@ -148,20 +136,6 @@ def edited_objects(context: Context) -> list[Object]:
     space = cast(SpaceView3D, context.space_data)
     shown = [ob for ob in context.objects_in_mode if ob.visible_get(viewport=space)]
     return sorted(shown, key=lambda ob: ob.session_uid)  # Blender's order follows the active one.
-
-
-def _solids(context: Context, depsgraph: Depsgraph, offset: float | None) -> Occluders:
-    """The other objects that are displayed with a surface. None, for an offset of None."""
-    others = context.visible_objects if offset is not None else ()
-    owners = {
-        ob for ob in others if ob.mode != "EDIT" and ob.display_type not in ("WIRE", "BOUNDS")
-    }
-    found = [
-        (surface_of(instance.object, owner, CACHE), instance.matrix_world.copy())
-        for owner, instance in (instances_of(depsgraph, owners) if owners else ())
-        if instance.object.type == "MESH"
-    ]
-    return Occluders([mesh for mesh, _ in found], np.array([m for _, m in found]), offset or 0)
 
 
 def objects_by_uid() -> dict[int, Object]:

@@ -3,6 +3,7 @@
 import numpy as np
 
 from ..numeric.arrays import Floats, Ints, as_rows, expand, gather, gather_rows
+from ..numeric.derived import DerivedData
 
 
 class Primitives:
@@ -24,6 +25,7 @@ class Primitives:
         self.positions = self.rows[:, :3].T
         self.indices = np.ascontiguousarray(indices)
         self.elements, self.count, self.is_cage = elements, len(elements), is_cage
+        self.derived = DerivedData()
         self.bounds = np.zeros((2, 3))
         if self.count:
             self.bounds.T[:] = [(axis.min(), axis.max()) for axis in positions]
@@ -35,7 +37,7 @@ class Primitives:
 
     @property
     def nbytes(self) -> int:
-        return self.rows.nbytes + self.indices.nbytes + self.elements.nbytes
+        return self.rows.nbytes + self.indices.nbytes + self.elements.nbytes + self.derived.nbytes
 
     def transformed(self, matrix: Floats) -> "Primitives":
         """By a (3, 3) matrix."""

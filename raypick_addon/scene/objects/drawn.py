@@ -1,28 +1,20 @@
 """What Object Mode can pick: each object by what the viewport draws of it."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
-from bpy.types import Context, Depsgraph, Object
+from bpy.types import Context, Depsgraph
 
-from ...core.mesh.elements import EDGE, ICON, LINE, VERT
 from ...core.mesh.instances import InstanceSet
-from ...core.mesh.primitives import Primitives
-from ...core.mesh.triangles import TriangleMesh, no_triangles
-from ...core.numeric.arrays import Floats
-from .. import reading
+from ...core.mesh.triangles import TriangleMesh
 from ..cache import CACHE, Owner, Targets
 from ..edit_mesh import object_of, slot_name
-from . import wireframes
-from .evaluated import cache_entry, instances_of, surface_of
-from .wireframes import NO_LINES
+from . import appearance
+from .evaluated import instances_of
 
-_EXTRAS = "EMPTY", "LIGHT", "CAMERA", "LATTICE", "LIGHT_PROBE", "SPEAKER"
-_CURVES = "CURVE", "SURFACE", "FONT"
-_TOGGLE_NAMES = {"SURFACE": "surf", "GPENCIL": "grease_pencil", "GREASEPENCIL": "grease_pencil"}
 # Past this many moved objects, starting afresh is quicker.
 MAX_MOVED = 32
 
@@ -34,71 +26,6 @@ class _Drawn(NamedTuple):
     is_in_front: bool
 
 
-def _primitives(kind: type, corners: Floats) -> Any:
-    """From (n, corner, axis)."""
-    indices = np.arange(corners.size // 3, dtype=np.int32).reshape(corners.shape[:2])
-    return kind(corners.reshape(-1, 3).T, indices.T, np.arange(len(corners), dtype=np.int32))
-
-
-def _figure(lines: Floats, triangles: Floats | None = None, has_icon: bool = False) -> TriangleMesh:
-    mesh = no_triangles() if triangles is None else _primitives(TriangleMesh, triangles)
-    mesh.wires[LINE] = _primitives(Primitives, lines)
-    if has_icon:
-        mesh.wires[ICON] = _primitives(Primitives, np.zeros((1, 1, 3)))
-    return mesh
-
-
-def _as_wires(surface: TriangleMesh) -> TriangleMesh | None:
-    mesh, edges, vertices = no_triangles(), surface.wires[EDGE], surface.wires[VERT]
-    mesh.wires = {LINE: edges} if edges.count else {ICON: vertices}
-    return mesh if vertices.count else None
-
-
-def _of_mesh(ob: Any, owner: Object, overlay: Any) -> TriangleMesh | None:
-    surface = surface_of(ob, owner, CACHE)
-    if surface.count and ob.display_type not in ("WIRE", "BOUNDS"):
-        return surface
-    if not overlay.show_overlays:
-        return None
-    if surface.count and ob.display_type == "BOUNDS":
-        return _figure(wireframes.of_bounds(ob, surface.bounds))
-    return _as_wires(surface_of(ob, owner, CACHE, with_wires=True))
-
-
-def _of_curve(ob: Any, owner: Object) -> TriangleMesh | None:
-    """A curve with a surface is picked by that, which comes as an instance."""
-    entry = cache_entry(ob, owner)
-    if (mesh := CACHE.mesh(*entry)) is None:
-        mesh = CACHE.keep_mesh(*entry, reading.read_converted(ob))
-    return None if mesh.count else _as_wires(mesh)
-
-
-def _shape_of(ob: Any, owner: Object, overlay: Any) -> TriangleMesh | None:
-    if (kind := ob.type) == "MESH":
-        return _of_mesh(ob, owner, overlay)
-    if not _is_overlaid(kind, overlay):
-        return None
-    if kind in _CURVES:
-        return _of_curve(ob, owner)
-    if kind == "ARMATURE":
-        lines, triangles = wireframes.of_armature(ob)
-        return _figure(lines, None if ob.display_type in ("WIRE", "BOUNDS") else triangles)
-    if kind not in wireframes.LINES:
-        return None
-    is_image = kind == "EMPTY" and ob.empty_display_type == "IMAGE" and ob.data
-    plane = wireframes.image_corners(ob)[[[0, 1, 2], [0, 2, 3]]] if is_image else None
-    return _figure(wireframes.LINES[kind](ob), plane, has_icon=kind == "LIGHT")
-
-
-def _is_overlaid(kind: str, overlay: Any) -> bool:
-    is_off = (
-        not overlay.show_bones
-        if kind == "ARMATURE"
-        else kind in _EXTRAS and not overlay.show_extras
-    )
-    return bool(overlay.show_overlays and not is_off)
-
-
 def _entry(mesh: TriangleMesh, matrix: Any, owner: Any) -> _Drawn:
     return _Drawn(mesh, matrix.copy(), Owner(owner.session_uid, owner.name), owner.show_in_front)
 
@@ -108,23 +35,18 @@ def _drawn(context: Any, depsgraph: Depsgraph) -> Iterator[tuple[_Drawn, Any]]:
     owners, space = context.selectable_objects, context.space_data
     unseen = dict.fromkeys(owners)
     for owner, instance in instances_of(depsgraph, set(owners)):
-        ob = instance.object
-        if instance.is_instance:
-            kind = ob.original.type
-            toggle = f"show_object_viewport_{_TOGGLE_NAMES.get(kind, kind.lower())}"
-            if not getattr(space, toggle, True):
-                continue
-        elif ob.type in _CURVES:  # Converting it is wasted if its surface follows.
-            continue
-        if mesh := _shape_of(ob, owner, space.overlay):
+        if mesh := appearance.drawn_shape(instance.object, owner, instance.is_instance, space):
             unseen.pop(owner, None)
             yield _entry(mesh, instance.matrix_world, owner), instance
-    origin = _figure(NO_LINES, has_icon=True)
     for owner in unseen:
-        if _is_overlaid(owner.type, space.overlay):
-            ob = owner.evaluated_get(depsgraph)
-            lines = _of_curve(ob, owner) if ob.type in _CURVES else None
-            yield _entry(lines or origin, ob.matrix_world, owner), None
+        ob = owner.evaluated_get(depsgraph)
+        if mesh := appearance.last_resort(ob, owner, space):
+            yield _entry(mesh, ob.matrix_world, owner), None
+
+
+def in_viewport(context: Context, depsgraph: Depsgraph, key: Hashable) -> Targets:
+    outdated = CACHE.before_moves.pop(key, None)
+    return (outdated and after_moves(*outdated, context, depsgraph)) or targets(context, depsgraph)
 
 
 def targets(context: Context, depsgraph: Depsgraph) -> Targets:
@@ -157,7 +79,11 @@ def after_moves(
     for number in map(before.plain.__getitem__, moved):
         owner = object_of(before.owners[number])
         ob = owner.evaluated_get(depsgraph)
-        mesh = None if ob.is_instancer else _shape_of(ob, owner, context.space_data.overlay)
+        mesh = (
+            None
+            if ob.is_instancer
+            else appearance.drawn_shape(ob, owner, False, context.space_data)
+        )
         was = before.owners[number].name, number in before.in_front
         if mesh is None or (owner.name, owner.show_in_front) != was:
             return None

@@ -9,7 +9,7 @@ from bpy.types import Context
 
 from ...core.geometry.view import View
 from ...core.numeric.arrays import Floats
-from ...core.numeric.progress import Progress, subtask
+from ...core.numeric.progress import Progress, finish, subtask
 from ...picker.pipeline import Region, regions_of
 from ...scene import selection
 from .. import picking
@@ -73,7 +73,8 @@ class RegionSelection:
     def _add(self, region: Region, polygons: list[Floats], progress: Progress) -> Any:
         """As in Blender, crossing edges count only if those wholly inside change nothing."""
         if region.kind == "EDGE" and self._prefers_whole_edges:
-            whole = Region(self._picker, "EDGE", "ENCLOSE", self._through).add(polygons, progress)
+            enclosing = Region(self._picker, "EDGE", "ENCLOSE", self._through)
+            whole = finish(enclosing.search(polygons), progress)
             if selection.would_change(self._picker.targets, whole, self._mode):
                 return whole
-        return region.add(polygons, progress)
+        return finish(region.search(polygons), progress)
