@@ -10,7 +10,7 @@ from bpy.types import Context, Event, Operator
 from ...core.geometry.view import View, frustum_of
 from ...core.numeric.errors import BadValueError
 from ...picker.unseen import MAX_MARGIN, MAX_QUALITY, Unseen
-from ...scene import selection, targets, views
+from ...scene import frames, selection, targets, views
 from .. import hover, picking, viewport
 from ..guard import Outcome, reports_errors
 from ..interface import options
@@ -149,20 +149,15 @@ class RAYPICK_OT_select_unseen(Operator):
         for name in ("frame_start", "frame_end"):
             if not self.properties.is_property_set(name):
                 setattr(self, name, getattr(scene, name))
-        frames = range(self.frame_start, self.frame_end + 1, self.frame_step)
-        if not frames:
+        numbers = range(self.frame_start, self.frame_end + 1, self.frame_step)
+        if not numbers:
             raise BadValueError("the first frame is after the last")
-        current, subframe, camera = scene.frame_current, scene.frame_subframe, scene.camera
         _camera_view(scene)
-        try:
-            for done, frame in enumerate(frames):
-                yield done / len(frames)
+        with frames.visiting(scene):
+            for done, frame in enumerate(numbers):
+                yield done / len(numbers)
                 scene.frame_set(frame)
                 unseen.look_through(_camera_view(scene), self._targets(context))
-        finally:
-            scene.frame_set(current, subframe=subframe)
-            if scene.camera != camera:  # A marker has switched it.
-                scene.camera = camera
 
     @reports_errors
     def execute(self, context: Context) -> Outcome:
