@@ -50,7 +50,7 @@ def pick(context: Context, aim: Aim, find_all: bool = False) -> Pick:
     return cursor.pick(picker, aim, find_all)
 
 
-def select(context: Context, picked: Pick, mode: str) -> None:
+def select(context: Context, picked: Pick, mode: Any) -> None:
     active = picked.chosen.element if picked.chosen else None
     if picked.limits and mode == "XOR":  # As a whole, by the face under the cursor.
         mode = "SUB" if is_on_selected(picked) else "ADD"
@@ -61,7 +61,7 @@ def select(context: Context, picked: Pick, mode: str) -> None:
 
 def select_loop(context: Context, picked: Pick, mode: str) -> None:
     mode, active = widening.loop_click(picked, mode, selection.select_mode())
-    selection.begin(context, picked.picker.targets, mode).click(picked.selections, active, True)
+    selection.begin(context, picked.picker.targets, mode).click(picked.selections, active, False)
     record(context, picked)
 
 

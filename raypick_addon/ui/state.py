@@ -2,7 +2,7 @@
 
 from collections import deque
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:
     from .history import Record
@@ -14,12 +14,18 @@ if TYPE_CHECKING:
 MAX_RAYS = 32
 
 
+class TaskProgress(NamedTuple):
+    title: str
+    share: float
+
+
 @dataclass
 class State:
     hover: "Hover | None" = None
     drag: "Drag | None" = None
     menu: "Menu | None" = None
     run: "ModalRun | None" = None
+    progress: TaskProgress | None = None
     records: "deque[Record]" = field(default_factory=lambda: deque(maxlen=MAX_RAYS))
     logged_errors: set[str] = field(default_factory=set)
 

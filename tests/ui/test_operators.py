@@ -90,6 +90,29 @@ def test_uv_sync_is_told_to_follow():
     assert not bm.uv_select_sync_valid or bm.faces[3].uv_select
 
 
+@pytest.mark.skipif(bpy.app.version < (5, 0), reason="UVs have their own selection from 5.0")
+@pytest.mark.parametrize(("mode", "corners"), [("XOR", 1), ("ADD", 1), ("SET", 0)])
+def test_a_click_keeps_a_partial_uv_selection(mode, corners):
+    ob = scenes.add_grid(2, half=3)
+    ob.data.uv_layers.new()
+    bpy.context.tool_settings.use_uv_select_sync = True
+    bm = scenes.edit_mesh(scenes.edit(ob))
+    bpy.ops.mesh.select_mode(type="VERT")
+    bm.uv_select_sync_from_mesh()
+    bm.verts[4].link_loops[0].uv_select_vert_set(True)
+    bm.uv_select_sync_to_mesh()
+
+    def selected_uvs(vertex):
+        if not bm.uv_select_sync_valid:
+            bm.uv_select_sync_from_mesh()
+        return sum(corner.uv_select_vert for corner in bm.verts[vertex].link_loops)
+
+    pick(3, 0, element="VERT", mode=mode)
+    assert (selected_uvs(4), selected_uvs(5)) == (corners, 2)
+    pick(3, 0, element="VERT", mode="SUB")
+    assert (selected_uvs(4), selected_uvs(5)) == (corners, 0)
+
+
 def test_errors_are_reports_and_lose_nothing():
     ob = scenes.edit(scenes.add_grid(2))
     pick(0.5, 0.5)

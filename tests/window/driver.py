@@ -145,6 +145,8 @@ def drag(path, pane=None, button="LEFTMOUSE", release=True, **held):
     if release:
         send(button, "RELEASE")
         yield from settle()
+        while getattr(state(), "progress", None):
+            yield
 
 
 def look(rotation=(0, 0, 0), distance=6, kind="ORTHO", at=(0, 0, 0)):

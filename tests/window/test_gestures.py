@@ -195,3 +195,25 @@ def test_every_face_of_a_grid_finer_than_the_pixels():
     assert not is_selected[175:525, 175:525].any()
     assert is_selected.sum() == 490_000 - 350 * 350
     yield from ui.screenshot("fine-grid")
+
+
+def test_a_long_box_shows_progress_and_esc_cancels_it_at_any_stage():
+    grid = yield from start(scenes.add_grid(560))
+    yield from ui.click(ui.center())
+    before = scenes.selected(grid)
+    ui.window().workspace.status_text_set(None)  # As Blender's installer does.
+    for least_share in (0, 0.86):  # While it searches, and while it selects.
+        yield from drag((-1.1, -1.1), (1.1, 1.1), release=False)
+        ui.send("LEFTMOUSE", "RELEASE")
+        yield
+        while not ui.state().progress or ui.state().progress.share < least_share:
+            assert ui.modals()
+            yield
+        ui.send("ESC", "PRESS")
+        ui.send("ESC", "RELEASE")
+        bar = ui.screen()[:23]
+        yield from ui.settle()
+        assert (ui.modals(), scenes.selected(grid)) == ([], before)
+    assert ui.changed(bar, ui.screen()[:23])[:, :300].sum() > 1000
+    ui.save_png("build/screenshots/progress.png", bar)
+    assert scenes.edit_mesh(grid).select_history.active.index == before[0]

@@ -110,6 +110,11 @@ class RayPickOptions(PropertyGroup):
     )
     through: through_property(**_KEPT)
     ignore_backfaces: ignore_backfaces_property(**_KEPT)
+    exact: _switch(
+        "Exact",
+        "Let a drag also find the faces that show only through gaps narrower than a pixel, "
+        "which is slower",
+    )
     drag_moves: _switch("Drag Moves", "Dragging from what is selected moves it, as with Tweak")
     extent: EnumProperty(
         name="Extent", description="What a click on a face takes", items=EXTENTS, **_KEPT
@@ -180,6 +185,7 @@ def draw(layout: Any, context: Context) -> None:
     layout.prop(options, "through")
     layout.prop(options, "ignore_backfaces")
     layout.prop(options, "drag_moves")
+    layout.prop(options, "exact")
 
 
 class RAYPICK_PT_surface(Panel):

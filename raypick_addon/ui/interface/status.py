@@ -7,7 +7,7 @@ from bpy.types import Context
 
 from .. import history, viewport
 from ..guard import quietly
-from ..state import STATE
+from ..state import STATE, TaskProgress
 from . import habits, keymap, options
 
 MAX_HINTS = 4
@@ -86,6 +86,9 @@ def last_hit() -> str:
 
 def _draw(header: Any, context: Context) -> None:
     with quietly():
+        if STATE.progress:
+            _draw_progress(header.layout, STATE.progress)
+            return
         # Another operator's own hints need the room.
         if viewport.is_busy(context.window) or not viewport.is_in_use(context):
             return
@@ -93,6 +96,20 @@ def _draw(header: Any, context: Context) -> None:
         row.label(text="  |  ".join(map(": ".join, hints(context))), translate=False)
         if text := last_hit():
             row.label(text=text, icon="RESTRICT_SELECT_OFF", translate=False)
+
+
+def _draw_progress(layout: Any, progress: TaskProgress) -> None:
+    row = layout.row()
+    row.label(text=progress.title, text_ctxt="Operator")
+    row.progress(factor=progress.share, text=f"{progress.share:.0%}", translate=False)
+    row.label(text="Cancel", icon="EVENT_ESC")
+
+
+def redraw() -> None:
+    """Redraw the status bar, with our part. Any add-on's `status_text_set` can have removed it."""
+    bpy.types.STATUSBAR_HT_header.remove(_draw)
+    register()
+    viewport.redraw_status_bar()
 
 
 def register() -> None:

@@ -26,7 +26,7 @@ def click_one(context: Context, picked: Pick, mode: str, path: Habit | None) -> 
         picking.record(context, picked)
     else:
         picking.select(context, picked, mode)
-        if picked.taken or mode in selection.CLEARING_MODES:  # Else nothing has changed.
+        if picked.taken or mode in selection.CLEARING_OPERATIONS:  # Else nothing has changed.
             push_undo()
     hover.note_click(context, mode)
     return {"FINISHED"}

@@ -7,6 +7,7 @@ import bpy
 from bpy.props import EnumProperty
 from bpy.types import Context, Event, Operator
 
+from ...core.numeric.progress import Task
 from ...core.regions.shapes import SHAPES, Point, Shape
 from ...scene import targets
 from .. import hover, picking, viewport
@@ -16,6 +17,7 @@ from ..state import STATE
 from ..viewport import Pane, event_pixel
 from . import clicks
 from .region_selection import RegionSelection
+from .tasks import TaskOperator
 
 _BUTTONS = ("LEFTMOUSE", "RIGHTMOUSE")
 
@@ -38,7 +40,7 @@ def _has_left_the_spot(context: Context, event: Event, start: viewport.Pixel) ->
     return bool(moved > threshold * viewport.interface_scale())
 
 
-class _Select(Operator):
+class _Select(TaskOperator):
     bl_description = "Click to select what is highlighted, or drag to select with a shape"
     bl_options = {"INTERNAL", "BLOCKING"}  # Without UNDO, which would cost a path its redo panel.
 
@@ -58,13 +60,16 @@ class _Select(Operator):
         self._button, self._start = event.type, event_pixel(event)
         self._held = viewport.held_keys(event)
         self._spent = self._held & STATE.hover.spent if STATE.hover else frozenset()
-        if event.value in ("CLICK", "RELEASE"):  # Bound like this, no release will follow.
+        self._is_modal = event.value not in ("CLICK", "RELEASE")
+        if not self._is_modal:  # Bound like this, no release will follow.
             return self._click(context)
         context.window_manager.modal_handler_add(self)
         return {"RUNNING_MODAL"}
 
     @reports_errors
     def modal(self, context: Context, event: Event) -> Outcome:
+        if self._task is not None:
+            return super().modal(context, event)
         if self._is_cancelled_by(context, event):
             self.cancel(context)
             return {"CANCELLED"}
@@ -80,7 +85,8 @@ class _Select(Operator):
             options.resize_brush(item.properties.delta)
         return {"RUNNING_MODAL"}
 
-    def cancel(self, _context: Context) -> None:
+    def cancel(self, context: Context) -> None:
+        super().cancel(context)
         drag = end_drag()
         if drag and drag.shape.selects_while_moving:
             with quietly():
@@ -149,18 +155,21 @@ class _Select(Operator):
             through=chosen.through or targets.is_x_ray(viewport.space(context)),
             ignore_backfaces=chosen.ignore_backfaces,
             in_steps=shape.selects_while_moving,
+            exact=chosen.exact,
         )
         STATE.drag = Drag(Pane.of(context), shape, change)
         hover.clear()
         viewport.redraw_status_bar()
 
     def _finish_drag(self, context: Context, pixel: viewport.Pixel) -> Outcome:
-        if STATE.drag:
-            STATE.drag.shape.move_to(_point(pixel))
-            STATE.drag.selection.take(context, STATE.drag.shape.polygons(options.current().radius))
-        end_drag()
-        clicks.push_undo()
-        return {"FINISHED"}
+        STATE.drag.shape.move_to(_point(pixel))
+        return self.start_task(context, _select_within(STATE.drag), self._is_modal)
+
+
+def _select_within(drag: Drag) -> Task[None]:
+    yield from drag.selection.select(drag.shape.polygons(options.current().radius))
+    end_drag()
+    clicks.push_undo()
 
 
 def end_drag() -> Drag | None:

@@ -1,41 +1,15 @@
-"""Selecting by screen regions, for the three gestures and for Select Visible."""
-
-import time
-from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import Any
+"""Selecting by screen regions, for the three shapes and for Select Visible."""
 
 from bpy.types import Context
 
 from ...core.geometry.view import View
+from ...core.mesh.elements import Selection
 from ...core.numeric.arrays import Floats
-from ...core.numeric.progress import Progress, finish, subtask
+from ...core.numeric.progress import Task, finish, scaled
 from ...picker.pipeline import Region, regions_of
 from ...scene import selection
 from .. import picking
-
-# Quicker work would only make the cursor flicker.
-SECONDS_BEFORE_PROGRESS = 0.4
-
-
-@contextmanager
-def progress_cursor(window_manager: Any) -> Iterator[Progress]:
-    start, shown = time.perf_counter(), -1
-
-    def report(share: float) -> None:
-        nonlocal shown
-        percent = int(share * 100)
-        if percent > shown and time.perf_counter() - start > SECONDS_BEFORE_PROGRESS:
-            if shown < 0:
-                window_manager.progress_begin(0, 100)
-            shown = percent
-            window_manager.progress_update(percent)
-
-    try:
-        yield report
-    finally:
-        if shown >= 0:
-            window_manager.progress_end()
+from .tasks import progress_cursor as progress_cursor
 
 
 class RegionSelection:
@@ -45,7 +19,7 @@ class RegionSelection:
         self,
         context: Context,
         view: View,
-        mode: str,
+        mode: selection.Operation,
         *,
         rule: str = "TOUCH",
         through: bool = False,
@@ -53,28 +27,31 @@ class RegionSelection:
         in_steps: bool = False,
         element: str = "",
         others_hide: bool = False,
+        exact: bool = True,
     ) -> None:
         kinds = picking.kinds_of(context, element)
         picker = picking.picker_for(context, view, kinds, ignore_backfaces, others_hide)
-        self._mode, self._picker, self._through = mode, picker, through
+        self._mode, self._picker, self._through, self._exact = mode, picker, through, exact
         self._prefers_whole_edges = rule == "TOUCH" and not in_steps
-        self._regions = regions_of(picker, kinds, rule, through)
+        self._regions = regions_of(picker, kinds, rule, through, exact)
         self.change = selection.begin(context, picker.targets, mode, in_steps, kinds[0])
 
-    def take(self, context: Context, polygons: list[Floats]) -> None:
-        share = 0.7 / len(self._regions)
-        with progress_cursor(context.window_manager) as progress:
-            taken = [
-                self._add(region, polygons, subtask(progress, done * share, share))
-                for done, region in enumerate(self._regions)
-            ]
-            self.change.take(taken, subtask(progress, 0.7, 0.3))
+    def select(self, polygons: list[Floats]) -> Task[None]:
+        """Find what these (n, 2) polygons take, and apply the change to it."""
+        share, taken = 0.7 / len(self._regions), []
+        for done, region in enumerate(self._regions):
+            taken.append((yield from scaled(self._search(region, polygons), done * share, share)))
+        yield from scaled(self.change.apply(taken), 0.7, 0.3)
 
-    def _add(self, region: Region, polygons: list[Floats], progress: Progress) -> Any:
+    def take(self, context: Context, polygons: list[Floats]) -> None:
+        with progress_cursor(context.window_manager) as progress:
+            finish(self.select(polygons), progress)
+
+    def _search(self, region: Region, polygons: list[Floats]) -> Task[Selection]:
         """As in Blender, crossing edges count only if those wholly inside change nothing."""
         if region.kind == "EDGE" and self._prefers_whole_edges:
-            enclosing = Region(self._picker, "EDGE", "ENCLOSE", self._through)
-            whole = finish(enclosing.search(polygons), progress)
+            enclosing = Region(self._picker, "EDGE", "ENCLOSE", self._through, self._exact)
+            whole = yield from enclosing.search(polygons)
             if selection.would_change(self._picker.targets, whole, self._mode):
                 return whole
-        return finish(region.search(polygons), progress)
+        return (yield from region.search(polygons))
