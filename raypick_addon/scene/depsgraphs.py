@@ -1,14 +1,14 @@
 """Which evaluation of the scene answers a pick, and bringing it up to date without a trace."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 import bpy
 from bpy.types import Depsgraph, Object, Scene, ViewLayer
 
 from ..core.numeric.errors import UnavailableError
-from . import animation, handlers
+from . import animation, handlers, scratch
 from .cache import CACHE, Cache
 
 
@@ -20,13 +20,13 @@ class Evaluation(NamedTuple):
 
 
 def of_viewport() -> Depsgraph:
-    """Has Blender report its pending changes now, not after the script has ended."""
+    """Return the context's depsgraph, with pending changes evaluated and the cache told of them."""
     phase = handlers.phase()
-    if phase.event == handlers.BEFORE_UPDATE:
-        handlers.evaluate_ahead(phase)
+    scratch.remove_all()  # Only an interrupt leaves anything.
+    depsgraph = bpy.context.view_layer.depsgraph
     # After an update, evaluating would take its news from the handlers that are still to run.
-    depsgraph = bpy.context.view_layer.depsgraph if phase.event else None
-    depsgraph = depsgraph or bpy.context.evaluated_depsgraph_get()
+    if depsgraph is None or phase.event not in (handlers.AFTER_UPDATE, handlers.AFTER_FRAME):
+        depsgraph = handlers.evaluate()
     CACHE.serve(depsgraph)
     return depsgraph
 
@@ -54,7 +54,8 @@ class Chooser:
             homes = ob.users_scene
             if homes and (scene or bpy.context.scene) not in homes:
                 depsgraph = self._depsgraph_of(homes[0])
-        if render or self._phase.is_rendering:
+        # Until a first update is heard, a render may have begun before we were listening.
+        if render or self._phase.is_rendering or not self._phase.has_heard:
             require_present_frame(ob, depsgraph)
         return Evaluation(depsgraph, CACHE if _is_reported_on(ob, depsgraph) else None)
 
@@ -68,23 +69,24 @@ class Chooser:
         windows = bpy.context.window_manager.windows
         layer = next((w.view_layer for w in windows if w.scene == scene), scene.view_layers[0])
         depsgraph = layer.depsgraph or first_evaluation(scene, layer)
-        with handlers.unobserved(but_by_us=True) if self._phase.event else nullcontext():
-            depsgraph.update()
+        if not any(each.depsgraph == depsgraph for each in self._phase.rounds):
+            handlers.evaluate(depsgraph)
         return depsgraph
 
 
 def require_no_job() -> None:
-    """A render reads the file from a thread of its own, and crashes if data comes or goes."""
-    jobs: Any = "RENDER", "OBJECT_BAKE"
-    if any(map(bpy.app.is_job_running, jobs)):
+    """Raise an error if a render or a bake is running in the background."""
+    if scratch.is_file_in_use():
         raise UnavailableError("this geometry cannot be evaluated until the render or bake ends")
 
 
 def first_evaluation(scene: Scene, layer: ViewLayer) -> Depsgraph:
-    """Any other way makes the depsgraph active, so that it writes its values to the file."""
+    """Create and return the depsgraph of a scene that no window shows.
+
+    Any other way than setting the frame makes it active, so that it writes its values to the file.
+    """
     require_no_job()
-    with handlers.unobserved(handlers.BEFORE_FRAME, handlers.AFTER_FRAME):
-        scene.frame_set(scene.frame_current, subframe=scene.frame_subframe)
+    scene.frame_set(scene.frame_current, subframe=scene.frame_subframe)
     return layer.depsgraph
 
 
@@ -110,9 +112,10 @@ def selecting() -> Iterator[None]:
     """For changes to the selection, some of which Blender flags as changes to geometry."""
     of_viewport()
     phase = handlers.phase()
-    was_selecting, phase.is_selecting = phase.is_selecting, True
+    ignored_updates = phase.ignores_updates
     try:
+        phase.ignores_updates = True
         yield
         of_viewport()
     finally:
-        phase.is_selecting = was_selecting
+        phase.ignores_updates = ignored_updates

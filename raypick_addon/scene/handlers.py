@@ -1,188 +1,396 @@
-"""Our handlers. They outdate the cache, and tell a pick what Blender is in the middle of.
+"""RayPick's application handlers: they keep the cache fresh, and record what Blender is doing.
 
-One of ours runs before all other handlers of an event, and one after them all.
+RayPick adds and removes its own handlers, and nothing else. There are two kinds:
+
+- A *listener* stays at the front of each list in `_LISTENERS`, so the end of the list always
+  belongs to whoever appended last.
+- *Markers* exist only during a *round*, which is one walk of Blender's through a list. They tell
+  us when the other handlers have finished. Blender evaluates what those changed in a second pass
+  that it reports to nobody, so the marker runs that pass itself, for the cache to hear of it.
+
+Blender walks a list by position, and reads its length anew at each step. So an entry that is
+appended runs in the same round, and each removal makes Blender pass over one later entry.
 """
 
 import atexit
 from _thread import get_ident
 from collections import defaultdict
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, field
+from functools import partial
+from typing import TypeVar
 
 import bpy
-from bpy.app import handlers
-from bpy.types import Depsgraph
+from bpy.types import Depsgraph, Scene
 
-from . import rounds
+from . import scratch
 from .cache import CACHE, Cache
+
+T = TypeVar("T")
+Handler = Callable[..., None]
 
 BEFORE_UPDATE, AFTER_UPDATE = "depsgraph_update_pre", "depsgraph_update_post"
 BEFORE_FRAME, AFTER_FRAME = "frame_change_pre", "frame_change_post"
-_RENDER_STEPS = ("render_init", "render_pre", "render_stats", "render_post", "render_write")
-_RENDER_ENDS = ("render_complete", "render_cancel")
-RENDER_EVENTS = BEFORE_FRAME, AFTER_FRAME, *_RENDER_STEPS, *_RENDER_ENDS
+_UPDATE_EVENTS = BEFORE_UPDATE, AFTER_UPDATE
+_REPORT_AFTER = {BEFORE_UPDATE: AFTER_UPDATE, BEFORE_FRAME: AFTER_FRAME}
+_RENDER_STEPS = "render_init", "render_pre", "render_stats", "render_post", "render_write"
+_RENDER_ENDS = "render_complete", "render_cancel"
+
+
+@dataclass(eq=False)
+class Round:
+    """A walk through the handlers of `event` that has begun and not yet ended."""
+
+    event: str
+    depsgraph: Depsgraph | None
+    is_silent: bool
+    end_markers: list[Handler] = field(default_factory=list)
+    # A render's meshes are kept only for the round, since nothing reports changes to them.
+    render_cache: Cache | None = None
 
 
 @dataclass
 class Phase:
-    """`event` is the viewport's update whose handlers are running, if any."""
+    """What Blender is in the middle of, on one thread."""
 
-    event: str = ""
-    depsgraph: Any = None
+    # The open rounds, outermost first. They nest when a handler causes an update.
+    rounds: list[Round] = field(default_factory=list)
+    # The "pre" event and the scene's session_uid of each update that is yet to be reported.
+    announced: set[tuple[str, int]] = field(default_factory=set)
+    # Events of the present evaluation that are for RayPick alone.
+    silent_events: Collection[str] = ()
+    # Whether the present evaluation is known to change no geometry.
+    ignores_updates: bool = False
+    has_heard: bool = False
+    may_miss_update: bool = False
+    is_evaluating: bool = False
     is_rendering: bool = False
-    render: tuple[Depsgraph, Cache] | None = None
-    is_selecting: bool = False
+
+    @property
+    def event(self) -> str:
+        """The event of the viewport's depsgraph whose handlers are running, or ""."""
+        for each in reversed(self.rounds):
+            if each.render_cache is None and each.event != BEFORE_FRAME:
+                return each.event
+        return ""
+
+    @property
+    def render(self) -> tuple[Depsgraph, Cache] | None:
+        """The render depsgraph that the running handler was given, and a cache for its meshes."""
+        for each in reversed(self.rounds):
+            if each.render_cache is not None:
+                return each.depsgraph, each.render_cache
+        return None
+
+    def is_in(self, event: str) -> bool:
+        """Return whether a round of `event` is open."""
+        return any(each.event == event for each in self.rounds)
 
 
-# By thread, because a render in a window calls its handlers from one of its own.
+# By thread, because a render in a window calls its handlers from a thread of its own.
 _phases: defaultdict[int, Phase] = defaultdict(Phase)
 
 
-def _enter(phase: Phase, event: str, depsgraph: Any) -> None:
-    if event in _RENDER_STEPS or event in _RENDER_ENDS:
-        phase.is_rendering, phase.render = event in _RENDER_STEPS, None
-    elif depsgraph is not None and depsgraph.mode == "RENDER":
-        if phase.render is None or phase.render[0] != depsgraph:
-            phase.render = depsgraph, Cache()
-    elif event != BEFORE_FRAME:
-        phase.event, phase.depsgraph = event, depsgraph
+def phase() -> Phase:
+    """Return this thread's phase, with the cache emptied if an update may have been missed.
+
+    Every pick calls this, and it installs the listeners, so scripts need not call `register`.
+    """
+    for event, listener in _LISTENERS.items():
+        if listener not in _list_of(event):
+            _install()
+            break
+    current = _phases[get_ident()]
+    _recover(current)
+    return current
 
 
-def _first(event: str) -> Callable[..., None]:
-    def handler(_scene: Any = None, depsgraph: Any = None) -> None:
-        phase = _phases[get_ident()]
-        _enter(phase, event, depsgraph if isinstance(depsgraph, Depsgraph) else None)
-        if event in (BEFORE_UPDATE, BEFORE_FRAME):
-            _arrange(AFTER_UPDATE if event == BEFORE_UPDATE else AFTER_FRAME)
-        elif event in (AFTER_UPDATE, AFTER_FRAME) and depsgraph.mode != "RENDER":
-            _note_unless_selecting(depsgraph, phase)
+def evaluate(depsgraph: Depsgraph | None = None) -> Depsgraph:
+    """Evaluate the pending changes of a depsgraph, by default the context's, and return it."""
+    current = _phases[get_ident()]
+    # Called from a "pre" handler, the update has been announced. To announce it again would call
+    # that handler again, and so on without end.
+    is_announced = current.is_evaluating or current.is_in(BEFORE_UPDATE)
+    silent_events = {*current.silent_events, *([BEFORE_UPDATE] if is_announced else [])}
+    was_evaluating = current.is_evaluating
+    try:
+        current.is_evaluating = True
+        depsgraph = _call(partial(_update, depsgraph), silent_events, current.ignores_updates)
+    finally:
+        current.is_evaluating = was_evaluating
+    if not current.has_heard and _has_others(AFTER_UPDATE, AFTER_FRAME):
+        # Updates are listed only during a round. This one began before we were listening.
+        current.may_miss_update = len(depsgraph.updates) > 0
+    return depsgraph
 
-    return handlers.persistent(handler)
+
+def privately(work: Callable[[], T], on_frame: Handler | None = None) -> T:
+    """Return `work()`, which evaluates a private scene or depsgraph that others need not hear of.
+
+    `on_frame(scene, depsgraph)` is called after each frame change that it causes.
+    """
+    # Within a round, an evaluation can also take in what a handler has changed for real.
+    ignores_updates = not phase().event
+    functions = _list_of(AFTER_FRAME)
+    try:
+        if on_frame:
+            functions.append(_tagged(on_frame))
+        return _call(work, (*_REPORT_AFTER, *_REPORT_AFTER.values()), ignores_updates)
+    finally:
+        if on_frame in functions:
+            functions.remove(on_frame)
 
 
-def _note_unless_selecting(depsgraph: Depsgraph, phase: Phase) -> None:
-    if not phase.is_selecting:
+def shut_down() -> None:
+    """Remove all our handlers and empty the cache. The next pick installs them again."""
+    atexit.unregister(shut_down)
+    for event in _LISTENERS:
+        _remove(event, [each for each in _list_of(event) if _owner_of(each) is _OWNER])
+    _forget_file()
+
+
+def _update(depsgraph: Depsgraph | None) -> Depsgraph:
+    if depsgraph is None or depsgraph == bpy.context.view_layer.depsgraph:
+        return bpy.context.evaluated_depsgraph_get()  # This costs nothing if nothing is pending.
+    depsgraph.update()
+    return depsgraph
+
+
+def _call(work: Callable[[], T], silent_events: Collection[str], ignores_updates: bool) -> T:
+    # Not a context manager: an interrupt can stop one of those between its entry and its exit.
+    current = _phases[get_ident()]
+    before = current.silent_events, current.ignores_updates
+    for event in silent_events:
+        _move_listener_to_front(event)
+    try:
+        current.silent_events, current.ignores_updates = silent_events, ignores_updates
+        return work()
+    finally:
+        current.silent_events, current.ignores_updates = before
+
+
+def _recover(current: Phase) -> None:
+    """Empty the cache after a report was lost, as when a script removed handlers of ours."""
+    is_missed, current.may_miss_update = current.may_miss_update, False
+    for each in list(current.rounds):
+        functions = _list_of(each.event)
+        if not (each.end_markers and all(marker in functions for marker in each.end_markers)):
+            current.rounds.remove(each)
+            is_missed = True
+    for event, scene_uid in list(current.announced):
+        if not current.is_in(event):
+            current.announced.remove((event, scene_uid))
+            is_missed = True
+    if is_missed:
+        CACHE.clear()
+
+
+# Listeners
+
+
+def _before_evaluation(event: str, scene: Scene, _depsgraph: None) -> None:
+    current = _phases[get_ident()]
+    if event not in current.silent_events:
+        _recover(current)
+        current.announced.add((event, scene.session_uid))
+        _move_listener_to_front(_REPORT_AFTER[event])
+    _begin_round(current, event, None)
+
+
+def _after_evaluation(event: str, scene: Scene, depsgraph: Depsgraph) -> None:
+    current = _phases[get_ident()]
+    current.has_heard = True
+    if not (depsgraph.mode == "RENDER" or current.ignores_updates or scratch.holds(scene)):
         CACHE.note_updates(depsgraph)
+    _begin_round(current, event, depsgraph)
+    # Last, so that an interrupt in this listener counts as a lost report.
+    announcement = BEFORE_UPDATE if event == AFTER_UPDATE else BEFORE_FRAME
+    current.announced.discard((announcement, scene.session_uid))
 
 
-def _note(_scene: Any, depsgraph: Depsgraph) -> None:
-    CACHE.note_updates(depsgraph)
+def _on_render(event: str, *_arguments: object) -> None:
+    _phases[get_ident()].is_rendering = event in _RENDER_STEPS
+    for end in _RENDER_ENDS if event in _RENDER_STEPS else ():
+        _move_listener_to_front(end)
 
 
-@handlers.persistent
-def _last(_scene: Any, depsgraph: Depsgraph) -> None:
-    """Evaluate what handlers changed, which Blender would do in a pass that it tells no one of."""
-    phase = _phases[get_ident()]
-    if depsgraph.mode == "RENDER":
-        phase.render = None
-    elif phase.event:
-        phase.event, phase.depsgraph = "", None
-        if not CACHE.is_empty:
-            with unobserved(but_by_us=True):
-                evaluate(depsgraph)
-
-
-def evaluate(depsgraph: Depsgraph) -> None:
-    """The context's own way costs nothing when no change is pending."""
-    if depsgraph == bpy.context.view_layer.depsgraph:
-        bpy.context.evaluated_depsgraph_get()
-    else:
-        depsgraph.update()
-
-
-@handlers.persistent
-def _on_new_data(*_arguments: Any) -> None:
+def _forget_meshes(*_arguments: object) -> None:
     CACHE.clear()
 
 
-@handlers.persistent
-def _on_new_file(*_arguments: Any) -> None:
+def _forget_file(*_arguments: object) -> None:
     CACHE.clear()
     CACHE.origins.clear()
     _phases.clear()
 
 
-_EVENTS = BEFORE_UPDATE, AFTER_UPDATE, *RENDER_EVENTS
-_FIRST = {event: _first(event) for event in _EVENTS}
-_FIRST |= dict.fromkeys(("undo_post", "redo_post"), _on_new_data)
-_FIRST |= dict.fromkeys(("load_pre", "load_post"), _on_new_file)
-# Twice, because Blender skips the handler that follows one which removes itself.
-_LAST = dict.fromkeys((AFTER_UPDATE, AFTER_FRAME), (_last, _last))
-_OURS = [*_FIRST.values(), _last]
-_LISTS: dict[str, list[Any]] = {event: getattr(handlers, event) for event in _FIRST}
+def _before_saving(*_arguments: object) -> None:
+    scratch.remove_all()
 
 
-def _others(functions: list[Any]) -> list[Any]:
-    return [function for function in functions if function not in _OURS]
+# Rounds
 
 
-def _arrange(event: str) -> None:
-    _LISTS[event][:] = [_FIRST[event], *_others(_LISTS[event]), *_LAST.get(event, ())]
+def _begin_round(current: Phase, event: str, depsgraph: Depsgraph | None) -> None:
+    functions = _list_of(event)
+    open_rounds = [each for other in list(_phases.values()) for each in other.rounds]
+    _remove(event, [each for each in _markers_in(event) if _round_of(each) not in open_rounds])
+    if len(functions) == 1:
+        return
+    begun = Round(event, depsgraph, is_silent=event in current.silent_events)
+    if depsgraph is not None and depsgraph.mode == "RENDER":
+        begun.render_cache = Cache()
+    current.rounds.append(begun)
+    _append_end_markers(begun)
+    if begun.is_silent:
+        _step_over_others(begun)
 
 
-def _are_arranged() -> bool:
-    for event, functions in _LISTS.items():
-        if not functions or functions[0] is not _FIRST[event]:
-            return False
-    return _LISTS[AFTER_UPDATE][-1] is _last and _LISTS[AFTER_FRAME][-1] is _last
+def _append_end_markers(begun: Round) -> None:
+    """Append enough markers for one to run even if all other handlers remove themselves."""
+
+    def new_marker() -> Handler:
+        def end_of_round(*_arguments: object) -> None:
+            _end_round(begun, end_of_round)
+
+        return _tagged(end_of_round, begun)
+
+    functions = _list_of(begun.event)
+    begun.end_markers = [new_marker() for _ in functions]
+    functions.extend(begun.end_markers)
 
 
-def phase() -> Phase:
-    """Each pick asks, which also installs the handlers: scripts need not call `register`."""
+def _end_round(ending: Round, marker: Handler) -> None:
     current = _phases[get_ident()]
-    if _are_arranged():
-        return current
-    if any(_FIRST[event] not in functions for event, functions in _LISTS.items()):
-        _on_new_file()  # Nobody was listening.
-        current = _phases[get_ident()]
-        # With a handler left in place, the bpy module hangs when Python exits.
-        atexit.unregister(shut_down)
-        atexit.register(shut_down)
-    for event, functions in _LISTS.items():
-        if running := rounds.running(functions):
-            # Blender is walking this list by position, so it may only grow at its end.
-            if _FIRST[event] not in functions:
-                functions += [_FIRST[event], *_LAST.get(event, ())]
-            if event in _EVENTS and not current.event:
-                _enter(current, event, running.depsgraph)
-        else:
-            _arrange(event)
-    return current
+    if not current.rounds or current.rounds[-1] is not ending:
+        return  # A nested round, or one on another thread, is walking past this marker.
+    functions = _list_of(ending.event)
+    position = functions.index(marker)
+    _remove(ending.event, [each for each in functions if _round_of(each) is ending])
+    if any(_owner_of(each) is None for each in functions[position:]):
+        # Handlers were appended during the round, and Blender has yet to call them.
+        functions.insert(position, _placeholder(ending))
+        _append_end_markers(ending)
+        return
+    ending.end_markers = []
+    is_viewport = ending.depsgraph is not None and ending.render_cache is None
+    current.may_miss_update, was_missed = True, current.may_miss_update
+    current.rounds.pop()
+    if is_viewport and not ending.is_silent and not CACHE.is_empty:
+        # The second pass. As when Blender runs it, the other handlers are not called again.
+        _call(partial(_update, ending.depsgraph), _UPDATE_EVENTS, ignores_updates=False)
+    current.may_miss_update = was_missed
 
 
-def shut_down() -> None:
+def _step_over_others(begun: Round) -> None:
+    """Have a round that is for RayPick alone go straight on to its end markers.
+
+    The other handlers stay in their list. As many placeholders go in front of them, and the last
+    takes them all out again, which leaves Blender's position just past the others.
+    """
+    functions = _list_of(begun.event)
+    positions = [number for number, each in enumerate(functions) if _owner_of(each) is None]
+    if not positions:
+        return
+
+    def last_placeholder(*_arguments: object) -> None:
+        _remove(begun.event, placeholders)
+        placeholders.clear()
+
+    placeholders = [_placeholder(begun) for _ in range(positions[-1] - positions[0])]
+    placeholders.append(_tagged(last_placeholder, begun))
+    functions[positions[0] : positions[0]] = placeholders
+
+
+def _placeholder(owner: Round) -> Handler:
+    def placeholder(*_arguments: object) -> None:
+        pass
+
+    return _tagged(placeholder, owner)
+
+
+# Our entries in Blender's lists
+
+# Tells the handlers of this import from those of another import or copy of RayPick.
+_OWNER = shut_down
+
+
+def _tagged(function: Handler, owner: Round | None = None) -> Handler:
+    vars(function).update(raypick_owner=_OWNER, raypick_round=owner)
+    return function
+
+
+def _owner_of(function: Handler) -> Callable[[], None] | None:
+    """Return the `shut_down` of the RayPick that added a handler, or None if none did."""
+    return getattr(function, "raypick_owner", None)
+
+
+def _round_of(function: Handler) -> Round | None:
+    return getattr(function, "raypick_round", None) if _owner_of(function) is _OWNER else None
+
+
+def _list_of(event: str) -> list[Handler]:
+    return getattr(bpy.app.handlers, event)
+
+
+def _markers_in(event: str) -> list[Handler]:
+    return [each for each in _list_of(event) if _round_of(each)]
+
+
+def _has_others(*events: str) -> bool:
+    return any(_owner_of(each) is None for event in events for each in _list_of(event))
+
+
+def _remove(event: str, ours: list[Handler]) -> None:
+    functions = _list_of(event)
+    for function in ours:
+        if function in functions:
+            functions.remove(function)
+
+
+def _move_listener_to_front(event: str) -> None:
+    """Blender would pass over a listener that follows a handler which removes itself."""
+    functions, listener = _list_of(event), _LISTENERS[event]
+    if listener not in functions:
+        return
+    if any(_owner_of(each) is None for each in functions[: functions.index(listener)]):
+        functions.remove(listener)
+        functions.insert(0, listener)
+
+
+def _install() -> None:
+    _forget_file()  # Nobody was listening.
+    for event, listener in _LISTENERS.items():
+        functions = _list_of(event)
+        for function in list(functions):
+            owner = _owner_of(function)
+            if owner not in (None, _OWNER) and owner.__module__ == __name__:
+                # An earlier import of this module left it.
+                _remove(event, [function])
+                atexit.unregister(owner)
+        if listener not in functions:
+            functions.insert(0, listener)
+    # With a handler left in place, the bpy module hangs when Python exits.
     atexit.unregister(shut_down)
-    for functions in _LISTS.values():
-        functions[:] = _others(functions)
-    _on_new_file()
+    atexit.register(shut_down)
 
 
-@contextmanager
-def unobserved(*events: str, but_by_us: bool = False) -> Iterator[None]:
-    """Suspend the update handlers, and those of `events`."""
-    with rounds.suspended([_LISTS[event] for event in (BEFORE_UPDATE, AFTER_UPDATE, *events)]):
-        _LISTS[AFTER_UPDATE] += [_note] * but_by_us
-        yield
+def _listener(function: Callable[..., None], event: str) -> Handler:
+    def raypick_listener(first: object = None, second: object = None) -> None:
+        function(event, first, second)
+
+    return bpy.app.handlers.persistent(_tagged(raypick_listener))
 
 
-def let_others_finish(current: Phase) -> None:
-    """From within a handler, have the later ones run now, before we disturb what they would see."""
-    if current.event:
-        functions = _LISTS[current.event]
-        depsgraph = current.depsgraph
-        if current.event != BEFORE_UPDATE:
-            depsgraph = depsgraph or bpy.context.view_layer.depsgraph
-        rounds.run_ahead(functions, _others(functions), bpy.context.scene, depsgraph)
-
-
-def evaluate_ahead(current: Phase) -> None:
-    """Make now the update that Blender is about to make. Each handler still runs once."""
-    let_others_finish(current)
-    generation, functions = CACHE.generation, _LISTS[AFTER_UPDATE]
-    with rounds.suspended([_LISTS[BEFORE_UPDATE]], standing=[_FIRST[BEFORE_UPDATE]]):
-        bpy.context.evaluated_depsgraph_get()
-    current.event = BEFORE_UPDATE
-    if CACHE.generation != generation:
-        rounds.pass_over(functions, _others(functions), unless_updated=True)
+_LISTENERS = {
+    event: _listener(function, event)
+    for function, events in (
+        (_before_evaluation, (BEFORE_UPDATE, BEFORE_FRAME)),
+        (_after_evaluation, (AFTER_UPDATE, AFTER_FRAME)),
+        (_on_render, (*_RENDER_STEPS, *_RENDER_ENDS)),
+        (_forget_meshes, ("undo_post", "redo_post")),
+        (_forget_file, ("load_pre", "load_post")),
+        (_before_saving, ("save_pre",)),
+    )
+    for event in events
+}

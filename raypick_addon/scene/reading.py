@@ -1,5 +1,6 @@
 """Blender meshes as arrays, by the reads that are plain memory copies."""
 
+import ctypes
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any
@@ -15,6 +16,11 @@ from ..core.mesh.triangles import NO_FACE, TriangleMesh
 from ..core.numeric.arrays import Floats, Ints, Mask, chunks, sort_order
 
 HELPER_NAME = ".raypick"
+
+# Blender 4 returns the data of `temp_data()` without counting the reference that it keeps itself.
+# Python then frees the object twice, and crashes at some later garbage collection.
+_TEMP_DATA_LACKS_A_REFERENCE = bpy.app.version < (5, 2)
+_add_reference = ctypes.PYFUNCTYPE(None, ctypes.py_object)(("Py_IncRef", ctypes.pythonapi))
 
 
 def attribute(mesh: Mesh, name: str, dtype: type, field: str = "value", width: int = 1) -> Any:
@@ -56,9 +62,14 @@ def _split_polygons(mesh: Any, loop_vertices: Ints) -> tuple[Ints, Ints]:
     return triangles, polygons
 
 
-def _scratch_file() -> Any:
-    """Data outside the user's file, which no depsgraph or render hears of."""
-    return bpy.data.temp_data()
+@contextmanager
+def _scratch_file() -> Iterator[Any]:
+    """Yield a `BlendData` outside the user's file, which no depsgraph or render hears of."""
+    temporary: Any = bpy.data.temp_data()
+    with temporary as data:
+        if _TEMP_DATA_LACKS_A_REFERENCE:
+            _add_reference(data)
+        yield data
 
 
 @contextmanager

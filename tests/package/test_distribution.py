@@ -1,9 +1,6 @@
-import os
-import subprocess
 import sys
 import tomllib
 import zipfile
-from pathlib import Path
 
 import bpy
 import gpu
@@ -11,29 +8,9 @@ import pytest
 
 from scripts import make_icon
 from scripts.build import build
+from tests.processes import ROOT, run, run_script
 
-ROOT = Path(__file__).parents[2]
 MANIFEST = tomllib.loads((ROOT / "blender_manifest.toml").read_text())
-
-
-def run(*command, **options):
-    result = subprocess.run(
-        command, capture_output=True, text=True, timeout=240, check=False, **options
-    )
-    assert result.returncode == 0, result.stdout + result.stderr
-    assert "Traceback" not in result.stderr
-    return result.stdout
-
-
-def run_script(folder, source):
-    """In a new process of this Blender, with a profile of its own."""
-    script = folder / "script.py"
-    script.write_text(source)
-    options = ["--background", "--factory-startup", "--python-exit-code", "1", "--python"]
-    program = [bpy.app.binary_path, *options] if bpy.app.binary_path else [sys.executable]
-    return run(
-        *program, script, env=os.environ | {"BLENDER_USER_RESOURCES": str(folder)}, cwd=folder
-    )
 
 
 def test_the_zip_holds_the_add_on_alone(tmp_path):

@@ -1,3 +1,8 @@
+import itertools
+import signal
+import sys
+from pathlib import Path
+
 import bpy  # isort: skip
 import bmesh
 import numpy as np
@@ -54,3 +59,33 @@ def pixel(x=0.0, y=0.0, z=0.0):
 
 def pick(*point, **properties):
     assert bpy.ops.raypick.pick(location=pixel(*point), **properties) == {"FINISHED"}
+
+
+def _is_in_scene_package(frame):
+    return "scene" in Path(frame.f_code.co_filename).parts[-3:] and "raypick_addon" in (
+        frame.f_code.co_filename
+    )
+
+
+def interrupted(call, number, counts=_is_in_scene_package):
+    """Send Ctrl+C at the entry of the `number`th function that counts, and return what came of it.
+
+    That is "raised", "swallowed", or False if `call` has fewer such functions.
+    """
+    calls, sent = itertools.count(), []
+
+    def trace(frame, event, _argument):
+        if event == "call" and counts(frame) and next(calls) == number:
+            sent.append(True)
+            signal.raise_signal(signal.SIGINT)
+
+    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
+    sys.settrace(trace)
+    try:
+        call()
+    except KeyboardInterrupt:
+        return "raised"
+    finally:
+        sys.settrace(None)
+        signal.signal(signal.SIGINT, previous or signal.SIG_DFL)
+    return bool(sent) and "swallowed"

@@ -10,7 +10,7 @@ from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, 
 
 from raypick_addon import api
 from tests import scenes, shapes
-from tests.scene.helpers import assert_matches_reference, scatter
+from tests.scene.helpers import assert_matches_reference, interrupted, scatter
 
 VIEW = shapes.from_above(shapes.perspective(zoom=7))
 POINTS = scatter(VIEW, 8)
@@ -114,6 +114,34 @@ class Edits(RuleBasedStateMachine):
     def change_frame(self, frame):
         bpy.context.scene.frame_set(frame)
 
+    @precondition(is_not_editing)
+    @rule(number=which, kind=st.sampled_from(["rigid body", "CLOTH"]))
+    def simulate(self, number, kind):
+        ob = chosen(number)
+        if kind == "CLOTH" and len(ob.modifiers) == 0:
+            self.change_modifier(number, 0.01)
+            scenes.add_modifier(ob, kind)
+        elif kind == "rigid body" and not ob.rigid_body:
+            with bpy.context.temp_override(object=ob, active_object=ob):
+                bpy.ops.rigidbody.object_add()
+        for frame in (1, 2, 3):
+            self.change_frame(frame)
+            self.picks_are_fresh()
+
+    @rule(steps=st.integers(0, 2))
+    def take_a_render_snapshot(self, steps):
+        for _ in range(steps):
+            self.change_frame(bpy.context.scene.frame_current % 9 + 1)
+        assert len(api.snapshot(render=True).instances) <= len(objects())
+
+    @rule(shift=amount, call=st.integers(0, 150), render=st.booleans())
+    def interrupt_a_call(self, shift, call, render):
+        self.move_vertices(0, shift)
+        if render:
+            interrupted(lambda: api.snapshot(render=True), call)
+        else:
+            interrupted(lambda: api.pick(objects(), VIEW, *POINTS[0]), call)
+
     @rule()
     def swap_names(self):
         first, last = objects()[0], objects()[-1]
@@ -166,13 +194,13 @@ class EditsAmongHandlers(Edits):
 
     def __init__(self):
         super().__init__()
-        self.pending, self.failures = [], []
+        self.pending, self.failures, self.added = [], [], [self.handler]
         for functions in HANDLER_LISTS:
             functions.append(self.handler)
 
     def teardown(self):
         for functions in HANDLER_LISTS:
-            functions[:] = [function for function in functions if function != self.handler]
+            functions[:] = [function for function in functions if function not in self.added]
 
     def handler(self, _scene, _depsgraph):
         try:
@@ -182,10 +210,25 @@ class EditsAmongHandlers(Edits):
         except Exception as error:  # Blender would only print it.
             self.failures.append(error)
 
+    @rule(which_list=st.integers(0, 1), habit=st.sampled_from(["leaves", "guards", "clears"]))
+    def add_a_handler_that_comes_and_goes(self, which_list, habit):
+        functions = HANDLER_LISTS[which_list]
+
+        def visitor(_scene, _depsgraph):
+            leaving = self.added if habit == "clears" else [visitor]
+            functions[:] = [function for function in functions if function not in leaving]
+            self.move_vertices(1, 0.01)
+            if habit == "guards":
+                functions.append(visitor)
+
+        self.added.append(visitor)
+        functions.append(visitor)
+
     @rule(number=which, shift=amount, by_frame=st.booleans(), moves=st.booleans())
     def change_from_a_handler(self, number, shift, by_frame, moves):
-        for functions in HANDLER_LISTS:  # Loading a file drops them.
-            functions += [self.handler] * (self.handler not in functions)
+        for functions in HANDLER_LISTS:  # Loading a file drops it, and others may hide it.
+            others = [function for function in functions if function != self.handler]
+            functions[:] = [self.handler, *others]
         change = self.move_vertices if moves else self.change_modifier
         self.pending.append(lambda: change(number, shift))
         if by_frame:

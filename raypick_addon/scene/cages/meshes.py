@@ -91,21 +91,23 @@ def _with_known_origins(evaluated: Any, stack: Stack, edited: _EditMesh) -> Tria
 def _from_stand_ins(waiting: dict[Any, tuple[Stack, _EditMesh]]) -> dict[Any, TriangleMesh]:
     if not waiting:
         return {}
-    meshes = {}
     wanted = {
         ob: [name for name, _ in stack.running[: stack.on_cage]]
         for ob, (stack, _) in waiting.items()
     }
     editing = {ob.session_uid for ob in bpy.data.objects if ob.mode == "EDIT"}
     CACHE.origins = {uid: known for uid, known in CACHE.origins.items() if uid in editing}
-    with stand_ins.evaluated(wanted) as evaluated:
-        for ob, (stack, edited) in waiting.items():
-            with reading.evaluated_copy(evaluated[ob]) as mesh:
-                originals = {k: stand_ins.originals(mesh, k, n) for k, n in edited.counts.items()}
-                meshes[ob] = reading.read_elements(mesh, edited.hidden, originals)
-                if stack.is_within(KEEPS_ORDER):
-                    known = _Origins(
-                        stack.running, edited.connections, _connections(mesh), originals
-                    )
-                    CACHE.origins[ob.session_uid] = known
-    return meshes
+
+    def read(ob: Object, stand_in: Object) -> TriangleMesh:
+        stack, edited = waiting[ob]
+        with reading.evaluated_copy(stand_in) as mesh:
+            originals = {
+                kind: stand_ins.originals(mesh, kind, count)
+                for kind, count in edited.counts.items()
+            }
+            if stack.is_within(KEEPS_ORDER):
+                known = _Origins(stack.running, edited.connections, _connections(mesh), originals)
+                CACHE.origins[ob.session_uid] = known
+            return reading.read_elements(mesh, edited.hidden, originals)
+
+    return stand_ins.read(wanted, read)

@@ -58,8 +58,10 @@ def _was_timed(modifier: Any) -> bool:
 
 def _runs_alone(ob: Any, name: str) -> bool:
     """The time of the first modifier includes a copy of the mesh, so it is never zero."""
-    with stand_ins.evaluated({ob: [name]}, bare=True) as copies:
-        return _was_timed(copies[ob].modifiers[name])
+    timed = stand_ins.read(
+        {ob: [name]}, lambda _, copy: _was_timed(copy.modifiers[name]), bare=True
+    )
+    return timed[ob]
 
 
 def stack_of(ob: Any, depsgraph: Depsgraph) -> Stack:

@@ -4,17 +4,18 @@ Each shares its object's edit mesh, so Blender treats its modifiers and shape ke
 A first modifier labels the elements. Nothing of this outlasts the read.
 """
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import Any
+from collections.abc import Callable
+from typing import Any, TypeVar
 
 import bpy
 import numpy as np
 from bpy.types import Object
 
 from ...core.numeric.arrays import Ints
-from .. import depsgraphs, handlers
+from .. import depsgraphs, handlers, scratch
 from ..reading import HELPER_NAME, attribute, element_count
+
+T = TypeVar("T")
 
 _TARGETS = (
     "object",
@@ -30,37 +31,37 @@ _DOMAINS = {"VERT": "POINT", "EDGE": "EDGE", "FACE": "FACE"}
 _PRIMES = (2039.0, 2029.0, 2027.0)
 
 
-@contextmanager
-def evaluated(
-    modifiers: dict[Object, list[str]], bare: bool = False
-) -> Iterator[dict[Object, Object]]:
-    """For each object, a copy that is evaluated with only those modifiers.
+def read(
+    modifiers: dict[Object, list[str]], reader: Callable[[Object, Object], T], bare: bool = False
+) -> dict[Object, T]:
+    """Return, by object, `reader(object, stand_in)` for a copy evaluated with only those modifiers.
 
     If `bare`, nothing runs before them: no labels, no shape keys and no parent.
     """
     depsgraphs.require_no_job()
-    phase = handlers.phase()
-    handlers.let_others_finish(phase)
-    made: list[Any] = []
-    with handlers.unobserved():
+    is_being_reported = handlers.phase().event in (handlers.AFTER_UPDATE, handlers.AFTER_FRAME)
+
+    def work() -> dict[Object, T]:
         try:
-            scene = _scene_like(bpy.context.scene, made)
+            scene = _scene_like(bpy.context.scene)
             # While it is empty: evaluating a frame would undo the changes that are not keyed.
             depsgraph = depsgraphs.first_evaluation(scene, scene.view_layers[0])
-            labeller = None if bare else _labeller(made)
-            copies = {ob: _copy(ob, names, labeller, made) for ob, names in modifiers.items()}
+            labeller = None if bare else _labeller()
+            copies = {ob: _copy(ob, names, labeller) for ob, names in modifiers.items()}
             for copy in copies.values():
                 scene.collection.objects.link(copy)
             depsgraph.update()
-            yield {ob: copy.evaluated_get(depsgraph) for ob, copy in copies.items()}
+            return {ob: reader(ob, copy.evaluated_get(depsgraph)) for ob, copy in copies.items()}
         finally:
-            bpy.data.batch_remove(made)
-            if phase.event in ("", handlers.BEFORE_UPDATE):
-                bpy.context.evaluated_depsgraph_get()  # Blender would report their removal.
+            scratch.remove_all()
+            if not is_being_reported:
+                handlers.evaluate()  # Or Blender would report their removal as an update.
+
+    return handlers.privately(work)
 
 
-def _scene_like(model: Any, made: list[Any]) -> Any:
-    made.append(scene := bpy.data.scenes.new(HELPER_NAME))
+def _scene_like(model: Any) -> Any:
+    scene = scratch.make(bpy.data.scenes.new, HELPER_NAME)
     scene.frame_current, scene.frame_subframe = model.frame_current, model.frame_subframe
     for name in ("fps", "fps_base", "simplify_subdivision", "use_simplify"):
         if getattr(scene.render, name) != getattr(model.render, name):
@@ -69,14 +70,14 @@ def _scene_like(model: Any, made: list[Any]) -> Any:
     return scene
 
 
-def _frozen(ob: Any, made: list[Any]) -> Any:
+def _frozen(ob: Any) -> Any:
     """A copy that keeps the present values, which a new depsgraph would replace by keyed ones."""
     if not (ob.rigid_body or ob.rigid_body_constraint):
-        made.append(copy := ob.copy())
+        copy = scratch.make(ob.copy)
         copy.animation_data_clear()
         return copy
     # A true copy would join the rigid body world, and outdate its simulation.
-    made.append(copy := bpy.data.objects.new(HELPER_NAME, ob.data))
+    copy = scratch.make(bpy.data.objects.new, HELPER_NAME, ob.data)
     copy.matrix_world = ob.matrix_world
     copy.use_shape_key_edit_mode = ob.use_shape_key_edit_mode
     if ob.modifiers:
@@ -85,8 +86,8 @@ def _frozen(ob: Any, made: list[Any]) -> Any:
     return copy
 
 
-def _copy(ob: Object, names: list[str], labeller: Any, made: list[Any]) -> Object:
-    copy = _frozen(ob, made)
+def _copy(ob: Object, names: list[str], labeller: Any) -> Object:
+    copy = _frozen(ob)
     for modifier in copy.modifiers:
         if modifier.name not in names:
             modifier.show_viewport = False
@@ -94,7 +95,7 @@ def _copy(ob: Object, names: list[str], labeller: Any, made: list[Any]) -> Objec
         for name in _TARGETS:
             target = getattr(modifier, name, None)
             if target and (target.animation_data or target.rigid_body):
-                setattr(modifier, name, _frozen(target, made))
+                setattr(modifier, name, _frozen(target))
     if labeller is None:
         copy.parent, copy.use_shape_key_edit_mode = None, False
         return copy
@@ -105,10 +106,9 @@ def _copy(ob: Object, names: list[str], labeller: Any, made: list[Any]) -> Objec
     return copy
 
 
-def _labeller(made: list[Any]) -> Any:
+def _labeller() -> Any:
     groups: Any = bpy.data.node_groups
-    tree = groups.new(HELPER_NAME, "GeometryNodeTree")
-    made.append(tree)
+    tree = scratch.make(groups.new, HELPER_NAME, "GeometryNodeTree")
     for direction in ("INPUT", "OUTPUT"):
         tree.interface.new_socket("Geometry", in_out=direction, socket_type="NodeSocketGeometry")
 

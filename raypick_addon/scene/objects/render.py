@@ -1,74 +1,92 @@
-"""The scene as a render evaluates it, which Blender shows only to a render engine.
+"""The scene as a render evaluates it.
 
-So an engine that draws nothing renders a copy of the scene. The copy shares all objects, and
-spares the user's settings, compositor and last render.
+Python cannot ask for a render depsgraph, and a real render would clear a render slot and discard
+Persistent Data. But Blender's OBJ exporter builds one when asked for render settings, and hands it
+to the frame handlers. With nothing selected, all that it writes is an empty temporary file.
 """
 
+import signal
+import tempfile
 from collections.abc import Callable
-from contextlib import ExitStack
-from typing import Any, TypeVar
+from pathlib import Path
+from typing import TypeVar
 
 import bpy
-from bpy.types import Depsgraph, RenderEngine
+from bpy.types import Depsgraph, Scene, ViewLayer
 
 from ...core.numeric.errors import UnavailableError
 from .. import depsgraphs, handlers
-from ..reading import HELPER_NAME
 
 T = TypeVar("T")
 
 
-def with_render_depsgraph(scene: Any, layer: Any, work: Callable[[Depsgraph], T]) -> T:
+def with_render_depsgraph(scene: Scene, layer: ViewLayer, work: Callable[[Depsgraph], T]) -> T:
+    """Return `work(depsgraph)`, for a render depsgraph that lasts only as long as that call."""
     if depsgraphs.is_rendering() or handlers.phase().event:
         raise UnavailableError(
             "render=True is not possible in this handler: use frame_change_post during a render"
         )
     depsgraphs.require_no_job()
-    outcomes: list[Any] = []
-
-    class Engine(RenderEngine):
-        bl_idname = bl_label = "RAYPICK_SNAPSHOT"
-
-        def render(self, depsgraph: Depsgraph) -> None:  # type: ignore[override]
-            try:
-                outcomes.append(work(depsgraph))
-            except Exception as error:  # Blender would print it and go on.
-                outcomes.append(error)
-
     depsgraphs.of_viewport()
-    with handlers.unobserved(*handlers.RENDER_EVENTS), ExitStack() as steps:
-        bpy.utils.register_class(Engine)
-        steps.callback(bpy.context.evaluated_depsgraph_get)  # Blender would report the removals.
-        steps.callback(bpy.utils.unregister_class, Engine)
-        _render(scene, layer, Engine.bl_idname)
-    if not outcomes:
-        raise UnavailableError(f"Blender did not render the view layer {layer.name!r}")
-    if isinstance(outcomes[0], Exception):
-        raise outcomes[0]
-    return outcomes[0]
+    results: list[T] = []
+    errors: list[BaseException] = []
+
+    def on_frame(_scene: Scene, depsgraph: Depsgraph) -> None:
+        if depsgraph.mode == "RENDER" and not (results or errors):
+            try:
+                results.append(work(depsgraph))
+            except BaseException as error:  # Blender would print it and go on.
+                errors.append(error)
+
+    def export() -> None:
+        handlers.privately(lambda: _export_nothing(scene, layer), on_frame)
+
+    _postponing_interrupts(export, lambda: errors.append(KeyboardInterrupt()))
+    if errors:
+        raise errors.pop()
+    if not results:
+        raise UnavailableError(f"Blender did not evaluate the view layer {layer.name!r}")
+    return results.pop()
 
 
-def _render(scene: Any, layer: Any, engine: str) -> None:
-    images, made = set(bpy.data.images), []
+def _export_nothing(scene: Scene, layer: ViewLayer) -> None:
+    active, selected = layer.objects.active, list(layer.objects.selected)
+    # The exporter would switch the active object to Object Mode.
+    hides_active = active is not None and active.mode != "OBJECT"
     try:
-        made.append(copy := scene.copy())
-        copy.name, settings = HELPER_NAME, copy.render
-        settings.engine = engine
-        settings.use_compositing = settings.use_sequencer = settings.use_freestyle = False
-        settings.use_multiview = settings.use_border = settings.use_persistent_data = False
-        for each in copy.view_layers:
-            each.use = each.name == layer.name
-        settings.use_single_layer = False
-        if copy.rigidbody_world:  # A copy has no simulation running, and reads only baked frames.
-            with bpy.context.temp_override(point_cache=copy.rigidbody_world.point_cache):
-                bpy.ops.ptcache.bake_from_cache()
-        if copy.camera is None:
-            made.append(camera := bpy.data.objects.new(HELPER_NAME, None))
-            copy.camera = camera
-        # A render ends by setting the context's frame again, which would undo what is not keyed.
-        made.append(empty := bpy.data.scenes.new(HELPER_NAME))
-        empty.frame_current = scene.frame_current  # The render takes it from there.
-        with bpy.context.temp_override(scene=empty, view_layer=empty.view_layers[0]):
-            bpy.ops.render.render(scene=copy.name)
+        if hides_active:
+            layer.objects.active = None
+        for ob in selected:
+            ob.select_set(False, view_layer=layer)
+        with (
+            tempfile.TemporaryDirectory() as folder,
+            bpy.context.temp_override(scene=scene, view_layer=layer),
+        ):
+            bpy.ops.wm.obj_export(
+                filepath=str(Path(folder) / "raypick-snapshot.obj"),
+                export_eval_mode="DAG_EVAL_RENDER",
+                export_selected_objects=True,
+                export_materials=False,
+                # Only a frame change evaluates the keys of objects that no viewport shows.
+                export_animation=True,
+                start_frame=scene.frame_current,
+                end_frame=scene.frame_current,
+            )
     finally:
-        bpy.data.batch_remove([*made, *(set(bpy.data.images) - images)])
+        for ob in selected:
+            ob.select_set(True, view_layer=layer)
+        if hides_active:
+            layer.objects.active = active
+        handlers.evaluate()  # Or Blender would report the selection as an update.
+
+
+def _postponing_interrupts(work: Callable[[], None], on_interrupt: Callable[[], None]) -> None:
+    """Call `work`, and `on_interrupt` at a Ctrl+C, which Blender would swallow in a handler."""
+    if signal.getsignal(signal.SIGINT) is not signal.default_int_handler:
+        work()
+        return
+    try:
+        signal.signal(signal.SIGINT, lambda _number, _frame: on_interrupt())
+        work()
+    finally:
+        signal.signal(signal.SIGINT, signal.default_int_handler)
