@@ -2,9 +2,10 @@
 
 import bpy
 
-from benchmarks import report, subjects
+from benchmarks import hovering, report, subjects
 from raypick_addon import api
 from raypick_addon.scene.cache import CACHE
+from raypick_addon.ui import hover
 from tests import scenes
 
 
@@ -27,6 +28,28 @@ def subdivided():
     report.share(
         "Move and pick, 30k faces, Mirror and Subdivision : Blender's update", ours, theirs, 1.5
     )
+
+
+def in_a_large_scene():
+    scenes.clear()
+    for number in range(5000):
+        scenes.add_squares(0, location=(number % 70 * 3, number // 70 * 3, -5))
+    ob = scenes.add_cube()
+    scenes.add_modifier(ob, "MIRROR")
+    scenes.add_modifier(ob, "SUBSURF", on_cage=False)
+    scenes.edit(ob)
+    with hovering.in_viewport([ob]) as pixels:
+
+        def update():
+            subjects.nudge(ob)
+            bpy.context.evaluated_depsgraph_get()
+
+        def update_and_hover():
+            update()
+            assert hover.move(bpy.context, pixels[0])
+
+        times = report.best(update_and_hover, update, repeats=15)
+    report.share("Edit a mirrored cube among 5,000 objects and hover : Blender's update", *times, 3)
 
 
 def many(count):
@@ -61,5 +84,6 @@ def with_shape_keys():
 def run():
     report.heading("Cages")
     subdivided()
+    in_a_large_scene()
     report.share("First pick on 300 caged objects : on 30", many(300), many(30), 15)
     with_shape_keys()

@@ -67,17 +67,18 @@ def _is_in_scene_package(frame):
     )
 
 
-def interrupted(call, number, counts=_is_in_scene_package):
-    """Send Ctrl+C at the entry of the `number`th function that counts, and return what came of it.
+def interrupted(call, number, counts=_is_in_scene_package, at="call"):
+    """Send Ctrl+C at the `number`th "call" or "line" that counts, and return what came of it.
 
-    That is "raised", "swallowed", or False if `call` has fewer such functions.
+    That is "raised", "swallowed", or False if `call` has fewer of those.
     """
     calls, sent = itertools.count(), []
 
     def trace(frame, event, _argument):
-        if event == "call" and counts(frame) and next(calls) == number:
+        if event == at and counts(frame) and next(calls) == number:
             sent.append(True)
             signal.raise_signal(signal.SIGINT)
+        return trace if at == "line" else None
 
     previous = signal.signal(signal.SIGINT, signal.default_int_handler)
     sys.settrace(trace)

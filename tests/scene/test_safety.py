@@ -37,19 +37,15 @@ def test_a_render_snapshot_has_a_simulation_as_cycles_does_and_leaves_it_running
 def test_the_traceback_of_an_interrupted_read_can_be_kept(tmp_path):
     source = """
 import gc
-from raypick_addon.scene import reading
 from tests import scenes
 
-def interrupt(frame, event, _argument):
-    if frame.f_code is not reading.edit_mesh_copy.__wrapped__.__code__:
-        return None
-    if event == "line" and "mesh" in frame.f_locals:
+def interrupt(_frame, event, function):
+    if event == "c_return" and function.__name__ == "to_mesh":
         raise KeyboardInterrupt
-    return interrupt
 
 ob, kept = scenes.edit(scenes.add_grid(40)), []
 for _ in range(20):
-    sys.settrace(interrupt)
+    sys.setprofile(interrupt)
     try:
         api.cast_ray(ob, (0, 0, 5), (0, 0, -1))
     except KeyboardInterrupt:
@@ -168,14 +164,15 @@ def test_what_an_interrupt_leaves_is_gone_by_the_next_call_or_save(then, tmp_pat
     before = names()
 
     def counts(frame):
-        return frame.f_code.co_filename.endswith(("stand_ins.py", "scratch.py", "depsgraphs.py"))
+        is_ours = frame.f_code.co_filename.endswith(("stand_ins.py", "scratch.py"))
+        return is_ours and frame.f_code.co_name not in ("add", "originals", "_label_name")
 
     for number in itertools.count():
         heard.clear()
         lift(ob.data, number % 7)
         bpy.context.view_layer.update()
         assert heard
-        outcome = interrupted(lambda: height_below(ob, 0.1, 0), number, counts)
+        outcome = interrupted(lambda: height_below(ob, 0.1, 0), number, counts, "line")
         if then == "save":
             bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "saved.blend"), copy=True)
         else:
