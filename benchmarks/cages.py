@@ -60,7 +60,7 @@ def many(count):
     scenes.clear()
     objects = [scenes.add_grid(4, location=(0, 0, -number)) for number in range(count)]
     for ob in objects:
-        scenes.add_modifier(ob, "MIRROR")
+        scenes.add_modifier(ob, "SOLIDIFY")
     scenes.edit(*objects)
     return report.best(first_pick(objects), before=forget)[0]
 

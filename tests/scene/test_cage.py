@@ -1,5 +1,6 @@
 import bpy  # isort: skip
 import bmesh
+import numpy as np
 import pytest
 
 from raypick_addon import api
@@ -134,7 +135,7 @@ def test_the_helper_leaves_no_trace(failing_step, monkeypatch):
     ob = strip()
     ob.data.materials.append(bpy.data.materials.new("Paint"))
     scenes.add_shape_key(ob, (0, 0, 1), 0).keyframe_insert("value")
-    scenes.add_modifier(ob, "MIRROR")
+    scenes.add_modifier(ob, "MIRROR", use_bisect_axis=(True, False, False))
     scenes.edit_mesh(scenes.edit(ob)).faces[1].select = True
     before, seen = traces(ob), []
 
@@ -187,3 +188,31 @@ def test_origins_are_not_reused_once_a_setting_or_the_edit_mesh_changes_them():
     bmesh.ops.triangulate(bm, faces=bm.faces, quad_method="FIXED")
     bmesh.update_edit_mesh(ob.data)
     assert {face_below(ob, x, 0.1) for x in (-0.8, 0.8)} == {0, 1}
+
+
+@pytest.mark.parametrize("with_mirror_object", [False, True])
+@pytest.mark.parametrize("axes", [(1, 0, 0), (1, 1, 1)])
+@pytest.mark.parametrize("merges", [False, True])
+def test_a_mirrored_cage_is_the_mesh_that_blender_makes(with_mirror_object, axes, merges):
+    ob = scenes.add_monkey(rotation=(0.3, 0, 0))
+    bm = scenes.edit_mesh(scenes.edit(ob))
+    bmesh.ops.delete(bm, geom=[vertex for vertex in bm.verts if vertex.co.x < 0])
+    bmesh.ops.dissolve_edges(bm, edges=bm.edges[:][::40])  # For n-gons that are not planar.
+    for vertex in bm.verts:
+        vertex.co.x += 0.004
+    bmesh.update_edit_mesh(ob.data)
+    mirror = scenes.add_modifier(ob, "MIRROR", use_mirror_merge=merges, merge_threshold=0.01)
+    mirror.use_axis = [bool(axis) for axis in axes]
+    if with_mirror_object:
+        mirror.mirror_object = scenes.link("Pivot", None, location=(0, 1, 0), scale=(1, 2, 3))
+        mirror.mirror_object.rotation_euler.x = 0.5
+    origins = np.random.default_rng(0).uniform((-1.4, -1.5, 9), (1.4, 2.5, 9), (4000, 3))
+    origins[:500, 0] /= 300  # Along the seam.
+    ours = api.cast_rays(ob, origins, (0, 0, -1))
+    mirror.use_bisect_axis[1] = not axes[1]  # Without effect, but it takes a stand-in.
+    if not axes[1]:
+        assert (api.cast_rays(ob, origins, (0, 0, -1)).face == ours.face).all()
+    bpy.ops.object.mode_set(mode="OBJECT")
+    theirs = api.cast_rays(ob, origins, (0, 0, -1))
+    assert (theirs.face >= 0).sum() > 800
+    assert np.allclose(ours.distance, theirs.distance, atol=1e-4)

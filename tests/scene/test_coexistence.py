@@ -16,7 +16,7 @@ PRE, POST, FRAME = "depsgraph_update_pre", "depsgraph_update_post", "frame_chang
 def square(state):
     ob = scenes.add_squares(0)
     if state == "caged":  # With one more after the cage, every read needs a stand-in.
-        scenes.add_modifier(ob, "MIRROR")
+        scenes.add_modifier(ob, "TRIANGULATE")
         scenes.add_modifier(ob, "ARRAY", on_cage=False)
     return ob if state == "object" else scenes.edit(ob)
 

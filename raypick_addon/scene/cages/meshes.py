@@ -1,7 +1,8 @@
 """The surface that Edit Mode draws: the edit mesh, after the modifiers that are "On Cage".
 
 Python cannot reach Blender's own cage. Where it is the finished mesh too, that is read, and only
-the origin of each element has to be known. Otherwise a stand-in for the object is evaluated.
+the origin of each element has to be known. Mirrors are worked out here. Otherwise a stand-in for
+the object is evaluated.
 """
 
 from typing import Any, NamedTuple
@@ -16,7 +17,7 @@ from ...core.numeric.arrays import Ints, Mask
 from .. import reading
 from ..cache import CACHE
 from ..reading import attribute
-from . import stand_ins
+from . import mirrors, stand_ins
 from .modifiers import KEEPS_ELEMENTS, KEEPS_ORDER, Stack, stack_of
 
 
@@ -52,6 +53,11 @@ def read_cages(objects: list[tuple[Any, Depsgraph]], with_wires: bool) -> list[T
         with reading.edit_mesh_copy(ob, keeps_order) as mesh:
             if is_plain:
                 meshes[ob] = _read(mesh, with_wires)
+                continue
+            if modifiers := mirrors.of_cage(evaluated, stack):
+                hidden = reading.hidden_elements(mesh, with_wires)
+                originals = mirrors.apply(mesh, evaluated, modifiers)
+                meshes[ob] = reading.read_elements(mesh, hidden, originals)
                 continue
             counts = {kind: reading.element_count(mesh, kind) for kind in MESH_KINDS}
             edited = _EditMesh(
