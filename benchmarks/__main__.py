@@ -13,6 +13,7 @@ from benchmarks import (
     free_rays,
     hovering,
     many_rays,
+    production,
     report,
     single_picks,
     subjects,
@@ -53,10 +54,17 @@ def main():
         "clean-up": lambda: clean_up.run(arguments.model),
         "hard": single_picks.hard_shapes,
         "scaling": single_picks.scaling,
+        "instances": lambda: [production.instances(times) for times in arguments.times],
+        "drags": lambda: [production.drags(times, arguments.model) for times in arguments.times],
+        "unseen": lambda: [production.unseen(times) for times in arguments.times],
+        "cad": lambda: [production.free_rays(times) for times in arguments.times],
     }
     parser = argparse.ArgumentParser(prog="make bench")
     parser.add_argument("--model", type=Path, help="an OBJ, PLY or STL file in place of the ring")
     parser.add_argument("--only", nargs="+", choices=sections, default=sections)
+    parser.add_argument(
+        "--times", nargs="+", type=int, default=[1, 10], help="sizes of production scenes"
+    )
     arguments = parser.parse_args()
     print(f"Blender {bpy.app.version_string}, numpy {np.__version__}, ", end="")
     print(f"{os.cpu_count()} cores, {platform.machine()}")

@@ -2,6 +2,7 @@
 
 import gc
 import time
+import tracemalloc
 
 REPEATS = 5
 
@@ -21,6 +22,15 @@ def best(*works, before=lambda: None, repeats=REPEATS):
     for _ in range(repeats):
         times.append([(before(), seconds(work))[1] for work in works])
     return [min(column) for column in zip(*times, strict=True)]
+
+
+def peak_bytes(work):
+    """The most that Python and numpy held at once, and the result."""
+    tracemalloc.start()
+    result = work()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return peak, result
 
 
 def duration(time_taken):

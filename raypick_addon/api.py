@@ -6,6 +6,7 @@ count from the bottom-left corner, so the centre of pixel (i, j) is (i + 0.5, j 
 """
 
 import math
+import warnings
 from collections.abc import Iterable
 from typing import Any
 
@@ -17,6 +18,7 @@ from .core.mesh.elements import MESH_KINDS as _KINDS
 from .core.numeric import checks as _checks
 from .core.numeric.arrays import Ints, Mask as _Mask
 from .core.numeric.errors import BadValueError as _BadValueError
+from .core.numeric.progress import finish as _finish
 from .core.regions.rules import RULES as _RULES
 from .core.select import surface as _surface
 from .core.trace.many_rays import Tracer as _Tracer
@@ -156,14 +158,16 @@ def faces_in_region(
     through: bool = False,
     rule: str = "TOUCH",
     backfaces: bool = True,
+    exact: bool = True,
 ) -> dict[Any, Ints]:
     """The sorted (k,) faces of each object that a polygon of (n, 2) screen points takes.
 
     `rule` asks that some of a face be inside ("TOUCH"), its centre ("CENTER"), or all of it
-    ("ENCLOSE"). Unless `through` is set, the face must also show within the polygon.
+    ("ENCLOSE"). Unless `through` is set, the face must also show within the polygon. With
+    `exact=False` it must show at a pixel centre or at its own centre, which is quicker to tell.
     """
     return elements_in_region(
-        objects, view, polygon, "FACE", through=through, rule=rule, backfaces=backfaces
+        objects, view, polygon, "FACE", through=through, rule=rule, backfaces=backfaces, exact=exact
     )
 
 
@@ -176,13 +180,14 @@ def elements_in_region(
     through: bool = False,
     rule: str = "TOUCH",
     backfaces: bool = True,
+    exact: bool = True,
 ) -> dict[Any, Ints]:
     """As `faces_in_region`, for the `kind` "VERT", "EDGE" or "FACE"."""
     outline = _checks.screen_coordinates(polygon, "polygon", (None, 2))
     _checks.one_of(kind, "kind", _KINDS)
     _checks.one_of(rule, "rule", _RULES)
     subjects, picker = _picker(objects, view, backfaces, with_wires=kind != "FACE", once=True)
-    return subjects.by_key(_Region(picker, kind, rule, through).add([outline]))
+    return subjects.by_key(_Region(picker, kind, rule, through, exact).add([outline]))
 
 
 def pick_element(
@@ -244,7 +249,8 @@ def unseen_faces(
     """The sorted (k,) faces of each object that no place outside sees, or none of the `views`.
 
     From outside it samples, with more rays at a higher `quality`. `margin` spares that many rings
-    of faces around those that are seen.
+    of faces around those that are seen. Faces that are still in doubt when the rays are spent are
+    left out, with a warning.
     """
     quality = _checks.whole_number(quality, "quality", 1, _unseen.MAX_QUALITY)
     margin = _checks.whole_number(margin, "margin", 0, _unseen.MAX_MARGIN)
@@ -252,12 +258,12 @@ def unseen_faces(
     if views is not None and not [_frustum_of(view) for view in listed]:
         raise _BadValueError("views is empty, so every face would be unseen")
     subjects = _subjects_of(objects, once=True)
-    unseen = _unseen.Unseen(subjects.targets)
-    for view in listed:
-        unseen.look_through(view)
-    for _progress in () if listed else unseen.look_from_outside(quality):
-        pass
-    return subjects.by_key(unseen.faces(margin))
+    search = _unseen.FaceVisibility(subjects.targets)
+    _finish(search.look_through_all(listed) if listed else search.look_from_outside(quality))
+    if search.doubt_count:
+        advice = "were left out because they are still in doubt: a higher quality may settle them"
+        warnings.warn(f"{search.doubt_count:,} faces {advice}", stacklevel=2)
+    return subjects.by_key(_finish(search.unseen(margin)))
 
 
 def _picker(

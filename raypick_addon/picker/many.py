@@ -8,39 +8,35 @@ import numpy as np
 from ..core.geometry.rays import lengths, normalized
 from ..core.mesh.hits import NOTHING, Hits
 from ..core.numeric.arrays import Floats, Ints, Mask, chunks, gather
-from ..core.raster.rasterizer import Rasterizer, pixel_centers
 from ..core.trace.many_rays import RAYS_AT_ONCE, Tracer
+from ..core.visibility.view_caster import ViewCaster, pixel_centers
 from .results import FaceMap, face_map_of
 from .subjects import Subjects
 
 
 def _of_view(
     subjects: Subjects,
-    rasterizer: Rasterizer,
+    caster: ViewCaster,
     hits: Hits,
     shape: tuple[int, ...],
     positions: Callable[[Ints], Any],
 ) -> FaceMap:
     def locate(rays: Ints) -> Floats:
-        origin, direction = rasterizer.frustum.rays.at(*positions(rays))
+        origin, direction = caster.frustum.rays.at(*positions(rays))
         return np.asarray(origin + direction * (gather(hits.distance, rays) / lengths(direction)))
 
-    return face_map_of(subjects, hits, shape, locate, rasterizer.frustum.depths)
+    return face_map_of(subjects, hits, shape, locate, caster.frustum.depths)
 
 
-def image(subjects: Subjects, rasterizer: Rasterizer, crop: tuple[int, int, int, int]) -> FaceMap:
+def image(subjects: Subjects, caster: ViewCaster, crop: tuple[int, int, int, int]) -> FaceMap:
     pixels = pixel_centers(*crop)
-    return _of_view(
-        subjects, rasterizer, rasterizer.image(pixels), pixels.size[::-1], pixels.positions
-    )
+    return _of_view(subjects, caster, caster.image(pixels), pixels.size[::-1], pixels.positions)
 
 
-def at_points(subjects: Subjects, rasterizer: Rasterizer, points: Floats) -> FaceMap:
+def at_points(subjects: Subjects, caster: ViewCaster, points: Floats) -> FaceMap:
     """`points` is (2, n)."""
-    hits = rasterizer.at_points(points)
-    return _of_view(
-        subjects, rasterizer, hits, (points.shape[1],), lambda rays: gather(points, rays)
-    )
+    hits = caster.at_points(points)
+    return _of_view(subjects, caster, hits, (points.shape[1],), lambda rays: gather(points, rays))
 
 
 def _batches(origins: Floats, directions: Floats) -> Iterator[tuple[slice, Floats, Floats]]:

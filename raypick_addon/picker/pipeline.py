@@ -8,15 +8,15 @@ import numpy as np
 from ..core.geometry.rays import Rays, normalized
 from ..core.geometry.view import View, frustum_of
 from ..core.mesh.elements import FACE, ICON, LINE, OBJECT, Selection, merged
-from ..core.numeric.arrays import Floats, Mask
-from ..core.numeric.progress import Task, finish
-from ..core.raster.rasterizer import Rasterizer
+from ..core.numeric.arrays import Floats, Ints, Mask
+from ..core.numeric.progress import Task, finish, scaled
 from ..core.regions.polygon import Polygon
-from ..core.regions.rules import ANY
+from ..core.select.objects_in_region import objects_touching
+from ..core.select.region import RegionQuery
 from ..core.select.stroke import Stroke
-from ..core.trace.candidates import within
 from ..core.trace.single_ray import Trace, trace
 from ..core.visibility.points import are_visible
+from ..core.visibility.view_caster import ViewCaster
 from ..scene.cache import Targets
 
 
@@ -27,8 +27,8 @@ class Picker:
     backfaces: bool = True
 
     @property
-    def caster(self) -> Rasterizer:
-        return Rasterizer(self.targets.instances, frustum_of(self.view), within, self.backfaces)
+    def caster(self) -> ViewCaster:
+        return ViewCaster(self.targets.instances, frustum_of(self.view), self.backfaces)
 
     def points_visible(self, points: Floats) -> Mask:
         """For (3, n) world points that a script worked out."""
@@ -53,13 +53,20 @@ def free_ray(targets: Targets, origin: Floats, direction: Floats, **options: Any
 
 
 class Region:
-    """An area of the screen, which may grow."""
+    """An area of the screen, which may grow, and the elements of one kind that it takes.
+
+    Without `exact`, a face must show at a pixel centre or at its own centre to count as visible.
+    """
 
     def __init__(
         self, picker: Picker, kind: str, rule: str, through: bool, exact: bool = True
     ) -> None:
         self.kind = kind
-        self._stroke = Stroke(picker.caster, rule, through, kind)
+        self._query = RegionQuery(picker.caster, kind, through, exact)
+        self._stroke = Stroke(self._query, rule)
+
+    def _find(self, polygon: Polygon) -> Task[dict[int, Ints]]:
+        return self._stroke.add(polygon)
 
     def add(self, polygons: list[Floats]) -> Selection:
         """Run `search` to its end."""
@@ -67,13 +74,23 @@ class Region:
 
     def search(self, polygons: list[Floats]) -> Task[Selection]:
         """Find what these (n, 2) polygons take. Some of it may have been returned before."""
-        found = []
+        found, share = [], 1 / len(polygons)
         for done, polygon in enumerate(polygons):
-            yield done / len(polygons)
-            found.append(self._stroke.add(Polygon(polygon)))
+            found.append((yield from scaled(self._find(Polygon(polygon)), done * share, share)))
         if len(found) == 1:
             return Selection(self.kind, found[0])
         return merged(self.kind, (group for step in found for group in step.items()))
+
+
+class ObjectRegion(Region):
+    """A region that takes whole objects, by their surfaces, their lines or their icons."""
+
+    def __init__(self, picker: Picker, kind: str, through: bool, exact: bool = True) -> None:
+        super().__init__(picker, kind, "TOUCH", through, exact)
+        self._owners = picker.targets.owner_numbers
+
+    def _find(self, polygon: Polygon) -> Task[dict[int, Ints]]:
+        return objects_touching(self._query, polygon, self._owners)
 
 
 def regions_of(
@@ -87,4 +104,4 @@ def regions_of(
         front = targets._replace(instances=targets.instances.only(targets.in_front))
         pickers.append(replace(picker, targets=front))
     drawn = [kind for kind in (LINE, ICON) if targets.instances.of_kind(kind).primitive_count]
-    return [Region(each, kind, ANY, through, exact) for each in pickers for kind in (FACE, *drawn)]
+    return [ObjectRegion(each, kind, through, exact) for each in pickers for kind in (FACE, *drawn)]

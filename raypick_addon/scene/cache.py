@@ -4,20 +4,22 @@ It holds no reference to Blender data, which an undo would leave dangling.
 """
 
 from collections import OrderedDict
-from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple, Protocol
 
 import bpy
-from bpy.types import Depsgraph
+import numpy as np
+from bpy.types import Depsgraph, DepsgraphUpdate
 
 from ..core.mesh.instances import InstanceSet
 from ..core.mesh.triangles import TriangleMesh
-from ..core.trace.candidates import index_bytes
+from ..core.numeric.arrays import Ints
 
 # The meshes in use stay whatever their size, or every pick would read them again.
 MAX_BYTES = 1 << 30
 MAX_TARGET_SETS = 8
+MAX_TABLES = 4
 BYTES_PER_ENTRY = 4096
 
 
@@ -28,13 +30,84 @@ class Owner(NamedTuple):
     name: str
 
 
+class Owners(Sequence[Owner]):
+    """The owner of each instance, held as the `distinct` ones and a number for each instance."""
+
+    def __init__(self, owners: Iterable[Owner], numbers: Ints | None = None) -> None:
+        """Without `numbers`, there is one instance for each entry of `owners`."""
+        places: dict[Owner, int] = {}
+        own = np.array([places.setdefault(owner, len(places)) for owner in owners], np.int32)
+        self.distinct, self.numbers = list(places), own if numbers is None else own[numbers]
+
+    def __len__(self) -> int:
+        return len(self.numbers)
+
+    def __getitem__(self, number: Any) -> Any:
+        return self.distinct[self.numbers[number]]
+
+    def __iter__(self) -> Iterator[Owner]:
+        return map(self.distinct.__getitem__, self.numbers.tolist())
+
+
 class Targets(NamedTuple):
-    """`plain` has, by uid, the number of each object that is one instance and no more."""
+    """What can be picked, with the owner of each instance and the numbers of those In Front."""
 
     instances: InstanceSet
-    owners: list[Owner]
+    owners: Sequence[Owner]
     in_front: Sequence[int] = ()
-    plain: Mapping[int, int] = {}
+    plain: Sequence[int] = ()
+
+    @property
+    def distinct_owners(self) -> list[Owner]:
+        return self._owners.distinct
+
+    @property
+    def owner_numbers(self) -> Ints:
+        """For each instance, an index into `distinct_owners`."""
+        return self._owners.numbers
+
+    @property
+    def _owners(self) -> Owners:
+        return self.owners if isinstance(self.owners, Owners) else Owners(self.owners)
+
+
+@dataclass
+class Changes:
+    """What Blender has reported since a table of instances was read, by `session_uid`.
+
+    `of_scene` covers selection, visibility and the frame. `of_anything` is for changes whose reach
+    is not known, such as one to a collection.
+    """
+
+    objects: set[int] = field(default_factory=set)
+    data: set[int] = field(default_factory=set)
+    of_scene: bool = False
+    of_anything: bool = False
+
+    def note(self, update: DepsgraphUpdate) -> None:
+        original = update.id.original
+        if isinstance(original, bpy.types.Object):
+            self.objects.add(original.session_uid)
+        elif isinstance(original, bpy.types.Scene):
+            self.of_scene = True
+        elif isinstance(original, bpy.types.Collection | bpy.types.Image):
+            self.of_anything = True
+        else:
+            self.data.add(original.session_uid)
+
+    def add(self, other: "Changes") -> None:
+        self.objects |= other.objects
+        self.data |= other.data
+        self.of_scene |= other.of_scene
+        self.of_anything |= other.of_anything
+
+
+class KeptTable(Protocol):
+    @property
+    def targets(self) -> Targets: ...
+
+    @property
+    def nbytes(self) -> int: ...
 
 
 @dataclass
@@ -44,8 +117,8 @@ class _Entry:
 
     @property
     def size(self) -> int:
-        """With room for the index, which may be built later."""
-        return self.mesh.nbytes + BYTES_PER_ENTRY + (index_bytes(self.mesh) or 10 * self.mesh.count)
+        """With room for a wide tree, which the second pick builds."""
+        return self.mesh.nbytes + BYTES_PER_ENTRY + 10 * self.mesh.count
 
 
 class Cache:
@@ -53,7 +126,7 @@ class Cache:
 
     `origins` outlasts edits: it holds, by object, where the elements of its cage come from.
     `bmeshes` must not: Bevel and Inset swap a BMesh's insides, and Blender loses track of it then.
-    `before_moves` holds outdated targets, with what has since changed, but not in shape.
+    Tables of instances outlast changes too, and are brought up to date when they are next used.
     """
 
     def __init__(self) -> None:
@@ -61,26 +134,34 @@ class Cache:
         self.reads = 0
         self.origins: dict[int, Any] = {}
         self.bmeshes: dict[int, Any] = {}
-        self.before_moves: dict[Hashable, tuple[Targets, set[int]]] = {}
+        self._tables: OrderedDict[Hashable, tuple[KeptTable, Changes]] = OrderedDict()
         self._meshes: OrderedDict[Hashable, _Entry] = OrderedDict()
         self._targets: OrderedDict[Hashable, Targets] = OrderedDict()
         self._depsgraph = 0
 
     @property
     def nbytes(self) -> int:
-        return sum(entry.mesh.nbytes + index_bytes(entry.mesh) for entry in self._meshes.values())
+        """The size of the meshes and of the scenes that are made of them, with all their trees."""
+        return sum(entry.mesh.nbytes for entry in self._meshes.values()) + self._scene_bytes()
+
+    def _scene_bytes(self) -> int:
+        tables = [table for table, _ in self._tables.values()]
+        scenes = {
+            each.instances for each in (*self._targets.values(), *(t.targets for t in tables))
+        }
+        return sum(each.nbytes for each in scenes) + sum(table.nbytes for table in tables)
 
     @property
     def is_empty(self) -> bool:
-        return not (self._meshes or self._targets or self.before_moves)
+        return not (self._meshes or self._targets or self._tables)
 
     def clear(self) -> None:
         self._meshes.clear()
+        self._tables.clear()
         self._forget_targets()
 
     def _forget_targets(self) -> None:
         self._targets.clear()
-        self.before_moves.clear()
         self.bmeshes.clear()
         self.generation += 1
 
@@ -91,23 +172,32 @@ class Cache:
             self.clear()
 
     def note_updates(self, depsgraph: Depsgraph) -> None:
-        kept = self.before_moves | {k: (t, set()) for k, t in self._targets.items() if t.plain}
+        """Drop the meshes that have changed shape, and note all changes for the tables."""
         self._forget_targets()
-        if not (self._meshes or kept):
+        if self.is_empty:
             return
-        changed, moved = set(), set()
+        changes, reshaped = Changes(), set()
         for update in depsgraph.updates:
             original = update.id.original
-            moved.add(original.session_uid)
-            if update.is_updated_geometry:
-                changed.add(original.session_uid)
+            changes.note(update)
+            if update.is_updated_geometry and not isinstance(original, bpy.types.Scene):
+                reshaped.add(original.session_uid)
                 if isinstance(original, bpy.types.Object) and original.data:
-                    changed.add(original.data.session_uid)
-        if moved and not changed:
-            self.before_moves = {key: (old, uids | moved) for key, (old, uids) in kept.items()}
-        for key, entry in list(self._meshes.items()) if changed else ():
-            if not entry.sources.isdisjoint(changed):
+                    reshaped.add(original.data.session_uid)
+        for _, pending in self._tables.values():
+            pending.add(changes)
+        for key, entry in list(self._meshes.items()) if reshaped else ():
+            if not entry.sources.isdisjoint(reshaped):
                 self._meshes.pop(key, None)
+
+    def take_table(self, key: Hashable) -> tuple[Any, Changes] | None:
+        """Hand over a table with the changes that it has missed. It is kept no longer."""
+        return self._tables.pop(key, None)
+
+    def keep_table(self, key: Hashable, table: KeptTable) -> None:
+        self._tables[key] = table, Changes()
+        if len(self._tables) > MAX_TABLES:
+            self._tables.popitem(last=False)
 
     def mesh(
         self, key: Hashable, sources: set[int], with_wires: bool = False
@@ -138,15 +228,16 @@ class Cache:
             self._targets.popitem(last=False)
 
     def trim(self, in_use: list[TriangleMesh]) -> None:
-        """Drop the least recently used meshes, until the rest fit."""
-        excess = sum(entry.size for entry in self._meshes.values()) - MAX_BYTES
-        if excess <= 0:
+        """Drop the least recently used meshes until the rest fit, and all scenes if any must go."""
+        mesh_bytes = sum(entry.size for entry in self._meshes.values())
+        if mesh_bytes + self._scene_bytes() <= MAX_BYTES:
             return
-        spared = set(map(id, in_use))
+        self._targets.clear()  # They may hold the meshes that go.
+        self._tables.clear()
+        spared = set(in_use)
         for key, entry in list(self._meshes.items()):
-            if excess > 0 and id(entry.mesh) not in spared:
-                excess -= self._meshes.pop(key).size
-                self._targets.clear()  # They may hold that mesh.
+            if mesh_bytes > MAX_BYTES and entry.mesh not in spared:
+                mesh_bytes -= self._meshes.pop(key).size
 
 
 CACHE = Cache()

@@ -3,11 +3,12 @@ import numpy as np
 from raypick_addon.core.geometry.rays import Rays
 from raypick_addon.core.geometry.view import frustum_of
 from raypick_addon.core.mesh.instances import InstanceSet
-from raypick_addon.core.raster.rasterizer import Rasterizer
+from raypick_addon.core.numeric.progress import finish
 from raypick_addon.core.regions.polygon import Polygon
 from raypick_addon.core.select.region import RegionQuery
-from raypick_addon.core.trace.candidates import within
+from raypick_addon.core.select.stroke import Stroke
 from raypick_addon.core.trace.single_ray import trace
+from raypick_addon.core.visibility.view_caster import ViewCaster
 from tests import shapes
 from tests.reference import Soup
 
@@ -47,12 +48,13 @@ def pick(instances, view, x, y, **options):
     return trace(instances, frustum.rays, (x, y), frustum.planes, **options)
 
 
-def rasterizer(instances, view, backfaces=True):
-    return Rasterizer(instances, frustum_of(view), within, backfaces)
+def caster(instances, view, backfaces=True):
+    return ViewCaster(instances, frustum_of(view), backfaces)
 
 
-def region(instances, view, polygon, rule="TOUCH", through=False, backfaces=True):
+def region(instances, view, polygon, rule="TOUCH", through=False, backfaces=True, exact=True):
     """A set of (instance, face)."""
     outline = Polygon(np.array(polygon, float).reshape(-1, 2))
-    taken = RegionQuery(rasterizer(instances, view, backfaces), outline, rule, through).elements()
+    query = RegionQuery(caster(instances, view, backfaces), through=through, exact=exact)
+    taken = finish(Stroke(query, rule).add(outline))
     return {(instance, face) for instance, faces in taken.items() for face in faces.tolist()}

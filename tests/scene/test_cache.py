@@ -16,7 +16,7 @@ from tests.scene.helpers import face_below, height_below, lift
 
 
 def index_of(ob):
-    return candidates.trees.get(targets.of_objects([ob]).instances.meshes[0])
+    return targets.of_objects([ob]).instances.meshes[0].derived.find(candidates.WIDE_TREE)
 
 
 @pytest.mark.parametrize("in_edit_mode", [True, False])

@@ -6,11 +6,15 @@ Planes are rows (a, b, c, d) that keep their positive side.
 
 import numpy as np
 
-from ..numeric.arrays import SLACK, Floats, Mask
+from ..numeric.arrays import SLACK, Floats, Ints, Mask
+from .bvh import Unordered
 
 
-class BoxTest:
-    """Tells which boxes are not wholly on the negative side of any one plane."""
+class BoxTest(Unordered):
+    """Tells which boxes are not wholly on the negative side of any one plane.
+
+    It is also the predicate with which a BVH is searched for one ray, or for one region.
+    """
 
     def __init__(self, planes: Floats) -> None:
         normals = planes[:, :3]
@@ -20,6 +24,9 @@ class BoxTest:
     def __call__(self, boxes: Floats) -> Mask:
         reach = self._furthest.dot(boxes.astype(np.float64, copy=False))
         return np.logical_and.reduce(reach >= self._least)
+
+    def enter(self, queries: Ints, bounds: Floats) -> tuple[Mask, None]:
+        return self(bounds), None
 
 
 def planes_along_ray(origin: Floats, direction: Floats, extent: float) -> Floats:
@@ -41,3 +48,19 @@ def planes_along_ray(origin: Floats, direction: Floats, extent: float) -> Floats
 def cutting_planes(box: Floats, planes: Floats) -> Mask:
     """Which planes have some of one box, given as (low or high, axis), on their negative side."""
     return np.asarray((planes[:, None, :3] * box).min(axis=1).sum(axis=1) < -planes[:, 3])
+
+
+# The corners of the box from 0 to 1, as (axis, corner).
+UNIT_CORNERS = np.array([[corner >> axis & 1 for corner in range(8)] for axis in range(3)])
+
+
+def box_corners(boxes: Floats) -> Floats:
+    """Return the corners of (6, n) boxes, as (axis, corner, n)."""
+    return np.where(UNIT_CORNERS[:, :, None], boxes[3:, None], boxes[:3, None])
+
+
+def are_inside(boxes: Floats, planes: Floats) -> Mask:
+    """Return which of the (6, n) boxes are wholly on the positive side of every plane."""
+    normals = planes[:, :3]
+    nearest = np.concatenate([np.maximum(normals, 0), np.minimum(normals, 0)], axis=1)
+    return np.asarray((nearest @ boxes > -planes[:, 3:]).all(axis=0))

@@ -5,26 +5,12 @@ from collections.abc import Callable
 import numpy as np
 
 from ..numeric.arrays import Floats, Ints, Mask
-from .intersector import Intersections, dot
-from .rays import columns
+from .intersector import dot
 
 
 def keeps(planes: Floats, points: Floats) -> Mask:
     a, b, c, d = planes.T[:, :, None]
     return np.asarray((a * points[0] + b * points[1] + c * points[2] + d >= 0).all(axis=0))
-
-
-def keeps_point(planes: list[list[float]], point: tuple[float, float, float]) -> bool:
-    x, y, z = point
-    return all(a * x + b * y + c * z + d >= 0 for a, b, c, d in planes)
-
-
-def unclipped(
-    hits: Intersections, origin: Floats, direction: Floats, planes: Floats
-) -> Intersections:
-    """The hits that survive the planes. Rays and planes are in world space."""
-    points = columns(origin, hits.index) + columns(direction, hits.index) * hits.t
-    return hits.only(keeps(planes, points))
 
 
 def clip_triangles(corners: Floats, labels: Ints, planes: Floats) -> tuple[Floats, Ints]:

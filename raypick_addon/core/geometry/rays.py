@@ -1,7 +1,9 @@
-"""All the rays of a view, as one linear function of the screen position."""
+"""Rays: all those of a view as one linear function of the screen position, and batches."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -56,6 +58,57 @@ class Rays:
         origin[:, 0] -= locations  # First, so that a distant object loses no digits.
         fields = origin, self.direction[:, :, None]
         return np.array([product(inverses[:, :, None], field) for field in fields])
+
+
+class RayBatch(Protocol):
+    """Numbered rays. Origins and directions are (3, k), or (3, 1) where all rays share them."""
+
+    def in_world(self, which: Ints) -> tuple[Floats, Floats]:
+        """Return the origins and directions of some of the rays."""
+
+    def in_objects(self, which: Ints, inverses: Floats, locations: Floats) -> tuple[Floats, Floats]:
+        """Return ray `which[i]` in the space of an object at `locations[:, i]`.
+
+        `inverses` is (3, 3, k). The result has the same bits as `Rays.into` gives for one ray.
+        """
+
+
+class FreeRays(NamedTuple):
+    """A batch of rays that may start anywhere, with (3, n) origins and directions."""
+
+    origin: Floats
+    direction: Floats
+
+    def in_world(self, which: Ints) -> tuple[Floats, Floats]:
+        return gather(self.origin, which), gather(self.direction, which)
+
+    def in_objects(self, which: Ints, inverses: Floats, locations: Floats) -> tuple[Floats, Floats]:
+        origin, direction = self.in_world(which)
+        return product(inverses, origin - locations), product(inverses, direction)
+
+
+class ViewRays(NamedTuple):
+    """A batch of the rays of a view. `positions` returns the x and y of the rays that it is given."""
+
+    rays: Rays
+    positions: Callable[[Ints], tuple[Floats, Floats]]
+
+    def in_world(self, which: Ints) -> tuple[Floats, Floats]:
+        return self.rays.at(*self.positions(which))
+
+    def in_objects(self, which: Ints, inverses: Floats, locations: Floats) -> tuple[Floats, Floats]:
+        rays, (x, y) = self.rays, self.positions(which)
+        x, y = x - rays.center[0], y - rays.center[1]
+        origin = product(inverses, rays.origin[:, :1] - locations)
+        direction = product(inverses, rays.direction[:, :1])
+
+        def stepped(start: Floats, field: Floats) -> Floats:
+            if not field[:, 1:].any():
+                return start
+            per_x, per_y = product(inverses, field[:, 1:2]), product(inverses, field[:, 2:])
+            return np.asarray(start + per_x * x + per_y * y)
+
+        return stepped(origin, rays.origin), stepped(direction, rays.direction)
 
 
 def lengths(vectors: Floats) -> Floats:

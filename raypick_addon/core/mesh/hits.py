@@ -1,18 +1,25 @@
-"""The nearest hit of each of many rays."""
+"""The order of the hits on a ray, and the nearest hit of each of many rays.
+
+Hits are ordered by t, and a tie goes to the lower id. Two triangles on the same three points always
+tie, although rounding gives them a slightly different t if their corners come in another order.
+"""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from ..numeric.arrays import Floats, Ints, gather
-from .instances import ID_SHIFT, InstanceSet
+from ..numeric.arrays import Floats, Ints, Mask, gather, run_starts
+from .hit_filter import RayHits
+from .instances import InstanceSet
+from .numbering import NOTHING as NOTHING, instance_of, primitive_of
 from .triangles import NO_FACE
 
-NOTHING = -1
+# Hits whose t differs by less than this share may be on the same three points.
+NEARLY_TIED = 1e-9
 
 
 class Hits(NamedTuple):
-    """Arrays (n,). `triangle` is of the instance's own mesh."""
+    """The result for each of n rays, as (n,) arrays. `triangle` is of the instance's own mesh."""
 
     face: Ints
     instance: Ints
@@ -28,28 +35,68 @@ class Hits(NamedTuple):
         return Hits(self.face[span], self.instance[span], self.distance[span], self.triangle[span])
 
     def record(self, instances: InstanceSet, rays: Ints, ids: Ints, distances: Floats) -> None:
-        """A surface with no face to select leaves its rays as misses."""
-        numbers, triangles = ids >> ID_SHIFT, ids & (1 << ID_SHIFT) - 1
-        faces = np.full(len(ids), NO_FACE, np.int32)
-        for mesh, where in instances.by_mesh(numbers):
-            faces[where] = gather(mesh.faces, triangles[where])
-        fields = rays, faces, numbers, distances, triangles
-        if not (counts := (faces != NO_FACE) & (numbers < instances.count)).all():
-            fields = tuple(field.compress(counts) for field in fields)  # type: ignore[assignment]
-        for result, values in zip(self, fields[1:], strict=True):
-            result[fields[0]] = values
+        """Fill in some rays. A surface with no face to select leaves its rays as misses."""
+        faces = instances.elements(ids)
+        if not (counts := faces != NO_FACE).all():
+            rays, ids, faces, distances = (
+                rays[counts],
+                ids[counts],
+                faces[counts],
+                distances[counts],
+            )
+        self.face[rays], self.distance[rays] = faces, distances
+        self.instance[rays], self.triangle[rays] = instance_of(ids), primitive_of(ids)
 
 
-def keep_nearest(depths: Floats, ids: Ints, ray: Ints, t: Floats, found: Ints) -> None:
-    """Record hits, of which several may be for one ray."""
-    for is_last_round in (False, True):
-        known = gather(depths, ray)
+def keep_nearest(instances: InstanceSet, depths: Floats, ids: Ints, hits: RayHits) -> None:
+    """Write each hit into the t and the id of its ray, if it comes before what those hold."""
+    rays, found, t = hits.rays, hits.ids, hits.t
+    is_first_round = True
+    # Of several hits on one ray, the last write stays. The others try again in the next round.
+    while len(rays):
+        known = gather(depths, rays)
         is_better = t < known
-        tied = np.flatnonzero(t == known)
-        is_better[tied] = found[tied] < gather(ids, ray[tied])
+        close = np.flatnonzero(np.abs(t - known) <= NEARLY_TIED * t)
+        rivals = gather(ids, gather(rays, close))
+        differ = np.flatnonzero((gather(found, close) != rivals) & (rivals != NOTHING))
+        if len(differ):
+            close, rivals = close[differ], rivals[differ]
+            is_tied = _are_tied(instances, found[close], t[close], rivals, known[close])
+            is_better[close[is_tied]] = (found[close] < rivals)[is_tied]
         better = np.flatnonzero(is_better)
-        if is_last_round:  # Few are left by now, so sorting them is cheap. The last write stays.
+        if not is_first_round:  # Few are left by now, so it is cheap to put the best one last.
             better = better[np.lexsort((found[better], t[better]))[::-1]]
-        if is_last_round or len(better) < len(t):
-            ray, t, found = gather(ray, better), gather(t, better), gather(found, better)
-        depths[ray], ids[ray] = t, found
+        if not is_first_round or len(better) < len(t):
+            rays, t, found = gather(rays, better), gather(t, better), gather(found, better)
+        depths[rays], ids[rays] = t, found
+        is_first_round = False
+
+
+def near_to_far(instances: InstanceSet, hits: RayHits) -> RayHits:
+    """Sort hits by ray and then along it, and drop the repeats of a triangle on one ray."""
+    if len(hits.t) < 2:
+        return hits
+    hits = hits.only(np.lexsort((hits.ids, hits.t, hits.rays)))
+    rays, ids, t = hits[:3]
+    close = np.flatnonzero((t[1:] - t[:-1] <= NEARLY_TIED * t[1:]) & (rays[1:] == rays[:-1]))
+    if not len(close):
+        return hits
+    begins_a_run = np.ones(len(t), bool)
+    begins_a_run[close + 1] = ~_are_tied(
+        instances, ids[close], t[close], ids[close + 1], t[close + 1]
+    )
+    runs = np.cumsum(begins_a_run, dtype=np.int64)
+    order = np.lexsort((ids, runs))
+    is_new = begins_a_run
+    is_new[run_starts(ids[order])] = True
+    return hits.only(order[is_new])
+
+
+def _are_tied(instances: InstanceSet, ids: Ints, t: Floats, others: Ints, other_t: Floats) -> Mask:
+    is_tied = t == other_t
+    if len(unsure := np.flatnonzero(~is_tied)):
+        corners = instances.world_corners(np.concatenate([ids[unsure], others[unsure]]))
+        one, other = np.split(corners, 2, axis=2)
+        is_same_point = (one[:, :, None] == other[:, None]).all(axis=0)
+        is_tied[unsure] = is_same_point.any(axis=0).all(axis=0)
+    return np.asarray(is_tied)

@@ -1,246 +1,331 @@
-"""Meshes placed in the world. Instances share a mesh, and with it one index."""
+"""A scene: a table of instances, each of which points at a shared mesh.
+
+Nothing here loops over the instances in Python, or copies a mesh for each of them.
+"""
 
 import copy
-import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..geometry.boxes import BoxTest, planes_along_ray
-from ..geometry.rays import Rays
-from ..numeric.arrays import SLACK, Floats, Ints, Mask, gather, grouped, transform
+from ..geometry.intersector import cross, dot
+from ..numeric.arrays import (
+    SLACK,
+    Floats,
+    Ints,
+    Mask,
+    chunks,
+    distinct,
+    gather,
+    grouped,
+    largest,
+    product,
+    transform,
+)
+from ..numeric.derived import DerivedData, array_bytes
 from .elements import WIRE_CORNERS
+from .instance import MAX_CONDITION, Instance as Instance
+from .numbering import instance_of, primitive_of
+from .pools import Pool, pool_of, share_out
 from .primitives import no_primitives
-from .triangles import TriangleMesh
+from .triangles import NO_FACE, TriangleMesh
 
-# Past this, rays lose too many digits on their way into the object's space.
-MAX_CONDITION = 1e5
-# One number names a triangle of a set: its instance above this bit, in the order that breaks ties.
-ID_SHIFT = 32
+# About what an `Instance` takes, with what a view has made of it.
+BYTES_PER_INSTANCE = 3000
+
+# Says which hits count, from the ids of their triangles and their u and v.
+AlphaTest = Callable[[Ints, Floats, Floats], Mask]
 
 
 class Occluders(NamedTuple):
-    """Meshes that only hide others. They count as `offset` further away than they are."""
+    """Instances that only hide others. They count as `offset` further away than they are."""
 
-    meshes: Sequence[TriangleMesh]
-    matrices: Floats
+    instances: "InstanceSet"
     offset: float = 0.0
 
 
-class Instance:
-    """One mesh under one matrix, which is always safe to invert."""
+class InstanceSet:
+    """Instance i is the mesh `distinct_meshes[mesh_numbers[i]]` under the matrix `matrices[i]`.
+
+    The first `count` instances can be picked, and any others are occluders. `boxes` holds their
+    (6, n) bounds in the world, with NaN for one that is empty, and `sizes` their primitive counts.
+    """
 
     def __init__(
-        self,
-        number: int,
-        mesh: TriangleMesh,
-        matrix: Floats,
-        is_occluder: bool = False,
-        offset: float = 0.0,
+        self, meshes: Sequence[TriangleMesh], matrices: Any, mesh_numbers: Ints | None = None
     ) -> None:
-        self.number, self.is_occluder, self.offset = number, is_occluder, offset
-        stretch = np.linalg.svd(matrix[:3, :3], compute_uv=False)
-        if stretch[0] >= MAX_CONDITION * stretch[2]:
-            # An object scaled to zero in z still shows, so apply the matrix to its vertices.
-            mesh, matrix = (
-                mesh.transformed(matrix[:3, :3]),
-                np.column_stack([np.eye(4, 3), matrix[:, 3]]),
-            )
-            stretch = np.ones(3)
-        self.mesh = mesh
-        self.matrix = matrix
-        self.condition = float(stretch[0] / stretch[2])
-        self.inverse = np.linalg.inv(matrix[:3, :3])
-        self._last_rays: tuple[Rays, Rays] | None = None
+        """Without `mesh_numbers`, there is one instance for each entry of `meshes`."""
+        places: dict[TriangleMesh, int] = {}
+        numbers = np.array([places.setdefault(mesh, len(places)) for mesh in meshes], np.int32)
+        self.distinct_meshes = list(places)
+        self.mesh_numbers = numbers if mesh_numbers is None else numbers[mesh_numbers]
+        self.matrices = np.array(matrices, np.float64, order="C").reshape(-1, 4, 4)
+        self.count, self.occluder_offset = len(self.mesh_numbers), 0.0
+        self.alpha_test: AlphaTest | None = None
+        self.sizes = np.array([mesh.count for mesh in places], np.int64)[self.mesh_numbers]
+        self.boxes = _world_boxes(self.distinct_meshes, self.mesh_numbers, self.matrices)
+        self.derived = DerivedData()
+        self._instances: dict[int, Instance] = {}
 
-    def local_rays(self, rays: Rays) -> Rays:
-        if self._last_rays is None or self._last_rays[0] is not rays:
-            self._last_rays = rays, rays.into(self.inverse, self.matrix[:3, 3])
-        return self._last_rays[1]
+    def _copy(self) -> "InstanceSet":
+        """Return a set that shares the columns of this one, and nothing derived from them."""
+        other = copy.copy(self)
+        other.derived, other._instances = DerivedData(), {}
+        vars(other).pop("meshes", None)
+        return other
 
-    def pairs(self, rays: Rays, triangles: Ints, x: Floats, y: Floats) -> tuple[Floats, ...]:
-        """For the intersector: origins, directions and corners, in the object's space."""
-        return *self.local_rays(rays).at(x, y), self.mesh.corners(triangles)
-
-    def ids(self, triangles: Ints) -> Ints:
-        return np.add(triangles, self.number << ID_SHIFT, dtype=np.int64)
-
-    def triangles_of(self, ids: Ints) -> Ints:
-        return ids - (self.number << ID_SHIFT)
-
-    def to_world(self, points: Floats) -> Floats:
-        """Move (3, ...) points out of the object's space."""
-        return transform(self.matrix[:3], points.reshape(3, -1)).reshape(points.shape)
-
-    def rounding(self, rows: Floats, then: Floats | None = None) -> Floats:
-        """How far rounding can move the value of each row at a point of this instance.
-
-        The rows apply to world space, or to the space that the matrix `then` leads to.
-        """
-        return np.asarray(np.abs(rows) @ (self._errors if then is None else self._errors_in(then)))
+    @property
+    def nbytes(self) -> int:
+        """The size of the table and of all that is derived from it, without the shared meshes."""
+        listed = 8 * len(vars(self).get("meshes", ())) + BYTES_PER_INSTANCE * len(self._instances)
+        return array_bytes(self) + listed + self.derived.nbytes
 
     @cached_property
-    def _errors(self) -> Floats:
-        return self._errors_in(np.eye(4))
-
-    def _errors_in(self, space: Floats) -> Floats:
-        magnitudes = np.abs(space) @ (np.abs(self.matrix) @ [*[self.mesh.extent] * 3, 1.0])
-        magnitudes[:3] = magnitudes[:3].max()
-        return np.asarray(SLACK * self.condition * magnitudes)
-
-    def local_planes(self, planes: Floats) -> Floats:
-        """World planes in the object's space, moved outwards by their rounding error."""
-        local = planes @ self.matrix
-        local[:, 3] += self.rounding(planes)
-        return local
-
-
-class InstanceSet:
-    """Numbered instances with their world bounds, by which whole instances are rejected first."""
-
-    def __init__(
-        self, meshes: Sequence[TriangleMesh], matrices: Floats, occluders: Occluders | None = None
-    ) -> None:
-        self.count = len(meshes)
-        """Of the instances that can be picked. The occluders come after them."""
-        self._occluders = occluders = occluders or Occluders([], np.empty(0))
-        self.meshes = [*meshes, *occluders.meshes]
-        self.matrices = np.append(matrices, occluders.matrices).astype(float).reshape(-1, 4, 4)
-        self.boxes = _world_boxes(self.meshes, self.matrices)
-        self.sizes = np.array([mesh.count for mesh in self.meshes], np.int64)
-        self._instances: dict[int, Instance] = {}
-        self._wires: dict[str, InstanceSet] = {}
-
-    def of_kind(self, kind: str) -> "InstanceSet":
-        """The same instances, made of the primitives of that kind."""
-        if kind not in WIRE_CORNERS:
-            return self
-        if kind not in self._wires:
-            wires = _wires_of(self.meshes[: self.count], kind)
-            self._wires[kind] = InstanceSet(wires, self.matrices[: self.count])
-        return self._wires[kind]
+    def meshes(self) -> list[TriangleMesh]:
+        """The mesh of each instance."""
+        return list(np.array(self.distinct_meshes, object)[self.mesh_numbers].tolist())
 
     @property
     def primitive_count(self) -> int:
         return int(self.sizes.sum(dtype=np.int64))
 
-    @cached_property
-    def conditions(self) -> Floats:
-        """Of each matrix. Infinite for an instance that is empty."""
-        is_usable = ~np.isnan(self.boxes[0])
-        stretch = np.linalg.svd(self.matrices[is_usable, :3, :3], compute_uv=False)
-        conditions = np.full(len(self.meshes), np.inf)
-        with np.errstate(all="ignore"):
-            conditions[is_usable] = stretch[:, 0] / stretch[:, 2]
-        return conditions
-
-    @cached_property
-    def is_invertible(self) -> Mask:
-        """With room to spare. The others have to go through their `Instance`."""
-        return self.conditions < MAX_CONDITION / 2
-
-    @cached_property
-    def inverses(self) -> Floats:
-        """(3, 3, n), of those that are invertible."""
-        linear = np.where(self.is_invertible[:, None, None], self.matrices[:, :3, :3], np.eye(3))
-        return np.linalg.inv(linear).transpose(1, 2, 0).copy()
-
     def __getitem__(self, number: int) -> Instance:
         if number not in self._instances:
-            role = (True, self._occluders.offset) if number >= self.count else ()
+            mesh, is_occluder = (
+                self.distinct_meshes[self.mesh_numbers[number]],
+                number >= self.count,
+            )
+            offset = self.occluder_offset if is_occluder else 0.0
             self._instances[number] = Instance(
-                number, self.meshes[number], self.matrices[number], *role
+                number, mesh, self.matrices[number].copy(), is_occluder, offset
             )
         return self._instances[number]
 
-    @cached_property
-    def _mesh_numbers(self) -> Ints:
-        """For each instance, the first that has the same mesh."""
-        first: dict[TriangleMesh, int] = {}
-        return np.array([first.setdefault(mesh, n) for n, mesh in enumerate(self.meshes)], np.int32)
+    def of_kind(self, kind: str) -> "InstanceSet":
+        """Return the pickable instances, made of the points or segments of that kind."""
+        if kind not in WIRE_CORNERS:
+            return self
+        return self.derived.get(kind, lambda: self._of_wires(kind))
 
-    def by_mesh(self, numbers: Ints) -> Iterator[tuple[TriangleMesh, Ints | slice]]:
-        """Each mesh of those instances, with its places among the numbers."""
-        keys = gather(self._mesh_numbers, numbers) if len(self.meshes) > 1 else numbers[:1]
-        if len(keys) and (keys == keys[0]).all():
-            yield self.meshes[keys[0]], slice(None)
-        else:
-            yield from ((self.meshes[key], where) for key, where in grouped(keys))
+    def _of_wires(self, kind: str) -> "InstanceSet":
+        empty = no_primitives(WIRE_CORNERS[kind])
+        wires: list[Any] = [mesh.wires.get(kind, empty) for mesh in self.distinct_meshes]
+        return InstanceSet(wires, self.matrices[: self.count], self.mesh_numbers[: self.count])
 
-    def behind(self, occluders: Occluders, with_new_faces: bool = True) -> "InstanceSet":
-        """The same instances among occluders. Without `with_new_faces`, NO_FACE hides nothing."""
-        meshes = [mesh if with_new_faces else mesh.selectable for mesh in self.meshes[: self.count]]
-        return InstanceSet(meshes, self.matrices[: self.count], occluders)
+    def behind(self, occluders: Occluders | None, with_new_faces: bool = True) -> "InstanceSet":
+        """Return these instances among occluders. Without `with_new_faces`, NO_FACE hides nothing."""
+        own = [mesh if with_new_faces else mesh.selectable for mesh in self.distinct_meshes]
+        numbers, matrices = self.mesh_numbers[: self.count], self.matrices[: self.count]
+        if occluders is None:
+            return InstanceSet(own, matrices, numbers)
+        others = occluders.instances
+        joined = InstanceSet(
+            own + others.distinct_meshes,
+            np.concatenate([matrices, others.matrices]),
+            np.concatenate([numbers, others.mesh_numbers + len(own)]),
+        )
+        joined.count, joined.occluder_offset = self.count, occluders.offset
+        return joined
 
-    def only(self, numbers: Sequence[int]) -> "InstanceSet":
-        """Some of the instances, which keep their numbers."""
-        matrices = np.full((self.count, 4, 4), np.nan)
-        matrices[numbers] = self.matrices[numbers]
-        return InstanceSet(self.meshes[: self.count], matrices)
+    def only(self, numbers: Sequence[int] | Ints) -> "InstanceSet":
+        """Return a set in which all other instances are empty. These keep their numbers."""
+        part = self._copy()
+        part.matrices = np.full_like(self.matrices, np.nan)
+        part.boxes = np.full_like(self.boxes, np.nan)
+        part.matrices[numbers], part.boxes[:, numbers] = (
+            self.matrices[numbers],
+            self.boxes[:, numbers],
+        )
+        return part
 
-    def replacing(self, number: int, mesh: TriangleMesh, matrix: Floats) -> "InstanceSet":
-        """With one instance changed, at the cost of a few copies of arrays."""
-        changed = InstanceSet([], np.empty(0), self._occluders)
-        for name in ("count", "meshes", "matrices", "boxes", "sizes", "_instances"):
+    def replacing(
+        self, numbers: Ints, meshes: Sequence[TriangleMesh], matrices: Floats
+    ) -> "InstanceSet":
+        """Return a set with some rows replaced, at the cost of one copy of each column."""
+        rows, changed = InstanceSet(meshes, matrices), self._copy()
+        for name in ("mesh_numbers", "matrices", "sizes", "boxes", "distinct_meshes"):
             setattr(changed, name, copy.copy(getattr(self, name)))
-        changed.meshes[number], changed.sizes[number] = mesh, mesh.count
-        changed.matrices[number] = matrix
-        if mesh.count or self.sizes[number]:
-            changed.boxes[:, number] = _world_boxes([mesh], changed.matrices[[number]])[:, 0]
-        changed._instances.pop(number, None)
-        for kind, wires in self._wires.items():
-            is_same = kind not in mesh.wires and not wires.sizes[number]
-            changed._wires[kind] = (
-                wires if is_same else wires.replacing(number, _wires_of([mesh], kind)[0], matrix)
-            )
+        changed.matrices[numbers], changed.sizes[numbers] = rows.matrices, rows.sizes
+        changed.boxes[:, numbers] = rows.boxes
+        for number, mesh in zip(numbers.tolist(), meshes, strict=True):
+            changed._point_at(number, mesh)
+        for kind in WIRE_CORNERS:
+            wires: InstanceSet | None = self.derived.find(kind)
+            if wires is None:
+                continue
+            new_wires = rows.of_kind(kind)
+            if new_wires.primitive_count or wires.sizes[numbers].any():
+                wires = wires.replacing(numbers, new_wires.meshes, matrices)
+            changed.derived.keep(kind, wires)
         return changed
 
+    def with_meshes(self, meshes: dict[int, TriangleMesh]) -> "InstanceSet":
+        """Return a set in which some instances have other meshes, in the same places."""
+        numbers = np.array(list(meshes), np.intp)
+        return self.replacing(numbers, list(meshes.values()), self.matrices[numbers])
+
+    def _point_at(self, number: int, mesh: TriangleMesh) -> None:
+        """Give an instance another mesh, and let go of its old one if no other uses that."""
+        place = self.mesh_numbers[number]
+        if self.distinct_meshes[place] is mesh:
+            return
+        if np.count_nonzero(self.mesh_numbers == place) == 1:
+            self.distinct_meshes[place] = mesh
+            return
+        if mesh not in self.distinct_meshes:
+            self.distinct_meshes.append(mesh)
+        self.mesh_numbers[number] = self.distinct_meshes.index(mesh)
+
+    def by_mesh(self, numbers: Ints) -> Iterator[tuple[TriangleMesh, Ints | slice]]:
+        """Yield each mesh of those instances, with its places among the numbers."""
+        for place, where in _groups(self.mesh_numbers, numbers):
+            yield self.distinct_meshes[place], where
+
     @property
-    def _is_lone(self) -> bool:
-        """Then its bounds need no test: the search within it begins with much the same."""
-        return len(self.meshes) == 1 and not math.isnan(self.boxes[0, 0])
+    def placements(self) -> "Placements":
+        return self.derived.get("placements", lambda: Placements(self))
 
-    def along_ray(self, origin: Floats, direction: Floats) -> list[tuple[float, int]]:
-        """The instances whose bounds a ray meets, near to far, as (a bound below any t, number)."""
-        if self._is_lone:
-            return [(0.0, 0)]
-        # The boxes are already padded for their own size.
-        numbers = BoxTest(planes_along_ray(origin, direction, 0))(self.boxes).nonzero()[0]
-        if len(numbers) < 2:
-            return [(0.0, number) for number in numbers.tolist()]
-        along = (self.boxes[:, numbers].reshape(2, 3, -1) - origin) * direction
-        least = along.min(axis=0).sum(axis=0) * ((1 - SLACK) / (direction * direction).sum())
-        return sorted(zip(least.tolist(), numbers.tolist(), strict=True))
+    def by_pool(self, ids: Ints) -> Iterator[tuple[Pool, Ints | slice, Ints]]:
+        """Yield each pool of some primitives, their places among the ids, and their indices in it."""
+        numbers, placed = instance_of(ids), self.placements
+        for pool, where in placed.by_pool(numbers):
+            primitives = primitive_of(ids[where])
+            if len(pool.serials) > 1:
+                primitives += gather(pool.starts, gather(placed.slots, numbers[where]))
+            yield pool, where, primitives
 
-    def numbers_within(self, planes: Floats) -> Ints:
-        if self._is_lone:
-            return np.zeros(1, np.intp)
-        widened = planes.copy()
-        widened[:, 3] += SLACK * np.abs(planes[:, 3])
-        return np.flatnonzero(BoxTest(widened)(self.boxes))
+    def elements(self, ids: Ints) -> Ints:
+        """Return the element that each primitive selects, or NO_FACE if it selects none."""
+        found = np.empty(len(ids), np.int32)
+        for pool, where, primitives in self.by_pool(ids):
+            found[where] = gather(pool.mesh.elements, primitives)
+        if self.count < len(self.sizes):
+            found[instance_of(ids) >= self.count] = NO_FACE
+        return found
 
-    def within(self, planes: Floats) -> Iterator[Instance]:
-        return map(self.__getitem__, self.numbers_within(planes).tolist())
+    def corners(self, ids: Ints) -> Floats:
+        """Return the corners of one or more primitives in their own spaces, as (axis, corner, n)."""
+        parts = [(where, pool.mesh.corners(own)) for pool, where, own in self.by_pool(ids)]
+        if len(parts) == 1:
+            return parts[0][1]
+        corners = np.empty((*parts[0][1].shape[:2], len(ids)))
+        for where, part in parts:
+            corners[:, :, where] = part
+        return corners
+
+    def to_world(self, ids: Ints, points: Floats) -> Floats:
+        """Move (axis, ..., n) points out of the spaces that `corners` gives those primitives in."""
+        numbers, rows = instance_of(ids), self.placements.rows
+        if (numbers == numbers[0]).all():
+            return transform(rows[:, :, numbers[0]], points.reshape(3, -1)).reshape(points.shape)
+        matrices = gather(rows, numbers).reshape(3, 4, *[1] * (points.ndim - 2), -1)
+        return np.asarray(product(matrices, points) + matrices[:, 3])
+
+    def world_corners(self, ids: Ints) -> Floats:
+        return self.to_world(ids, self.corners(ids))
 
 
-def _wires_of(meshes: list[TriangleMesh], kind: str) -> list[Any]:
-    empty = no_primitives(WIRE_CORNERS[kind])
-    return [mesh.wires.get(kind, empty) for mesh in meshes]
+class Placements:
+    """What batches need of the instances of a set: each one's pool, and its matrix both ways.
+
+    `rows` is (3, 4, n). As in `Instance`, one that is scaled flat has a transformed copy of its
+    mesh, and only a translation. `is_usable` leaves out those that are empty or have no area left.
+    `pools` and `slots` give each instance's pool, and its place among that pool's members.
+    """
+
+    @np.errstate(all="ignore")
+    def __init__(self, instances: InstanceSet) -> None:
+        self.rows = instances.matrices[:, :3].transpose(1, 2, 0).copy()
+        x, y, z = self.rows[:, :3].transpose(1, 0, 2)
+        cofactors = np.array([cross(y, z), cross(z, x), cross(x, y)])
+        determinants = dot(x, cofactors[0])
+        sizes, inverse_sizes = (
+            np.sqrt((m * m).sum(axis=(0, 1))) for m in (self.rows[:, :3], cofactors)
+        )
+        # This is between one and three times the true condition number, and far quicker to find.
+        self.conditions = sizes * inverse_sizes / np.abs(determinants)
+        self.is_mirrored = determinants < 0
+        self.is_usable = ~np.isnan(instances.boxes[0])
+        meshes, numbers = list(instances.distinct_meshes), instances.mesh_numbers.copy()
+        if any(len(mesh.indices) == 3 for mesh in meshes[:1]):
+            self.is_usable &= inverse_sizes > 0
+        self._own_meshes = []
+        for number in np.flatnonzero(self.is_usable & ~(self.conditions < MAX_CONDITION / 2)):
+            instance = instances[int(number)]
+            self.rows[:, :, number], self.conditions[number] = (
+                instance.matrix[:3],
+                instance.condition,
+            )
+            if instance.mesh is not meshes[numbers[number]]:
+                numbers[number], self.is_mirrored[number] = len(meshes), False
+                meshes.append(instance.mesh)
+                self._own_meshes.append(instance.mesh)
+
+        pools, slots = np.zeros((2, len(meshes)), np.int32)
+        self._members = []
+        for pool, members in enumerate(share_out(meshes)):
+            pools[members], slots[members] = pool, np.arange(len(members))
+            self._members.append([meshes[member] for member in members])
+        self.pools, self.slots = pools[numbers], slots[numbers]
+        self._built: dict[int, Pool] = {}
+        # Inverting is slow, and the rays of one batch meet few of a million instances.
+        self._inverses = np.empty((3, 3, len(numbers)))
+        self._is_inverted = np.zeros(len(numbers), bool)
+
+    @property
+    def nbytes(self) -> int:
+        return array_bytes(self) + sum(mesh.nbytes for mesh in self._own_meshes)
+
+    def pool(self, number: int) -> Pool:
+        if number not in self._built:
+            self._built[number] = pool_of(self._members[number])
+        return self._built[number]
+
+    def by_pool(self, numbers: Ints) -> Iterator[tuple[Pool, Ints | slice]]:
+        """Yield each pool of some usable instances, with their places among the numbers."""
+        if len(self._members) == 1 and len(numbers):
+            yield self.pool(0), slice(None)
+        else:
+            for pool, where in _groups(self.pools, numbers):
+                yield self.pool(pool), where
+
+    def inverses(self, numbers: Ints) -> tuple[Floats, Floats]:
+        """Return the (3, 3, k) inverses and the (3, k) locations of some usable instances."""
+        missing = distinct(numbers.compress(~gather(self._is_inverted, numbers)))
+        if len(missing):
+            linear = self.rows[:, :3, missing].transpose(2, 0, 1)
+            self._inverses[:, :, missing] = np.linalg.inv(linear).transpose(1, 2, 0)
+            self._is_inverted[missing] = True
+        locations = np.array([gather(row[3], numbers) for row in self.rows])
+        return gather(self._inverses, numbers), locations
+
+
+def _groups(labels: Ints, numbers: Ints) -> Iterator[tuple[int, Ints | slice]]:
+    """Yield each label that some instances have, with their places among the numbers."""
+    keys = gather(labels, numbers) if len(labels) > 1 else labels[: len(numbers)]
+    if len(keys) and (keys == keys[0]).all():
+        yield int(keys[0]), slice(None)
+    else:
+        yield from grouped(keys)
 
 
 @np.errstate(all="ignore")
-def _world_boxes(meshes: list[TriangleMesh], matrices: Floats) -> Floats:
-    """Boxes (6, n), empty for an instance with no triangle or no finite matrix."""
-    bounds = np.array([mesh.bounds for mesh in meshes]).reshape(-1, 2, 1, 3)
-    terms = matrices[:, None, :3, :3] * bounds
-    location = matrices[:, :3, 3]
-    magnitude = np.abs(terms).max(axis=(1, 2, 3)) + np.abs(location).max(axis=1)
-    padding = (SLACK * MAX_CONDITION * magnitude)[:, None]
-    low = terms.min(axis=1).sum(axis=2) + location - padding
-    high = terms.max(axis=1).sum(axis=2) + location + padding
-    boxes = np.vstack([low.T, high.T])
-    is_empty = np.array([mesh.count == 0 for mesh in meshes], bool)
-    boxes[:, is_empty | ~np.isfinite(magnitude)] = np.nan
+def _world_boxes(meshes: list[TriangleMesh], mesh_numbers: Ints, matrices: Floats) -> Floats:
+    """Return (6, n) boxes, which are empty for an instance with no primitive or no finite matrix."""
+    boxes = np.full((6, len(mesh_numbers)), np.nan)
+    bounds = np.array([mesh.bounds for mesh in meshes]).reshape(-1, 2, 3).transpose(1, 2, 0).copy()
+    is_filled = np.array([mesh.count > 0 for mesh in meshes], bool)
+    filled = np.flatnonzero(is_filled[mesh_numbers])
+    for chunk in chunks(len(filled), 1 << 12):
+        numbers = filled[chunk]
+        rows = matrices.take(numbers, axis=0)[:, :3].transpose(2, 1, 0).copy()
+        linear, location = rows[:3], rows[3]
+        one, other = (linear * side[:, None] for side in gather(bounds, mesh_numbers[numbers]))
+        low, high = np.minimum(one, other), np.maximum(one, other)
+        magnitude = np.maximum(high, -low).max(axis=(0, 1)) + largest(np.abs(location))
+        padding = np.where(np.isfinite(magnitude), SLACK * MAX_CONDITION * magnitude, np.nan)
+        boxes[:3, numbers] = low.sum(axis=0) + location - padding
+        boxes[3:, numbers] = high.sum(axis=0) + location + padding
     return boxes

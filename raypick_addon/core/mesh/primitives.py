@@ -1,9 +1,13 @@
 """Points, segments or triangles, each of which stands for an element of a mesh."""
 
+from itertools import count
+
 import numpy as np
 
 from ..numeric.arrays import Floats, Ints, as_rows, expand, gather, gather_rows
 from ..numeric.derived import DerivedData
+
+_serials = count()
 
 
 class Primitives:
@@ -26,6 +30,8 @@ class Primitives:
         self.indices = np.ascontiguousarray(indices)
         self.elements, self.count, self.is_cage = elements, len(elements), is_cage
         self.derived = DerivedData()
+        # Tells this mesh from all others, without keeping it alive as a reference would.
+        self.serial = next(_serials)
         self.bounds = np.zeros((2, 3))
         if self.count:
             self.bounds.T[:] = [(axis.min(), axis.max()) for axis in positions]

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..numeric.arrays import Floats, Ints, gather
+from ..numeric.arrays import Floats, Ints
 from .primitives import Primitives
 
 # In place of a face: a surface that covers what is behind it, and selects nothing itself.
@@ -25,17 +25,17 @@ class TriangleMesh(Primitives):
         self.triangles, self.faces = self.indices, self.elements
         self.polygons = self.faces if polygons is None else polygons
         self.wires: dict[str, Primitives] = {}
-        self._selectable: TriangleMesh | None = None
 
     @property
     def selectable(self) -> "TriangleMesh":
         """Without the triangles of NO_FACE."""
         start = self.span_of(NO_FACE).stop
-        if start and self._selectable is None:
-            arrays = self.triangles[:, start:], self.faces[start:], self.polygons[start:]
-            self._selectable = TriangleMesh(self.positions, *arrays)
-            self._selectable.wires = self.wires
-        return self._selectable or self
+        if not start:
+            return self
+        arrays = self.triangles[:, start:], self.faces[start:], self.polygons[start:]
+        mesh = self.derived.get("selectable", lambda: TriangleMesh(self.positions, *arrays))
+        mesh.wires = self.wires
+        return mesh
 
     @property
     def nbytes(self) -> int:
@@ -46,20 +46,6 @@ class TriangleMesh(Primitives):
         triangles = self.triangles[::-1] if np.linalg.det(matrix) < 0 else self.triangles
         polygons = self.polygons if self.is_cage else None
         return TriangleMesh(matrix @ self.positions, triangles, self.faces, polygons)
-
-    def selected_by(self, triangles: Ints) -> Ints:
-        """The face of each triangle that has one."""
-        faces = gather(self.faces, triangles)
-        return faces.compress(faces != NO_FACE)
-
-    def only(self, triangles: Ints) -> "TriangleMesh":
-        """Some of the triangles, given in rising order, with just their vertices."""
-        vertices = gather(self.triangles, triangles)
-        is_used = np.zeros(len(self.rows), bool)
-        is_used[vertices] = True
-        renumbered = gather(np.cumsum(is_used, dtype=np.int32) - 1, vertices)
-        positions = self.rows.compress(is_used, axis=0).T[:3]
-        return TriangleMesh(positions, renumbered, gather(self.faces, triangles))
 
 
 def no_triangles() -> TriangleMesh:

@@ -19,6 +19,7 @@ SLACK = 1024 * EPSILON
 CHUNK = 1 << 15
 SORT_AT_ONCE = 1 << 21
 BLAS_CHUNK = 1 << 13
+_MIX = np.uint64(0x9E3779B97F4A7C15), np.uint64(0xBF58476D1CE4E5B9)
 
 
 def gather(array: NDArray[Any], indices: Ints) -> NDArray[Any]:
@@ -136,3 +137,11 @@ def product(matrices: Floats, vectors: Floats) -> Floats:
     return np.asarray(
         matrices[:, 0] * vectors[0] + matrices[:, 1] * vectors[1] + matrices[:, 2] * vectors[2]
     )
+
+
+def hashed(values: Ints) -> Ints:
+    """Scramble uint64 values, so that sums of them cancel only by design."""
+    labels = values * _MIX[0]
+    labels ^= labels >> np.uint64(29)
+    labels *= _MIX[1]
+    return labels ^ labels >> np.uint64(32)

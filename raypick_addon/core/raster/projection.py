@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator
 from functools import cached_property
 from typing import NamedTuple
-from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -68,10 +67,6 @@ def _placement(instance: Instance, frustum: Frustum) -> _Placement:
     )
 
 
-# The last of each, since the view stays while the mouse moves.
-_placements: WeakKeyDictionary[Instance, _Placement] = WeakKeyDictionary()
-
-
 class Projection:
     """Projects one instance, for use within the rectangle from `low` to `high`."""
 
@@ -88,9 +83,9 @@ class Projection:
         self.is_perspective = frustum.is_perspective  # Then w is the depth, and else it is 1.
         self._bounding = instance.local_planes(frustum.planes_around(low - margin, high + margin))
         self._margin = margin
-        placed = _placements.get(instance)
+        placed = instance.last_placement
         if placed is None or placed.frustum is not frustum:
-            placed = _placements[instance] = _placement(instance, frustum)
+            placed = instance.last_placement = _placement(instance, frustum)
         _, self._matrix, self.front_sign, self._cutting, self.is_clipped, errors = placed
         x, y, w, self.depth_slack = errors
         self._slack = x + y + w * max(map(abs, (*low, *high)))

@@ -15,6 +15,8 @@ BUNCHED = 8
 MAX_FINE_CELLS = 1 << 21
 MAX_CROWDING = 32
 FEW_POINTS = 1024
+# Up to this many points are not sorted into cells at all.
+MAX_LOOSE_POINTS = 64
 
 # Batches of (triangle, sample).
 Pairs = Iterator[tuple[Ints, Ints]]
@@ -114,11 +116,30 @@ class ScatteredPoints(Samples):
         return x, y
 
 
-def even_groups(points: Floats, max_size: int) -> Iterator[ScatteredPoints]:
+class LoosePoints(Samples):
+    """So few points that each is compared with every triangle. They are all in one cell."""
+
+    def __init__(self, points: Floats) -> None:
+        self._points, self.count = points, points.shape[1]
+        self.low, self.high = points.min(axis=1), points.max(axis=1)
+        self.order = np.arange(self.count)
+
+    def first_in(self, rows: Ints, columns: Ints) -> Ints:
+        return np.where(rows + columns > 0, self.count, 0)
+
+    def positions(self, samples: Ints) -> tuple[Floats, Floats]:
+        x, y = gather(self._points, samples)
+        return x, y
+
+
+def even_groups(points: Floats, max_size: int) -> Iterator[ScatteredPoints | LoosePoints]:
     """Halve the screen until the points of each group are spread evenly over its cells.
 
     In one grid, a dense cluster would pair each of its points with each of its triangles.
     """
+    if 0 < points.shape[1] <= MAX_LOOSE_POINTS:
+        yield LoosePoints(points)
+        return
     pending = [np.arange(chunk.start, chunk.stop) for chunk in chunks(points.shape[1], max_size)]
     while pending:
         numbers = pending.pop()

@@ -9,7 +9,7 @@ from ..numeric.arrays import CHUNK, Floats, Ints, expand, gather, largest, small
 from ..numeric.progress import Progress, subtask
 from .edge_functions import edge_functions, inside_edges
 from .projection import Pieces, Projection
-from .samples import Pairs, Samples
+from .samples import LoosePoints, Pairs, Samples
 from .screen_bounds import is_dense
 from .slivers import pairs_by_tree
 from .small_triangles import SmallTriangles
@@ -20,9 +20,19 @@ LONG_RUN = 8
 ROWS_PER_POINT = 4
 
 
-def pairs(projection: Projection, samples: Samples, limits: Floats, progress: Progress) -> Pairs:
-    """Batches of (triangle, sample)."""
+def pairs(
+    projection: Projection,
+    samples: Samples,
+    limits: Floats,
+    progress: Progress,
+    are_opaque: bool = True,
+) -> Pairs:
+    """Yield batches of (triangle, sample). Of opaque triangles, an exact repeat may be left out."""
     triangles, done = projection.candidates, 0.0
+    if isinstance(samples, LoosePoints):
+        for pieces in projection.pieces(triangles):
+            yield _by_bounds(pieces, projection.depth_slack, samples, limits)
+        return
     if is_dense(projection):
         shortcut = SmallTriangles(projection, samples, limits)
         yield from shortcut.pairs(triangles, subtask(progress, 0, 0.5))
@@ -30,11 +40,28 @@ def pairs(projection: Projection, samples: Samples, limits: Floats, progress: Pr
     share = (1 - done) * min(1, CHUNK / max(1, len(triangles)))
     for step, pieces in enumerate(projection.pieces(triangles)):
         report = subtask(progress, min(done + step * share, 1 - share), share)
-        yield from _by_rows(pieces, projection.depth_slack, samples, limits, report)
+        yield from _by_rows(pieces, projection.depth_slack, samples, limits, report, are_opaque)
+
+
+def _by_bounds(
+    pieces: Pieces, depth_slack: float, samples: LoosePoints, limits: Floats
+) -> tuple[Ints, Ints]:
+    """Compare each of a few points with the bounds of every triangle."""
+    is_near = smallest(pieces.depth) - depth_slack <= limits[:, None]
+    for at, corners in zip(samples.positions(samples.order), (pieces.x, pieces.y), strict=True):
+        is_near &= smallest(corners) - pieces.slack <= at[:, None]
+        is_near &= largest(corners) + pieces.slack >= at[:, None]
+    sample, piece = is_near.nonzero()
+    return pieces.triangles[piece], sample
 
 
 def _by_rows(
-    pieces: Pieces, depth_slack: float, samples: Samples, limits: Floats, progress: Progress
+    pieces: Pieces,
+    depth_slack: float,
+    samples: Samples,
+    limits: Floats,
+    progress: Progress,
+    are_opaque: bool,
 ) -> Pairs:
     left, right = _cell_range(samples, 0, pieces.x, pieces.slack)
     bottom, top = _cell_range(samples, 1, pieces.y, pieces.slack)
@@ -42,7 +69,7 @@ def _by_rows(
     live: Ints = np.flatnonzero(cells)
     nearest = smallest(pieces.depth) - depth_slack
     if cells.sum(dtype=np.int64) > LONG_RUN**2 * len(live):
-        live = _near_first_without_repeats(pieces, live, nearest)
+        live = _near_first(pieces, live, nearest, are_opaque)
     triangles, x, y, slack, left, right, bottom, heights, nearest = (
         gather(values, live)
         for values in (*pieces[:3], pieces.slack, left, right, bottom, top - bottom, nearest)
@@ -81,10 +108,12 @@ def _are_slivers(x: Floats, y: Floats, heights: Ints, samples: Samples) -> bool:
     return bool(np.median(areas / heights) < LONG_RUN * samples.cell**2)
 
 
-def _near_first_without_repeats(pieces: Pieces, live: Ints, nearest: Floats) -> Ints:
+def _near_first(pieces: Pieces, live: Ints, nearest: Floats, drops_repeats: bool) -> Ints:
     """For large triangles: near ones hide much, and a repeat would lose every tie anyway."""
     corners = gather(np.vstack([pieces.x, pieces.y, pieces.depth]), live)
     order = np.lexsort((pieces.triangles[live], *corners, nearest[live]))
+    if not drops_repeats:
+        return live[order]
     corners = gather(corners, order)
     return live[order[np.append(True, (corners[:, 1:] != corners[:, :-1]).any(axis=0))]]
 

@@ -7,7 +7,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ..numeric.arrays import CHUNK, SLACK, Floats, Ints, Mask, chunks, gather
+from ..geometry.bvh import BVH, Unordered, traverse
+from ..numeric.arrays import SLACK, Floats, Ints, Mask, chunks, gather
 from .samples import Pairs, Samples
 
 WIDTH = 4
@@ -26,7 +27,11 @@ def _longest_edges(corners: Floats) -> Floats:
 
 
 def _rectangles(corners: Floats, steps: Floats, slack: Floats, size: int) -> Floats:
-    """Around each `size` triangles: (axis x y, middle along and across, half extents, n)."""
+    """Around each `size` triangles: the (node, 6, WIDTH) bounds of a level.
+
+    The six numbers are the x and y of the axis, the middle along and across it, and the half
+    extents.
+    """
     starts = np.arange(0, len(slack), size)
     angles = np.arctan2(*np.add.reduceat(steps, starts, axis=1)[::-1])
     axes = np.array([np.cos(angles), np.sin(angles)])
@@ -36,7 +41,7 @@ def _rectangles(corners: Floats, steps: Floats, slack: Floats, size: int) -> Flo
     high = np.maximum.reduceat(turned.max(axis=1) + slack, starts, axis=1)
     found = np.vstack([axes, (high + low) / 2, (high - low) / 2])
     found = np.pad(found, ((0, 0), (0, -len(starts) % WIDTH)), constant_values=np.nan)
-    return found.reshape(6, -1, WIDTH).transpose(0, 2, 1).copy()
+    return found.reshape(6, -1, WIDTH).transpose(1, 0, 2)
 
 
 class SliverTree:
@@ -49,22 +54,26 @@ class SliverTree:
         self._order = (a | b << 1 | c << 2 | d << 3).argsort()
         slack = slack + SLACK * np.abs(corners).max(axis=(0, 1))
         fields = [gather(field, self._order) for field in (corners, ends[:, 1] - ends[:, 0], slack)]
-        self._levels = levels = [_rectangles(fields[0], fields[1], fields[2], 1)]
-        while levels[0].shape[2] > 1:
+        levels = [_rectangles(fields[0], fields[1], fields[2], 1)]
+        while len(levels[0]) > 1:
             levels.insert(0, _rectangles(fields[0], fields[1], fields[2], WIDTH ** len(levels)))
+        self._bvh = BVH.from_levels(levels)
 
     def search(self, count: int, meets: Callable[[Floats, Ints], Mask]) -> Pairs:
-        """Batches of (triangle, query). `meets` tests (6, child, n) rectangles against queries."""
-        pending = [(0, np.arange(count), np.zeros(count, np.intp))]
-        while pending:
-            depth, queries, groups = pending.pop()
-            if depth == len(self._levels):
-                yield gather(self._order, groups), queries
-                continue
-            for chunk in chunks(len(groups), CHUNK // WIDTH):
-                own, above = queries[chunk], groups[chunk]
-                child, pair = meets(gather(self._levels[depth], above), own).nonzero()
-                pending.append((depth + 1, gather(own, pair), gather(above, pair) * WIDTH + child))
+        """Yield batches of (triangle, query). `meets` tests (6, child, n) rectangles and queries."""
+        queries = np.arange(count)
+        for found, leaves in traverse(self._bvh, _Meets(meets), queries, np.zeros_like(queries)):
+            for chunk in chunks(len(found)):
+                yield gather(self._order, leaves[chunk]), found[chunk]
+
+
+class _Meets(Unordered):
+    def __init__(self, meets: Callable[[Floats, Ints], Mask]) -> None:
+        self._meets = meets
+
+    def enter(self, queries: Ints, bounds: Floats) -> tuple[Mask, None]:
+        rectangles = bounds.reshape(6, -1, WIDTH).transpose(0, 2, 1).copy()
+        return self._meets(rectangles, queries).T.ravel(), None
 
 
 def pairs_by_tree(corners: Floats, slack: Floats, samples: Samples) -> Pairs:

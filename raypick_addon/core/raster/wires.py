@@ -8,9 +8,8 @@ import numpy as np
 from ..geometry.boxes import cutting_planes
 from ..geometry.clipping import clip_wires
 from ..geometry.view import Frustum
-from ..mesh.instances import Instance
+from ..mesh.instances import Instance, InstanceSet
 from ..numeric.arrays import Floats, Ints, chunks, gather
-from .rasterizer import Rasterizer
 
 
 class ScreenWires(NamedTuple):
@@ -38,12 +37,7 @@ def project_wires(instance: Instance, frustum: Frustum, which: Ints) -> Iterator
         yield ScreenWires(which[chunk][kept], world, frustum.to_screen(world))
 
 
-def wires_within(
-    rasterizer: Rasterizer, kind: str, low: Floats, high: Floats
-) -> Iterator[tuple[int, Instance, ScreenWires]]:
-    """Batches that include all that reach a rectangle, with the number of their instance."""
-    planes = rasterizer.frustum.planes_around(low, high)
-    for instance in rasterizer.instances.of_kind(kind).within(planes):
-        candidates = rasterizer.cull(instance.mesh, instance.local_planes(planes))
-        for wires in project_wires(instance, rasterizer.frustum, candidates):
-            yield instance.number, instance, wires
+def project_ids(instances: InstanceSet, frustum: Frustum, ids: Ints) -> ScreenWires:
+    """Project points or segments of any instances. The result's `primitives` are their ids."""
+    world, kept = clip_wires(instances.world_corners(ids), frustum.planes)
+    return ScreenWires(ids[kept], world, frustum.to_screen(world))

@@ -1,74 +1,78 @@
-"""Which elements a region of the screen takes."""
+"""Which elements a region of the screen touches."""
 
 from dataclasses import dataclass
 
-import numpy as np
-
-from ..mesh.batches import Batch
 from ..mesh.elements import FACE
-from ..mesh.instances import Instance
-from ..numeric.arrays import CHUNK, Ints, Mask
-from ..numeric.progress import Progress, no_progress, subtask
-from ..raster.projection import EDGE_ON, Projection
-from ..raster.rasterizer import Rasterizer
+from ..mesh.taken import Taken, TakenElements
+from ..numeric.arrays import CHUNK, Ints
+from ..numeric.progress import Task, scaled
+from ..raster.projection import EDGE_ON
 from ..regions.overlap import sample_overlap
 from ..regions.polygon import Polygon
-from ..regions.rules import ANY, obeying
-from ..visibility.visible_faces import visible_faces
-from .wires_in_region import wires_touching
+from ..trace.candidates import instances_within
+from ..visibility.refining import refine
+from ..visibility.sampling import Sampler
+from ..visibility.view_caster import ViewCaster
+from .wires_in_region import take_wires
 
 
 @dataclass(frozen=True)
 class RegionQuery:
-    rasterizer: Rasterizer
-    polygon: Polygon
-    rule: str = "TOUCH"
-    through: bool = False
+    """Finds the elements of one kind in polygons.
+
+    Unless `through` is set, an element must show within the polygon. Faces are sampled for that,
+    and with `exact` those that are left are then proved seen or hidden.
+    """
+
+    caster: ViewCaster
     kind: str = FACE
+    through: bool = False
+    exact: bool = True
 
-    def elements(self, progress: Progress = no_progress) -> dict[int, Ints]:
-        """The sorted elements that are taken, by the number of their instance."""
-        if self.polygon.is_empty:
+    def touching(self, polygon: Polygon) -> Task[dict[int, Ints]]:
+        """Find the sorted elements that touch the polygon, by the number of their instance."""
+        if polygon.is_empty:
             return {}
-        step, frustum = subtask(progress, 0, 0.9), self.rasterizer.frustum
-        touching = self._faces_touching(step) if self.kind == FACE else self._wires_touching(step)
-        taken: dict[int, Ints] = {}
-        for instance, found in touching:
-            kept = obeying(self.rule, instance, frustum, self.polygon, found)
-            if isinstance(instance, Batch):
-                taken |= instance.by_member(kept)
-            else:
-                taken[instance.number] = kept
-        return taken
-
-    def _wires_touching(self, progress: Progress) -> list[tuple[Instance, Ints]]:
-        found = wires_touching(self.rasterizer, self.kind, self.polygon, self.through, progress)
-        instances = self.rasterizer.instances.of_kind(self.kind)
-        return [(instances[number], elements) for number, elements in found.items()]
-
-    def _faces_touching(self, progress: Progress) -> list[tuple[Instance, Ints]]:
-        projections = self.rasterizer.projections(self.polygon.low, self.polygon.high)
-        if self.through:
-            taken = self._touching(projections, progress)
+        numbers = self.instances_near(polygon)
+        taken = TakenElements(self.caster.instances.of_kind(self.kind), numbers)
+        if self.kind == FACE and not self.through:
+            yield from self._take_visible_faces(polygon, numbers, taken)
         else:
-            taken = visible_faces(
-                self.rasterizer, projections, self.polygon, progress, self.rule == ANY
-            )
-        return [
-            (projection.instance, np.flatnonzero(flags))
-            for projection, flags in zip(projections, taken, strict=True)
-            if not projection.instance.is_occluder
-        ]
+            yield from self.take_in_one_stage(polygon, numbers, taken)
+        yield 1
+        return taken.by_instance(taken.flags)
 
-    def _touching(self, projections: list[Projection], progress: Progress) -> list[Mask]:
-        taken = [np.zeros(each.instance.mesh.element_limit, bool) for each in projections]
-        for done, projection in enumerate(projections):
-            mesh, candidates = projection.instance.mesh, projection.candidates
-            for step, pieces in enumerate(projection.pieces(candidates)):
-                samples = sample_overlap(pieces, self.polygon, projection.is_perspective)
+    def instances_near(self, polygon: Polygon) -> Ints:
+        """Return the pickable instances whose boxes reach the polygon's bounds."""
+        instances = self.caster.instances.of_kind(self.kind)
+        planes = self.caster.frustum.planes_around(polygon.low, polygon.high)
+        numbers = instances_within(instances, planes)
+        return numbers[(numbers < instances.count) & instances.placements.is_usable[numbers]]
+
+    def take_in_one_stage(self, polygon: Polygon, numbers: Ints, taken: Taken) -> Task[None]:
+        """Search those instances for wires, or for faces whether they are covered or not."""
+        if self.kind == FACE:
+            return self._take_faces_through(polygon, numbers, taken)
+        return take_wires(self.caster, self.kind, polygon, numbers, taken, self.through)
+
+    def _take_visible_faces(self, polygon: Polygon, numbers: Ints, taken: Taken) -> Task[None]:
+        sampler, share = Sampler(self.caster, polygon, taken), 0.35 if self.exact else 1.0
+        if not len(numbers) or (sampler.high <= sampler.low).any():
+            return
+        yield from scaled(sampler.at_face_centers(numbers), 0, 0.7 * share)
+        yield from scaled(sampler.at_pixels(sampler.pixels()), 0.7 * share, 0.3 * share)
+        if self.exact:
+            second_stage = refine(self.caster, polygon, numbers, taken, sampler.shows_backs)
+            yield from scaled(second_stage, share, 1 - share)
+
+    def _take_faces_through(self, polygon: Polygon, numbers: Ints, taken: Taken) -> Task[None]:
+        total, done = sum(self.caster.instances.sizes[numbers].tolist()), 0
+        for projection in self.caster.projections(numbers, polygon.low, polygon.high):
+            for step, pieces in enumerate(projection.pieces(projection.candidates)):
+                yield (done + step * CHUNK) / total
+                samples = sample_overlap(pieces, polygon, projection.is_perspective)
                 touching = samples.piece[samples.inside]
-                if not self.rasterizer.backfaces:
+                if not self.caster.backfaces:
                     touching = touching[projection.facing(pieces)[touching] > EDGE_ON]
-                taken[done][mesh.selected_by(pieces.triangles[touching])] = True
-                progress((done + step * CHUNK / len(candidates)) / len(projections))
-        return taken
+                taken.add(projection.instance.ids(pieces.triangles[touching]))
+            done += projection.instance.mesh.count

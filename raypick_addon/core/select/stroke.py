@@ -4,12 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..mesh.elements import FACE
-from ..numeric.arrays import Ints, distinct
-from ..numeric.progress import Progress, no_progress
-from ..raster.rasterizer import Rasterizer
+from ..numeric.arrays import CHUNK, Ints, chunks, distinct
+from ..numeric.progress import Task, scaled
 from ..regions.polygon import Polygon
-from ..regions.rules import ANY, obeying
+from ..regions.rules import obeying
 from ..regions.union import Union
 from .region import RegionQuery
 
@@ -17,34 +15,36 @@ from .region import RegionQuery
 class Stroke:
     """The rule judges against all the polygons so far, so the mouse's speed does not matter."""
 
-    def __init__(self, rasterizer: Rasterizer, rule: str, through: bool, kind: str = FACE) -> None:
-        self._kind = kind
-        self._rasterizer, self._rule, self._through = rasterizer, rule, through
+    def __init__(self, query: RegionQuery, rule: str) -> None:
+        self._query, self._rule = query, rule
         self._covered = Union()
         self._waiting: dict[int, Ints] = {}
 
-    def add(self, polygon: Polygon, progress: Progress = no_progress) -> dict[int, Ints]:
-        """What this takes, by the number of its instance. Some may have come before."""
-        first_rule = ANY if self._rule == ANY else "TOUCH"
-        query = RegionQuery(self._rasterizer, polygon, first_rule, self._through, self._kind)
-        touched = query.elements(progress)
-        if self._rule == first_rule or polygon.is_empty:
-            return touched
+    def add(self, polygon: Polygon) -> Task[dict[int, Ints]]:
+        """Find what this takes, by the number of its instance. Some may have come before."""
+        if self._rule == "TOUCH" or polygon.is_empty:
+            return (yield from self._query.touching(polygon))
+        touched = yield from scaled(self._query.touching(polygon), 0, 0.8)
         self._covered.add(polygon)
         if any(map(len, self._waiting.values())):
             # An element that showed earlier may be completed where something covers it.
-            for number, elements in replace(query, through=True).elements().items():
+            through = replace(self._query, through=True)
+            for number, elements in (yield from scaled(through.touching(polygon), 0.8, 0)).items():
                 resumed = elements[np.isin(elements, self._waiting.get(number, ()))]
                 touched[number] = distinct(np.concatenate([touched[number], resumed]))
-        return {number: self._judge(number, elements) for number, elements in touched.items()}
-
-    def _judge(self, number: int, elements: Ints) -> Ints:
-        instance, frustum = (
-            self._rasterizer.instances.of_kind(self._kind)[number],
-            self._rasterizer.frustum,
-        )
-        taken = obeying(self._rule, instance, frustum, self._covered, elements)
-        if not self._through:
-            waiting = distinct(np.concatenate([self._waiting.get(number, elements[:0]), elements]))
-            self._waiting[number] = waiting[~np.isin(waiting, taken)]
+        taken, done, total = {}, 0, max(1, sum(map(len, touched.values())))
+        for number, elements in touched.items():
+            parts = [elements[:0]]
+            for chunk in chunks(len(elements), 4 * CHUNK):
+                yield 0.8 + 0.2 * (done + chunk.start) / total
+                parts.append(self._filter_by_rule(number, elements[chunk]))
+            taken[number], done = np.concatenate(parts), done + len(elements)
+            if len(elements) and not self._query.through:
+                waiting = distinct(np.append(self._waiting.get(number, elements[:0]), elements))
+                self._waiting[number] = waiting[~np.isin(waiting, taken[number])]
         return taken
+
+    def _filter_by_rule(self, number: int, elements: Ints) -> Ints:
+        caster = self._query.caster
+        instance = caster.instances.of_kind(self._query.kind)[number]
+        return obeying(self._rule, instance, caster.frustum, self._covered, elements)

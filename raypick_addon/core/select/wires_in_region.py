@@ -1,62 +1,112 @@
 """Which vertices, edges or lines touch a region."""
 
+from collections.abc import Callable
+
 import numpy as np
 
-from ..numeric.arrays import Floats, Ints, Mask, expand, gather
-from ..numeric.progress import Progress
-from ..raster.rasterizer import Rasterizer
-from ..raster.wires import ScreenWires, wires_within
+from ..mesh.taken import Taken
+from ..numeric.arrays import CHUNK, Floats, Ints, expand, gather, weighted_chunks
+from ..numeric.progress import Task, scaled
+from ..raster.wires import ScreenWires, project_ids
 from ..regions.polygon import Polygon
-from ..regions.segments import cut_segments
-from ..visibility.points import are_visible
+from ..regions.segments import Stretches, cut_segments
+from ..trace.candidates import ids_within
+from ..visibility.points import find_visible
+from ..visibility.view_caster import MAX_SAMPLES_AT_ONCE, ViewCaster
 
-# In pixels: how far apart a segment is looked at, if its middle is covered.
+# In pixels: how far from its ends a segment is looked at. At the very end, each edge that runs
+# from the silhouette to the back of a model would count as visible.
+END_INSET = 0.1
+# In pixels: how far apart a segment is looked at, if its middle and its ends are covered.
 SAMPLE_SPACING = 2.0
 MIN_SAMPLES = 2
 MAX_SAMPLES_PER_SEGMENT = 2048
 
-
-def wires_touching(
-    rasterizer: Rasterizer, kind: str, polygon: Polygon, through: bool, progress: Progress
-) -> dict[int, Ints]:
-    """Sorted elements, by the number of their instance."""
-    is_perspective, batches = rasterizer.frustum.is_perspective, []
-    instances = rasterizer.instances.of_kind(kind)
-    # One array of flags for all instances, so that their points are tested together.
-    starts = np.cumsum([0, *(mesh.element_limit for mesh in instances.meshes)], dtype=np.int64)
-    is_taken, numbers = np.zeros(starts[-1], bool), {}
-    for number, instance, wires in wires_within(rasterizer, kind, polygon.low, polygon.high):
-        *stretches, inside = cut_segments(wires.screen[:2], polygon)
-        segment, first, last = (values.compress(inside) for values in stretches)
-        flags = starts[number] + gather(instance.mesh.elements, gather(wires.primitives, segment))
-        batches.append((wires, flags, segment, first, last))
-        numbers[number] = slice(starts[number], starts[number + 1])
-        is_taken[flags] |= through
-    for done, is_fine in enumerate(() if through or not batches else (False, True)):
-        progress(0.2 + 0.6 * done)
-        found = [
-            _samples(*batch, is_taken if is_fine else None, is_perspective) for batch in batches
-        ]
-        flags, points = (np.concatenate(each, axis=-1) for each in zip(*found, strict=True))
-        is_taken[flags[are_visible(rasterizer, points)]] = True
-    return {number: np.flatnonzero(is_taken[span]) for number, span in numbers.items()}
+# Some wires, with their stretches that are inside the region.
+_Batch = tuple[ScreenWires, Stretches]
+# From the lengths of stretches in pixels: which stretch each sample is on, and at what share of it.
+_Pattern = Callable[[Floats], tuple[Ints, Floats]]
 
 
-def _samples(
-    wires: ScreenWires,
-    flags: Ints,
-    segment: Ints,
-    first: Floats,
-    last: Floats,
-    is_taken: Mask | None,
-    is_perspective: bool,
-) -> tuple[Ints, Floats]:
-    """The middle of each stretch, or points all along those that are not taken yet."""
-    if is_taken is None:
-        return flags, wires.point_at(segment, (first + last) / 2, is_perspective)
-    length = np.hypot(*gather(wires.screen[:2, -1] - wires.screen[:2, 0], segment)) * (last - first)
-    counts = np.minimum(length / SAMPLE_SPACING, MAX_SAMPLES_PER_SEGMENT).astype(np.int64)
-    counts[(counts < MIN_SAMPLES) | gather(is_taken, flags)] = 0
+def take_wires(
+    caster: ViewCaster, kind: str, polygon: Polygon, numbers: Ints, taken: Taken, through: bool
+) -> Task[None]:
+    """Add to `taken` the points or segments of those instances that touch the polygon.
+
+    Unless `through` is set, they must also show at one of their samples within it.
+    """
+    instances = caster.instances.of_kind(kind)
+    planes = caster.frustum.planes_around(polygon.low, polygon.high)
+    total, done, start = max(1, sum(instances.sizes[numbers].tolist())), 0, 0.0
+    waiting: list[_Batch] = []
+    for ids in ids_within(instances, numbers, planes):
+        done += len(ids)
+        wires = project_ids(instances, caster.frustum, ids)
+        stretches = cut_segments(wires.screen[:2], polygon)
+        stretches = Stretches(*(values.compress(stretches.inside) for values in stretches))
+        if through:
+            taken.add(gather(wires.primitives, stretches.segment))
+            start = done / total
+        else:
+            waiting.append((wires, stretches))
+        yield start
+        if sum(len(wires.primitives) for wires, _ in waiting) >= MAX_SAMPLES_AT_ONCE:
+            yield from scaled(_take_visible(caster, waiting, taken), start, done / total - start)
+            waiting, start = [], done / total
+    if waiting:
+        yield from scaled(_take_visible(caster, waiting, taken), start, 1 - start)
+
+
+def _take_visible(caster: ViewCaster, batches: list[_Batch], taken: Taken) -> Task[None]:
+    are_points = batches[0][0].world.shape[1] == 1
+    patterns = [_at_middles] if are_points else [_at_middles, _at_ends, _all_along]
+    for done, pattern in enumerate(patterns):
+        yield from scaled(
+            _sample(caster, batches, taken, pattern), done / len(patterns), 1 / len(patterns)
+        )
+
+
+def _sample(
+    caster: ViewCaster, batches: list[_Batch], taken: Taken, pattern: _Pattern
+) -> Task[None]:
+    """Cast rays to the stretches that are not taken yet, of all instances together."""
+    found: list[tuple[Ints, Floats]] = []
+    for wires, (segment, first, last, _) in batches:
+        still_open = np.flatnonzero(taken.lacks(gather(wires.primitives, segment)))
+        steps = wires.screen[:2, -1] - wires.screen[:2, 0]
+        lengths = np.hypot(*gather(steps, segment[still_open])) * (last - first)[still_open]
+        weights = 1 + np.minimum(lengths / SAMPLE_SPACING, MAX_SAMPLES_PER_SEGMENT).astype(np.int64)
+        for chunk in weighted_chunks(weights, 8 * CHUNK):
+            stretch, shares = pattern(lengths[chunk])
+            stretch = still_open[chunk][stretch]
+            shares = first[stretch] + (last - first)[stretch] * shares
+            points = wires.point_at(segment[stretch], shares, caster.frustum.is_perspective)
+            found.append((wires.primitives[segment[stretch]], points))
+            yield 0
+            if sum(len(ids) for ids, _ in found) >= MAX_SAMPLES_AT_ONCE:
+                yield from scaled(_cast(caster, found, taken), 0, 0)
+                found = []
+    if found:
+        yield from _cast(caster, found, taken)
+
+
+def _cast(caster: ViewCaster, found: list[tuple[Ints, Floats]], taken: Taken) -> Task[None]:
+    ids, points = (np.concatenate(each, axis=-1) for each in zip(*found, strict=True))
+    taken.add(ids[(yield from find_visible(caster, points))])
+
+
+def _at_middles(lengths: Floats) -> tuple[Ints, Floats]:
+    return np.arange(len(lengths)), np.full(len(lengths), 0.5)
+
+
+def _at_ends(lengths: Floats) -> tuple[Ints, Floats]:
+    """A segment that is shorter than a pixel is looked at a tenth of its length from each end."""
+    insets = END_INSET / np.maximum(lengths, 1)
+    return np.tile(np.arange(len(lengths)), 2), np.concatenate([insets, 1 - insets])
+
+
+def _all_along(lengths: Floats) -> tuple[Ints, Floats]:
+    counts = np.minimum(lengths / SAMPLE_SPACING, MAX_SAMPLES_PER_SEGMENT).astype(np.int64)
+    counts[counts < MIN_SAMPLES] = 0
     stretch, step = expand(np.zeros_like(counts), counts)
-    shares = first[stretch] + (last - first)[stretch] * ((step + 0.5) / counts[stretch])
-    return flags[stretch], wires.point_at(segment[stretch], shares, is_perspective)
+    return stretch, (step + 0.5) / counts[stretch]

@@ -5,10 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..mesh.numbering import instance_of, primitive_of
 from ..numeric.arrays import Floats, Ints, Mask, expand, gather
-from ..raster.rasterizer import Rasterizer
-from ..raster.wires import ScreenWires, wires_within
+from ..raster.wires import ScreenWires, project_ids
+from ..trace.candidates import ids_within, instances_within
 from ..visibility.points import are_covered
+from ..visibility.view_caster import ViewCaster
 
 # In pixels. A segment is looked at from this far within its ends, which others may share.
 END_INSET = 1.5
@@ -35,19 +37,18 @@ class Nearby(NamedTuple):
 
 
 def nearby(
-    rasterizer: Rasterizer, kind: str, point: Floats, radius: float, all_along: bool = False
+    caster: ViewCaster, kind: str, point: Floats, radius: float, all_along: bool = False
 ) -> Nearby:
     """The closest point of each wire, and with `all_along` others too. `point` is (2, 1)."""
-    none, frustum = np.empty(0, np.int64), rasterizer.frustum
+    none, frustum = np.empty(0, np.int64), caster.frustum
     found = [Nearby(none, none, none, np.empty(0), np.empty((3, 0)), np.empty((3, 0)))]
     bounds = point[:, 0] - radius, point[:, 0] + radius
-    for number, instance, wires in wires_within(rasterizer, kind, *bounds):
+    instances, planes = caster.instances.of_kind(kind), frustum.planes_around(*bounds)
+    for ids in ids_within(instances, instances_within(instances, planes), planes):
+        wires = project_ids(instances, frustum, ids)
         which, shares, gaps = _near_points(wires, point, radius, all_along)
-        world, primitives = (
-            wires.point_at(which, shares, frustum.is_perspective),
-            wires.primitives[which],
-        )
-        labels = np.full(len(which), number), primitives, instance.mesh.elements[primitives]
+        world, near = wires.point_at(which, shares, frustum.is_perspective), wires.primitives[which]
+        labels = instance_of(near), primitive_of(near), instances.elements(near)
         found.append(Nearby(*labels, gaps, world, frustum.to_screen(world)))
     joined = found[-1]
     if len(found) > 2:
@@ -83,18 +84,18 @@ def _near_points(
 
 
 def nearest(
-    rasterizer: Rasterizer, kind: str, point: Floats, reach: float, through: bool
+    caster: ViewCaster, kind: str, point: Floats, reach: float, through: bool
 ) -> Nearby | None:
     """One point. The search widens in steps, since a dense mesh has thousands within reach."""
-    count = rasterizer.instances.of_kind(kind).primitive_count
+    count = caster.instances.of_kind(kind).primitive_count
     inner, radius = 0.0, FIRST_RADIUS / math.sqrt(count + 1)
     while count and inner < reach:
         radius = min(radius, reach)
-        found = nearby(rasterizer, kind, point, radius, all_along=not through)
+        found = nearby(caster, kind, point, radius, all_along=not through)
         first, size = 0, FIRST_BATCH
         while first < len(found.gap):
             batch = found.world[:, first : first + size]
-            is_open: Mask = np.ones(1, bool) if through else ~are_covered(rasterizer, batch)
+            is_open: Mask = np.ones(1, bool) if through else ~are_covered(caster, batch)
             if is_open.any():
                 return found.only(first + np.flatnonzero(is_open)[:1])
             first, size = first + size, size * GROWTH**2

@@ -1,135 +1,122 @@
-"""Many rays through a set of instances, each from anywhere."""
+"""Batches of rays through a scene, by a tree of instances and then a tree in each mesh."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import NamedTuple
-from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from ..geometry.intersector import intersect
-from ..geometry.rays import lengths
-from ..mesh.batches import batch_and_rest
-from ..mesh.hits import NOTHING, keep_nearest
-from ..mesh.instances import ID_SHIFT, InstanceSet
-from ..mesh.triangles import TriangleMesh
-from ..numeric.arrays import SLACK, Floats, Ints, Mask, gather, grouped, product
-from .box_tree import BoxTree
-from .candidates import box_tree_of
+from ..geometry.bvh import traverse
+from ..geometry.rays import FreeRays, RayBatch, columns
+from ..mesh.hit_filter import Candidates, HitFilter, RayHits
+from ..mesh.hits import NEARLY_TIED, keep_nearest, near_to_far
+from ..mesh.instances import InstanceSet
+from ..mesh.numbering import NOTHING, ids_of
+from ..numeric.arrays import CHUNK, Floats, Ints, Mask, chunks, gather
+from .slab_test import SlabTest
+from .trees import top_level_tree, trees_of
 
 RAYS_AT_ONCE = 1 << 16
-# Batches of (ray, triangle id, then for the intersector: origin, direction and corners).
-_Pairs = Iterator[tuple[Ints, Ints, Floats, Floats, Floats]]
 
 
-class _TopLevel:
-    """A tree over the instances outside the batch. Those of one mesh are searched together."""
+def candidates(
+    instances: InstanceSet, rays: RayBatch, which: Ints, limits: Floats, reach: Floats | None = None
+) -> Iterator[Candidates]:
+    """Yield the triangles that the rays `which` may hit before t = `limits[which]`, near ones
+    first.
 
-    def __init__(self, instances: InstanceSet) -> None:
-        usable = np.flatnonzero(~np.isnan(instances.boxes[0]))
-        self.batch, self.numbers = batch_and_rest(instances, usable)
-        self.inverses = instances.inverses.copy()
-        self.locations = instances.matrices[:, :3, 3].T.copy()
-        places: dict[TriangleMesh, int] = {}
-        self.places = np.zeros(len(instances.meshes), np.int32)
-        for number in self.numbers.tolist():
-            mesh = instances.meshes[number]
-            if not instances.is_invertible[number]:
-                mesh, self.inverses[:, :, number] = (
-                    instances[number].mesh,
-                    instances[number].inverse,
+    The caller may lower the limits between batches. `reach` is, for each ray, how far in world
+    units it may pass a triangle and still hit it.
+    """
+    for ray, numbers in _instances_met(instances, rays, which, limits, reach):
+        yield from candidates_in(instances, rays, ray, numbers, limits, reach)
+
+
+def _instances_met(
+    instances: InstanceSet, rays: RayBatch, which: Ints, limits: Floats, reach: Floats | None
+) -> Iterator[tuple[Ints, Ints]]:
+    """Yield batches of (ray, instance)."""
+    usable = instances.placements.is_usable
+    if not usable.any():
+        return
+    if len(usable) == 1:  # The tree of its mesh begins with the same test.
+        yield which, np.zeros_like(which)
+        return
+    tree, padding = top_level_tree(instances), 0.0 if reach is None else gather(reach, which)
+    test = SlabTest(*rays.in_world(which), tree.boxes, limits, which, padding)
+    for queries, numbers in traverse(tree.bvh, test, test.live, np.zeros_like(test.live)):
+        for chunk in chunks(len(queries), RAYS_AT_ONCE):
+            yield gather(which, queries[chunk]), numbers[chunk]
+
+
+def candidates_in(
+    instances: InstanceSet,
+    rays: RayBatch,
+    which: Ints,
+    numbers: Ints,
+    limits: Floats,
+    reach: Floats | None = None,
+) -> Iterator[Candidates]:
+    """Yield the candidates of each ray `which[i]` within the usable instance `numbers[i]`."""
+    placed = instances.placements
+    for pool, where in placed.by_pool(numbers):
+        ray, own, trees = which[where], numbers[where], trees_of(pool)
+        roots = gather(placed.slots, own)
+        inverses, locations = placed.inverses(own[:1] if (own == own[0]).all() else own)
+        origin, direction = rays.in_objects(ray, inverses, locations)
+        local_reach = None if reach is None else reach[ray] * np.abs(inverses).max(axis=(0, 1))
+        padding = 0.0 if local_reach is None else 2 * local_reach
+        test = SlabTest(origin, direction, columns(trees.boxes, roots), limits, ray, padding)
+        first_ids = ids_of(own, -gather(pool.starts, roots))
+        for queries, triangles in traverse(trees.bvh, test, test.live, gather(roots, test.live)):
+            for chunk in chunks(len(queries), CHUNK // 4):
+                query, triangle = queries[chunk], triangles[chunk]
+                yield Candidates(
+                    gather(ray, query),
+                    gather(first_ids, query) + triangle,
+                    columns(origin, query),
+                    columns(direction, query),
+                    pool.mesh.corners(triangle),
+                    None if local_reach is None else gather(local_reach, query),
                 )
-            self.places[number] = places.setdefault(mesh, len(places))
-        self.meshes = list(places)
-        self.tree = BoxTree(instances.boxes[:, self.numbers]) if len(self.numbers) > 1 else None
-
-    def pairs(self, origin: Floats, direction: Floats, limits: Floats) -> _Pairs:
-        everyone = np.arange(len(limits))
-        if self.batch:
-            tree = box_tree_of(self.batch.mesh, self.batch.rounding(np.eye(4)[:3]).max())
-            for rays, triangles in tree.along(origin, direction, limits, everyone):
-                ids = self.batch.ids(triangles)
-                local = self._local(origin, direction, rays, ids >> ID_SHIFT)
-                yield rays, ids, *local, self.batch.own_corners(triangles)
-        for rays, items in self._near(origin, direction, limits):
-            numbers = gather(self.numbers, items)
-            for place, where in grouped(gather(self.places, numbers)):
-                mesh, own_rays, own = (
-                    self.meshes[place],
-                    gather(rays, where),
-                    gather(numbers, where),
-                )
-                local = self._local(origin, direction, own_rays, own)
-                for pair, triangles in box_tree_of(mesh).along(*local, limits, own_rays):
-                    ids = (gather(own, pair).astype(np.int64) << ID_SHIFT) + triangles
-                    starts, headings = (gather(vectors, pair) for vectors in local)
-                    yield gather(own_rays, pair), ids, starts, headings, mesh.corners(triangles)
-
-    def _near(self, origin: Floats, direction: Floats, limits: Floats) -> Iterable[Ints]:
-        """Batches of (ray, item). A lone instance has the bounds of its own tree."""
-        everyone = np.arange(len(limits))
-        if self.tree:
-            return _joined(self.tree.along(origin, direction, limits, everyone))
-        return [np.array([everyone, 0 * everyone])] * len(self.numbers)
-
-    def _local(
-        self, origin: Floats, direction: Floats, rays: Ints, numbers: Ints
-    ) -> tuple[Floats, Floats]:
-        inverses = gather(self.inverses, numbers)
-        offset = gather(origin, rays) - gather(self.locations, numbers)
-        return product(inverses, offset), product(inverses, gather(direction, rays))
-
-
-def _joined(batches: Iterator[tuple[Ints, Ints]]) -> Iterator[Ints]:
-    """As (2, n), and long enough to pay for a search in each mesh."""
-    waiting, count = [], 0
-    for batch in batches:
-        waiting.append(np.array(batch))
-        count += len(batch[0])
-        if count >= 2 * RAYS_AT_ONCE:
-            yield np.hstack(waiting)
-            waiting, count = [], 0
-    if count:
-        yield np.hstack(waiting)
-
-
-_top_levels: WeakKeyDictionary[InstanceSet, _TopLevel] = WeakKeyDictionary()
 
 
 class Tracer(NamedTuple):
-    """Origins and unit directions are (3, n), and best no more than RAYS_AT_ONCE."""
+    """Casts free rays, whose origins and unit directions are (3, n), and best RAYS_AT_ONCE at most.
+
+    Each limit on the distance is a number, or an (n,) array.
+    """
 
     instances: InstanceSet
-    min_distance: float = 0.0
-    max_distance: float = np.inf
+    min_distance: Floats | float = 0.0
+    max_distance: Floats | float = np.inf
     backfaces: bool = True
 
-    def _hits(
-        self, origin: Floats, direction: Floats, limits: Floats
-    ) -> Iterator[tuple[Ints, Floats, Ints]]:
-        """Batches of (ray, t, triangle id)."""
-        if self.instances not in _top_levels:
-            _top_levels[self.instances] = _TopLevel(self.instances)
-        length = lengths(direction)
-        for rays, ids, *pairs in _top_levels[self.instances].pairs(origin, direction, limits):
-            if len(rays):
-                index, t, _, _ = intersect(pairs[0], pairs[1], pairs[2], self.backfaces)
-                distance = t * gather(length, rays[index])
-                counts = (distance >= self.min_distance) & (distance <= self.max_distance)
-                yield rays[index[counts]], t[counts], ids[index[counts]]
-
-    def _limits(self, count: int) -> Floats:
-        return np.full(count, self.max_distance * (1 + SLACK))
-
     def nearest(self, origin: Floats, direction: Floats) -> tuple[Floats, Ints]:
-        """The t and the triangle id of each ray's nearest hit."""
-        depths, ids = self._limits(origin.shape[1]), np.full(origin.shape[1], NOTHING, np.int64)
-        depths = np.nextafter(depths, np.inf)
-        for found in self._hits(origin, direction, depths):
-            keep_nearest(depths, ids, *found)
+        """Return the t and the triangle id of each ray's nearest hit. The id of a miss is NOTHING."""
+        depths = self._limits(origin.shape[1])
+        ids = np.full(len(depths), NOTHING, np.int64)
+        for hits in self._hits(FreeRays(origin, direction), depths):
+            keep_nearest(self.instances, depths, ids, hits)
         return depths, ids
 
     def are_blocked(self, origin: Floats, direction: Floats) -> Mask:
+        """Return whether each ray hits anything."""
         limits = self._limits(origin.shape[1])
-        for rays, _, _ in self._hits(origin, direction, limits):
-            limits[rays] = -np.inf
+        for hits in self._hits(FreeRays(origin, direction), limits):
+            limits[hits.rays] = -np.inf
         return np.asarray(limits == -np.inf)
+
+    def all_hits(self, origin: Floats, direction: Floats) -> RayHits:
+        """Return every triangle that each ray hits, once, sorted by ray and then near to far."""
+        found = self._hits(FreeRays(origin, direction), self._limits(origin.shape[1]))
+        return near_to_far(self.instances, RayHits.joined(list(found)))
+
+    def _limits(self, count: int) -> Floats:
+        """Return a t for each ray that is just beyond any hit that can count."""
+        return np.nextafter(np.full(count, self.max_distance * (1 + NEARLY_TIED)), np.inf)
+
+    def _hits(self, rays: FreeRays, limits: Floats) -> Iterator[RayHits]:
+        rules = HitFilter(self.backfaces, distances=(self.min_distance, self.max_distance))
+        which = np.arange(len(limits), dtype=np.int32)
+        for found in candidates(self.instances, rays, which, limits):
+            yield rules.hits(self.instances, rays, found)

@@ -6,19 +6,27 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..geometry.clipping import keeps_point
-from ..geometry.intersector import Intersections, cross, dot, intersect
-from ..geometry.rays import Rays
+from ..geometry.intersector import cross, dot
+from ..geometry.rays import Rays, ViewRays
+from ..mesh.hit_filter import Candidates, HitFilter, RayHits
+from ..mesh.hits import NEARLY_TIED, near_to_far
 from ..mesh.instances import Instance, InstanceSet
+from ..mesh.numbering import instance_of, primitive_of
+from ..mesh.pools import MAX_MEMBER_SIZE
 from ..mesh.triangles import NO_FACE
-from ..numeric.arrays import Floats, Ints, chunks
-from .candidates import near_ray
+from ..numeric.arrays import CHUNK, Floats, Ints, chunks
+from .candidates import instances_along, near_ray
+from .many_rays import candidates_in
 
 Vector = tuple[float, float, float]
 
+# A ray through grass meets hundreds of boxes. After this many, the rest are searched as one batch.
+MAX_ONE_BY_ONE = 16
+_RAY_ZERO = np.zeros(CHUNK, np.int32)
+
 
 class RayHit(NamedTuple):
-    """Hits sort near to far; ties go to the earlier instance, then to the earlier face."""
+    """One entry of `RayHits` in plain numbers, with the face that it selects."""
 
     t: float
     instance: int
@@ -53,6 +61,22 @@ class Trace(NamedTuple):
         return px + x * hit.t, py + y * hit.t, pz + z * hit.t
 
 
+class _OneRay(NamedTuple):
+    """A batch of one of the rays of a view. Its origin and direction in the world are (3, 1)."""
+
+    rays: Rays
+    point: tuple[float, float]
+    origin: Floats
+    direction: Floats
+
+    def in_world(self, which: Ints) -> tuple[Floats, Floats]:
+        return self.origin, self.direction
+
+    def in_objects(self, which: Ints, inverses: Floats, locations: Floats) -> tuple[Floats, Floats]:
+        x, y = (np.array([value]) for value in self.point)
+        return ViewRays(self.rays, lambda _: (x, y)).in_objects(which, inverses, locations)
+
+
 def trace(
     instances: InstanceSet,
     rays: Rays,
@@ -63,51 +87,51 @@ def trace(
     nearest_only: bool = False,
     distances: tuple[float, float] | None = None,
 ) -> Trace:
-    origin, direction = rays.one_at(*point)
-    ray = Trace(instances, tuple(origin[:, 0].tolist()), tuple(direction[:, 0].tolist()), [], 0)
-    limits = planes.tolist()
-    hits: list[RayHit] = []
-    tested = 0
-    for least_t, number in instances.along_ray(origin, direction):
-        if nearest_only and hits and hits[0].t < least_t:
+    """Cast the ray at `point`. The hits must lie within the planes and the distances."""
+    ray, rules = _OneRay(rays, point, *rays.one_at(*point)), HitFilter(backfaces, planes, distances)
+    found, tested, limit = [], 0, np.array([np.inf])
+    for candidates in _candidates(instances, ray, limit):
+        tested += len(candidates.ids)
+        hits = rules.hits(instances, ray, candidates)
+        if len(hits.t):
+            found.append(hits)
+            if nearest_only:
+                limit[0] = min(limit[0], min(hits.t.tolist()) * (1 + NEARLY_TIED))
+    hits = near_to_far(instances, RayHits.joined(found))
+
+    listed, shown = [], slice(1 if nearest_only else None)
+    for whole_id, t, u, v in zip(*(field[shown].tolist() for field in hits[1:]), strict=True):
+        number, triangle = instance_of(whole_id), primitive_of(whole_id)
+        mesh = instances.distinct_meshes[instances.mesh_numbers[number]]
+        face = mesh.faces.item(triangle) if number < instances.count else NO_FACE
+        listed.append(RayHit(t, number, triangle, face, u, v))
+    is_blocked = bool(listed) and listed[0].face == NO_FACE
+    origin, direction = tuple(ray.origin[:, 0].tolist()), tuple(ray.direction[:, 0].tolist())
+    return Trace(instances, origin, direction, list(_each_face_once(listed)), tested, is_blocked)
+
+
+def _candidates(instances: InstanceSet, ray: _OneRay, limit: Floats) -> Iterator[Candidates]:
+    """Yield the triangles that the ray may hit before t = `limit[0]`, an instance at a time."""
+    met, crowd = instances_along(instances, ray.origin, ray.direction), []
+    for place, (least_t, number) in enumerate(met):
+        if least_t > limit[0]:
             break
+        is_crowded = place >= MAX_ONE_BY_ONE and len(met) > 4 * MAX_ONE_BY_ONE
+        if is_crowded and instances.sizes[number] <= MAX_MEMBER_SIZE:
+            crowd.append(number)
+            continue
         instance = instances[number]
-        local_ray = instance.local_rays(rays).one_at(*point)
-        candidates = near_ray(instance.mesh, *local_ray)
-        tested += len(candidates)
-        for chunk in chunks(len(candidates)):
-            triangles = candidates[chunk]
-            found = intersect(*local_ray, instance.mesh.corners(triangles), backfaces)
-            for hit in _near_to_far(found, triangles, instance, number):
-                if keeps_point(limits, ray.location(hit)) and (
-                    not distances or distances[0] <= ray.distance(hit) <= distances[1]
-                ):
-                    hits.append(hit)
-                    if nearest_only:
-                        hits = [min(hits)]
-                        break
-    hits.sort()
-    is_blocked = bool(hits) and hits[0].face == NO_FACE
-    return Trace(
-        instances, ray.origin, ray.direction, list(_each_face_once(hits)), tested, is_blocked
-    )
-
-
-def _near_to_far(
-    found: Intersections, triangles: Ints, instance: Instance, number: int
-) -> Iterator[RayHit]:
-    triangles = triangles[found.index]
-    for i in np.lexsort((triangles, found.t)).tolist():
-        triangle = triangles.item(i)
-        face = NO_FACE if instance.is_occluder else instance.mesh.faces.item(triangle)
-        yield RayHit(
-            found.t.item(i) + instance.offset,
-            number,
-            triangle,
-            face,
-            found.u.item(i),
-            found.v.item(i),
-        )
+        local_ray = instance.local_rays(ray.rays).one_at(*ray.point)
+        near = near_ray(instance.mesh, *local_ray)
+        for chunk in chunks(len(near)):
+            triangles = near[chunk]
+            corners = instance.mesh.corners(triangles)
+            yield Candidates(
+                _RAY_ZERO[: len(triangles)], instance.ids(triangles), *local_ray, corners
+            )
+    if crowd:
+        numbers = np.array(crowd).compress(instances.placements.is_usable[crowd])
+        yield from candidates_in(instances, ray, np.zeros_like(numbers), numbers, limit)
 
 
 def _each_face_once(hits: list[RayHit]) -> Iterator[RayHit]:

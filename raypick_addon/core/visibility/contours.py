@@ -8,11 +8,11 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from ..numeric.arrays import Floats, Ints, Mask, gather, run_starts
+from ..numeric.arrays import Floats, Ints, Mask, gather, hashed, run_starts
 from ..raster.projection import Projection
 from ..raster.slivers import SliverTree
 from .fragments import Fragments
-from .occlusion_map import hashed, labels_of
+from .occlusion_map import labels_of
 from .shadows import MARGIN
 
 # A sliver is this many pixels long at least, and this many times its width.

@@ -1,101 +1,164 @@
 """Which faces can be seen from anywhere outside: those from which some ray escapes.
 
-Rays go along the normals first, and then at random. The faces that are left are seen through narrow
-ways if at all, so they try the ways that their neighbours found (Wonka et al., SIGGRAPH 2006).
+Rays go along the normals first, and then at random. The faces that are left show only through
+narrow openings, if at all, so they get rays that are aimed along the escape rays of their
+neighbours. That is guided visibility sampling (Wonka et al., SIGGRAPH 2006).
 """
 
 from collections.abc import Iterator
+from functools import cached_property
 
 import numpy as np
 
 from ..geometry.intersector import cross, dot
 from ..geometry.rays import lengths
-from ..mesh.hits import NOTHING
-from ..mesh.instances import ID_SHIFT, InstanceSet
-from ..mesh.soup import Soup
-from ..numeric.arrays import Floats, Ints, chunks, distinct, gather
-from ..trace.many_rays import RAYS_AT_ONCE, Tracer
+from ..mesh.instances import InstanceSet
+from ..mesh.numbering import NOTHING
+from ..mesh.taken import Taken
+from ..mesh.welding import Welded
+from ..numeric.arrays import Floats, Ints, Mask, chunks, distinct, gather
+from ..numeric.progress import Task
+from ..trace.many_rays import Tracer
 
-# For each step of quality: rays from each triangle, and more that are shared out by area.
-RANDOM_RAYS = 10
-RAYS_BY_AREA = 1 << 17
-GUIDED_RAYS = 12
-PROBES = 4
-# It ends after this many rounds in a row in which the faces at the border found nothing.
+# The budget, for each step of quality. Small models get more, as they can afford it.
+RAYS_PER_TRIANGLE = 16
+MIN_RAYS = 200_000
+# For each step of quality: rounds of one random ray from each triangle, and rays shared out by
+# area.
+RANDOM_ROUNDS = 8
+RAYS_BY_AREA = 1 << 16
+# In one guided round: rays from a triangle for each neighbour, and rays sent in for each new find.
+GUIDED_RAYS = 6
+PROBES = 2
+# A patch of unseen triangles is settled after this many guided rounds in a row without a find.
 IDLE_ROUNDS = 3
-# Where few faces are at the border, a round still has this many rays.
-MIN_RAYS_PER_ROUND = 1 << 15
+# The border is searched only within this share of the budget. The rest is to follow up finds.
+BORDER_SHARE = 0.85
+# Where few triangles are at the border of the unseen ones, a round still has this many rays.
+MIN_RAYS_PER_ROUND = 1 << 14
+RAYS_AT_ONCE = 1 << 14
 # As shares of the scene's extent and of a triangle: clear of the own surface, and of its edges.
 CLEARANCE = 1e-11
 INSET = 1e-4
 
 
-class Escapes:
-    """`is_seen` has a flag for each face of the soup, and is complete once `search` has ended."""
+class EscapeSearch:
+    """Adds to `seen` what those of the sorted triangle ids stand for from which a ray escapes.
 
-    def __init__(self, instances: InstanceSet, soup: Soup, quality: int) -> None:
-        self._soup, self._quality, self._random = soup, quality, np.random.default_rng(0)
-        self.is_seen = np.zeros(soup.face_count + 1, bool)
-        extent = float(np.abs(np.nan_to_num(instances.boxes)).max(initial=0))
+    Within this class, a triangle is an index into those ids.
+    """
+
+    def __init__(self, instances: InstanceSet, ids: Ints, seen: Taken, quality: int) -> None:
+        self._instances, self._ids, self._seen, self._quality = instances, ids, seen, quality
+        self._labels, self._random = seen.labels(ids), np.random.default_rng(0)
+        self.budget = quality * max(RAYS_PER_TRIANGLE * len(ids), MIN_RAYS)
+        self.rays_cast = 0
+        boxes = np.nan_to_num(instances.boxes)
+        extent = float(np.abs(boxes).max(initial=0))
         self._tracer, self._outside = Tracer(instances, CLEARANCE * extent), 8 * extent
-        self._size = float(np.ptp(soup.positions, axis=1).max()) if len(soup.faces) else 0
-        self._normals = np.empty((3, len(soup.faces)))
-        for chunk in chunks(len(soup.faces)):
-            a, b, c = soup.corners(np.arange(chunk.start, chunk.stop)).transpose(1, 0, 2)
-            self._normals[:, chunk] = cross(b - a, c - a)
-        self._areas = lengths(self._normals) * (soup.faces < soup.face_count)
-        self._normals /= np.where(self._areas > 0, self._areas, 1)
-        # For each triangle, a start and a direction by which a ray got out. NaN if none has.
-        self._ways = np.full((6, len(soup.faces)), np.nan)
+        self._size = 0.0
+        self._normals, self._areas = np.empty((3, len(ids)), np.float32), np.zeros(len(ids))
+        # For each triangle, the start and the direction of a ray that got out. NaN if none has.
+        self._escapes = np.full((6, len(ids)), np.nan)
         self._fresh: list[Ints] = []
+        # For each triangle, the guided rounds since the last find in or next to its patch.
+        self._idle_rounds = np.zeros(len(ids), np.int32)
 
-    def search(self) -> Iterator[float]:
-        """Yields its progress now and then."""
-        for done, side in enumerate((1, -1)):
-            for share, triangles in _batches(self._unseen()):
-                yield 0.15 * (done + share)
-                centers = self._soup.corners(triangles).mean(axis=1)
-                self._try(triangles, centers, side * gather(self._normals, triangles))
-        self._fresh = []
-        # Guiding early too spares the faces of a bore most of their random rays.
-        for start, rounds in ((0.3, 1), (0.6, RANDOM_RAYS * self._quality - 1)):
-            for done in range(rounds):
-                unseen = self._unseen()
-                for share, triangles in _batches(np.append(unseen, self._by_area(unseen))):
-                    yield start + 0.2 * (done + share) / rounds
-                    self._try_at_random(triangles)
-            for done, _ in enumerate(self._guided()):
-                yield start + 0.3 - 0.1 * 0.95**done
+    @cached_property
+    def welded(self) -> Welded:
+        return Welded(self._instances, self._ids)
+
+    def along_normals(self) -> Task[None]:
+        """Cast a ray from each side of each triangle. This comes first, and settles most."""
+        low, high = np.full(3, np.inf), np.full(3, -np.inf)
+        for chunk in chunks(len(self._ids)):
+            yield 0
+            a, b, c = self._instances.world_corners(self._ids[chunk]).transpose(1, 0, 2)
+            normals = np.array(cross(b - a, c - a))
+            self._areas[chunk] = areas = lengths(normals)
+            self._normals[:, chunk] = normals / np.where(areas > 0, areas, 1)
+            low, high = np.minimum(low, a.min(axis=1)), np.maximum(high, a.max(axis=1))
+            self._size = float((high - low).max())
+        for side in (1, -1):
+            for triangles in self._batches(self._unseen()):
+                centers = self._corners(triangles).mean(axis=1)
+                self._try(triangles, centers, side * gather(self._normals, triangles).astype(float))
+                yield self._progress
+
+    def run(self) -> Task[Mask]:
+        """Search until all is settled or the budget is spent. Return flags for what is in doubt."""
+        yield from self.along_normals()
+        rounds = RANDOM_ROUNDS * self._quality
+        for _ in range(rounds):
+            unseen = self._unseen()
+            for triangles in self._batches(np.append(unseen, self._by_area(unseen))):
+                self._try_at_random(triangles)
+                yield self._progress
+        self._take_fresh()  # The first search of the border covers their neighbours too.
+        while self.rays_cast < self.budget:
+            if len(fresh := self._take_fresh()):
+                yield from self._advance(fresh)
+            elif self.rays_cast < BORDER_SHARE * self.budget and len(self._unsettled()):
+                yield from self._search_border()
+            else:
+                break
+
+        in_doubt, flags = np.zeros_like(self._seen.flags), self._seen.flags
+        in_doubt[self._labels[self._doubtful()]] = True
         # A face with no area shows nowhere, but is needed if its neighbours are.
-        has_area = np.bincount(self._soup.faces, self._areas, len(self.is_seen)) > 0
-        if not has_area[self._soup.faces].all():
-            self.is_seen |= self._soup.grown(self.is_seen) & ~has_area
+        has_area = gather(np.bincount(self._labels, self._areas, len(flags)) > 0, self._labels)
+        if not has_area.all():
+            for each in (flags, in_doubt):
+                is_flagged = gather(each, self._labels) & (self._labels < len(flags) - 1)
+                each[self._labels[~has_area & self.welded.touching(is_flagged)]] = True
+        return in_doubt & ~flags
+
+    @property
+    def _progress(self) -> float:
+        return min(1.0, self.rays_cast / self.budget)
+
+    def _batches(self, triangles: Ints) -> Iterator[Ints]:
+        """Yield those that are still unseen when their turn comes."""
+        for chunk in chunks(len(triangles), RAYS_AT_ONCE):
+            if len(batch := triangles[chunk].compress(~self._are_seen(triangles[chunk]))):
+                yield batch
+
+    def _are_seen(self, triangles: Ints) -> Mask:
+        return gather(self._seen.flags, gather(self._labels, triangles))
 
     def _unseen(self) -> Ints:
-        return np.flatnonzero(~gather(self.is_seen, self._soup.faces) & (self._areas > 0))
+        return np.flatnonzero(~gather(self._seen.flags, self._labels) & (self._areas > 0))
+
+    def _unsettled(self) -> Ints:
+        unseen = self._unseen()
+        return unseen[self._idle_rounds[unseen] < IDLE_ROUNDS * self._quality]
+
+    def _corners(self, triangles: Ints) -> Floats:
+        return self._instances.world_corners(gather(self._ids, triangles))
 
     def _by_area(self, triangles: Ints) -> Ints:
         if not len(triangles):
             return triangles
         shares = self._areas[triangles] / self._areas[triangles].sum()
-        return np.repeat(triangles, self._random.multinomial(RAYS_BY_AREA // RANDOM_RAYS, shares))
+        return np.repeat(triangles, self._random.multinomial(RAYS_BY_AREA // RANDOM_ROUNDS, shares))
 
     def _note(self, triangles: Ints, starts: Floats, directions: Floats) -> None:
-        self._fresh.append(triangles[~self.is_seen[self._soup.faces[triangles]]])
-        self.is_seen[self._soup.faces[triangles]] = True
-        self._ways[:3, triangles], self._ways[3:, triangles] = starts, directions
+        self._fresh.append(triangles[~self._are_seen(triangles)])
+        self._seen.add(self._ids[triangles])
+        self._escapes[:3, triangles], self._escapes[3:, triangles] = starts, directions
 
     def _try(self, triangles: Ints, starts: Floats, directions: Floats) -> None:
+        self.rays_cast += len(triangles)
         directions = directions / lengths(directions)
         is_out = ~self._tracer.are_blocked(starts, directions)
         is_out &= np.abs(dot(directions, gather(self._normals, triangles))) > 1e-5
         self._note(triangles[is_out], starts[:, is_out], directions[:, is_out])
 
     def _points_on(self, triangles: Ints, power: float = 1) -> Floats:
-        """A higher power crowds them towards the edges and corners."""
+        """Return a random point of each. A higher power crowds them towards edges and corners."""
         weights = self._random.standard_exponential((3, len(triangles))) ** power + 1e-300
         weights = weights / weights.sum(axis=0) * (1 - 3 * INSET) + INSET
-        return np.asarray(dot(weights, self._soup.corners(triangles).transpose(1, 0, 2)))
+        return np.asarray(dot(weights, self._corners(triangles).transpose(1, 0, 2)))
 
     def _any_directions(self, count: int) -> Floats:
         vectors = self._random.standard_normal((3, count))
@@ -109,62 +172,96 @@ class Escapes:
         directions = gather(self._normals, triangles) * sides + self._any_directions(len(triangles))
         self._try(triangles, self._points_on(triangles), directions)
 
-    def _guided(self) -> Iterator[None]:
-        idle = 0
-        while idle < IDLE_ROUNDS * self._quality and len(unseen := self._unseen()):
-            fresh, self._fresh = distinct(np.concatenate([unseen[:0], *self._fresh])), []
-            count = np.count_nonzero(self.is_seen)
-            for _, triangles in _batches(np.repeat(fresh, PROBES)):
-                self._probe(triangles)
-                yield
-            triangles, guides = self._border(unseen, fresh if len(fresh) else None)
-            repeats = (
-                GUIDED_RAYS
-                if len(fresh)
-                else MIN_RAYS_PER_ROUND // (len(guides) + 1) + GUIDED_RAYS // 3
-            )
-            for _, which in _batches(np.tile(np.arange(len(guides)), repeats)):
-                which = which[~self.is_seen[self._soup.faces[triangles[which]]]]
-                self._follow(triangles[which], guides[which])
-                yield
-            idle = 0 if np.count_nonzero(self.is_seen) > count else idle + (not len(fresh))
+    def _take_fresh(self) -> Ints:
+        """Return the triangles that have been found since the last call."""
+        fresh, self._fresh = self._fresh, []
+        return distinct(np.concatenate([np.empty(0, np.intp), *fresh]))
 
-    def _border(self, unseen: Ints, guides: Ints | None) -> tuple[Ints, Ints]:
-        """Pairs of an unseen triangle and a guide, at each vertex that they share."""
-        guides = np.flatnonzero(~np.isnan(self._ways[0])) if guides is None else guides
-        guides, welded = self._random.permutation(guides), self._soup.welded
-        at_vertex = np.full(self._soup.positions.shape[1], NOTHING)
-        at_vertex[gather(welded, guides).T] = guides[:, None]
-        found = gather(at_vertex, gather(welded, unseen))
+    def _advance(self, fresh: Ints) -> Task[None]:
+        """Try the escape rays of new finds on their neighbours, and on what else lies that way."""
+        if self._idle_rounds.any():
+            self._idle_rounds[self._patches_next_to(fresh)] = 0
+        for chunk in chunks(len(fresh), RAYS_AT_ONCE // PROBES):
+            if self.rays_cast < self.budget:
+                self._probe(np.repeat(fresh[chunk], PROBES))
+                yield self._progress
+        triangles, guides = self._border(self._unseen(), fresh)
+        if not (yield from self._follow_all(triangles, guides, GUIDED_RAYS, self.budget)):
+            self._fresh.append(fresh)
+
+    def _search_border(self) -> Task[None]:
+        """Give rays to the whole border of the unsettled patches, and count that against them."""
+        unsettled = self._unsettled()
+        triangles, guides = self._border(unsettled, self._guides())
+        # No guide will ever reach a patch with no seen neighbour, such as a sealed part.
+        patches = self.welded.patches(unsettled)
+        is_sealed = ~np.isin(patches, patches[unsettled.searchsorted(triangles)])
+        self._idle_rounds[unsettled[is_sealed]] = IDLE_ROUNDS * self._quality
+        repeats = MIN_RAYS_PER_ROUND // (len(guides) + 1) + GUIDED_RAYS // 3
+        if (yield from self._follow_all(triangles, guides, repeats, BORDER_SHARE * self.budget)):
+            self._idle_rounds[unsettled] += 1
+
+    def _follow_all(self, triangles: Ints, guides: Ints, repeats: int, budget: float) -> Task[bool]:
+        """Cast so many rays for each pair, and return whether the budget was enough for all."""
+        pairs = np.tile(np.arange(len(guides)), repeats)
+        for chunk in chunks(len(pairs), RAYS_AT_ONCE):
+            if self.rays_cast >= budget:
+                return False
+            if len(which := pairs[chunk].compress(~self._are_seen(triangles[pairs[chunk]]))):
+                self._follow(triangles[which], guides[which])
+            yield self._progress
+        return True
+
+    def _guides(self) -> Ints:
+        return np.flatnonzero(~np.isnan(self._escapes[0]))
+
+    def _patches_next_to(self, finds: Ints) -> Ints:
+        """Return the unseen triangles that hang together with any of those finds."""
+        unseen = self._unseen()
+        patches = self.welded.patches(np.append(finds, unseen))
+        return unseen[np.isin(patches[len(finds) :], patches[: len(finds)])]
+
+    def _doubtful(self) -> Ints:
+        """Return the border of each unsettled patch, and all of one that finds were still entering."""
+        if not len(unsettled := self._unsettled()):
+            return unsettled
+        border, _ = self._border(unsettled, self._guides())
+        return np.append(border, self._patches_next_to(self._take_fresh()))
+
+    def _border(self, unseen: Ints, guides: Ints) -> tuple[Ints, Ints]:
+        """Return pairs of an unseen triangle and a guide, one for each vertex that they share."""
+        guides, vertices = self._random.permutation(guides), self.welded.vertices
+        at_vertex = np.full(self.welded.count, NOTHING)
+        at_vertex[gather(vertices, guides).T] = guides[:, None]
+        found = gather(at_vertex, gather(vertices, unseen))
         return unseen[np.nonzero(found != NOTHING)[1]], found[found != NOTHING]
 
     def _bottlenecks(self, guides: Ints) -> tuple[Floats, Floats]:
-        """Where a way is narrowest is not known, so guess: a point on each, and its direction."""
-        start, direction = np.split(gather(self._ways, guides), 2)
+        """Guess where each escape ray passes its opening. Return those points, and the directions."""
+        start, direction = np.split(gather(self._escapes, guides), 2)
         return start + direction * self._size * self._scales(3e-3, 3, len(guides)), direction
 
     def _jitter(self, count: int) -> Floats:
         return self._any_directions(count) * self._scales(1e-3, 0.7, count)
 
     def _follow(self, triangles: Ints, guides: Ints) -> None:
+        """Aim rays from triangles at the openings through which their guides got out."""
         starts = self._points_on(triangles, 3)
         aims = self._bottlenecks(guides)[0] - starts
         self._try(triangles, starts, aims + self._jitter(len(guides)) * lengths(aims))
 
     def _probe(self, guides: Ints) -> None:
-        """Come in by much the same way, which also finds what no vertex connects."""
+        """Cast rays inwards near known escape rays.
+
+        This finds visible faces that share no vertex with one already found.
+        """
+        self.rays_cast += len(guides)
         points, directions = self._bottlenecks(guides)
         directions = directions + self._jitter(len(guides))
         directions /= lengths(directions)
         starts = points + directions * 2 * self._outside
         t, ids = self._tracer.nearest(starts, -directions)
-        hit = np.flatnonzero((ids != NOTHING) & (ids >> ID_SHIFT < self._tracer.instances.count))
-        triangles = self._soup.triangles_of(ids[hit])
-        has_area = self._areas[triangles] > 0
-        hit, triangles = hit[has_area], triangles[has_area]
-        self._note(triangles, starts[:, hit] - directions[:, hit] * t[hit], directions[:, hit])
-
-
-def _batches(triangles: Ints) -> Iterator[tuple[float, Ints]]:
-    for chunk in chunks(len(triangles), RAYS_AT_ONCE):
-        yield chunk.start / len(triangles), triangles[chunk]
+        triangles = self._ids.searchsorted(ids).clip(max=len(self._ids) - 1)
+        hit = np.flatnonzero((self._ids[triangles] == ids) & (self._areas[triangles] > 0))
+        self._note(triangles[hit], starts[:, hit] - directions[:, hit] * t[hit], directions[:, hit])
+        self._seen.add(ids[ids != NOTHING])

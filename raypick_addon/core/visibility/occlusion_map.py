@@ -11,7 +11,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ..geometry.view import Frustum
-from ..numeric.arrays import Floats, Ints, Mask, chunks, expand, gather, largest, smallest
+from ..numeric.arrays import Floats, Ints, Mask, chunks, expand, gather, hashed, largest, smallest
+from ..numeric.progress import Task
 from ..raster.projection import Projection
 from ..raster.samples import cell_size
 from ..raster.screen_bounds import FLOAT32_ERROR
@@ -25,7 +26,6 @@ MAX_CELLS = 1 << 22
 CELL_SIZE = 0.7
 # In those triangles' sizes: how far behind the front a triangle may be, and count as near it.
 THICKNESS = 3
-_MIX = np.uint64(0x9E3779B97F4A7C15), np.uint64(0xBF58476D1CE4E5B9)
 
 
 class Outlines(NamedTuple):
@@ -73,16 +73,22 @@ def outlines_of(
 
 
 class OcclusionMap:
-    def __init__(
-        self, batches: list[Outlines], low: Floats, high: Floats, frustum: Frustum
-    ) -> None:
+    """`depths` has, for each cell of the grid, a t beyond which all is hidden."""
+
+    def __init__(self, grid: Grid, depths: Floats) -> None:
+        self.grid, self._pyramid = grid, grid.pyramid(depths)
+
+    @classmethod
+    def build(
+        cls, batches: list[Outlines], low: Floats, high: Floats, frustum: Frustum
+    ) -> Task["OcclusionMap"]:
         depth = np.median(np.concatenate([np.abs(batch.far[::64]) for batch in batches]))
         count = sum(len(batch.triangles) for batch in batches)
         sizes = [np.maximum(*(b.high[:, ::16] - b.low[:, ::16])) for b in batches]
         width, height = high - low
         wanted = min(CELLS_PER_TRIANGLE * count, MAX_CELLS)
         size = min(float(np.median(np.concatenate(sizes))), (high - low).max())
-        self.grid = grid = Grid(low, high, max(CELL_SIZE * size, cell_size(width, height, wanted)))
+        grid = Grid(low, high, max(CELL_SIZE * size, cell_size(width, height, wanted)))
         small = [
             batch.only(
                 np.flatnonzero(
@@ -91,15 +97,17 @@ class OcclusionMap:
             )
             for batch in batches
         ]
+        yield 0.1
         front = _near_the_front(
             grid, small, THICKNESS * size / float(frustum.pixels_per_unit(depth))
         )
         depths = np.full(grid.rows * grid.columns, -np.inf, np.float32)
-        for batch in front:
+        for done, batch in enumerate(front):
+            yield 0.3 + 0.4 * done / len(front)
             for which, cells in _reached(grid, batch.low, batch.high):
                 np.maximum.at(depths, cells, batch.far[which])
         depths[~_is_covered(grid, _boundary(front)) | (depths == -np.inf)] = np.inf
-        self._pyramid = grid.pyramid(depths)
+        return cls(grid, depths)
 
     def lookups(self, low: Floats, high: Floats) -> Ints:
         return self.grid.lookups(self.grid.cells(low, 1), self.grid.cells(high, 1))
@@ -142,13 +150,6 @@ def labels_of(corners: Floats) -> Ints:
     """A hash of each position, so that vertices count as one even if they are not merged."""
     x, y = corners.view(np.uint32).astype(np.uint64)
     return hashed(x << np.uint64(32) | y)
-
-
-def hashed(values: Ints) -> Ints:
-    labels = values * _MIX[0]
-    labels ^= labels >> np.uint64(29)
-    labels *= _MIX[1]
-    return labels ^ labels >> np.uint64(32)
 
 
 def _boundary(batches: list[Outlines]) -> Floats:

@@ -4,23 +4,25 @@ import numpy as np
 
 from ..geometry.intersector import cross, dot
 from ..geometry.view import Frustum
+from ..mesh.instances import InstanceSet
+from ..mesh.numbering import instance_of
 from ..numeric.arrays import Floats, Ints, transform
-from ..raster.projection import Projection
 
 # In pixels. Less of a face than this does not show: Blender's axis views are that much askew.
 MARGIN = 5e-4
 
 
-def corners_in_view(projection: Projection, triangles: Ints, frustum: Frustum) -> Floats:
-    """(row, corner, n): x·w, y·w, w, t, and the height over each clipping plane."""
-    instance = projection.instance
-    points = instance.mesh.corners(triangles).reshape(3, -1)
-    rows = frustum.screen @ (frustum.view_matrix @ instance.matrix)
-    found = transform(np.vstack([rows, frustum.planes @ instance.matrix]), points)
-    if instance.offset:  # Back along the rays.
-        found[:3] *= 1 + instance.offset / found[3] if frustum.is_perspective else 1
-        found[3] += instance.offset
-    return found.reshape(len(found), 3, -1)
+def corners_in_view(instances: InstanceSet, ids: Ints, frustum: Frustum) -> Floats:
+    """Return (row, corner, n): x·w, y·w, w, t, and the height over each clipping plane."""
+    world = instances.world_corners(ids).reshape(3, -1)
+    screen = transform(frustum.screen, transform(frustum.view_matrix[:3], world))
+    found = np.vstack([screen, transform(frustum.planes, world)]).reshape(-1, 3, len(ids))
+    if instances.occluder_offset:  # Move them back along the rays.
+        offsets = instances.occluder_offset * (instance_of(ids) >= instances.count)
+        if frustum.is_perspective:
+            found[:3] *= 1 + offsets / found[3]
+        found[3] += offsets
+    return found
 
 
 def _edge_functions(corners: Floats, at: Floats) -> Floats:

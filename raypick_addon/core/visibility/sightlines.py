@@ -4,20 +4,15 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ..mesh.batches import located
-from ..mesh.hits import NOTHING
-from ..mesh.instances import ID_SHIFT
-from ..numeric.arrays import Floats, Ints, Mask, gather
+from ..numeric.arrays import Floats, Ints, gather
+from ..numeric.progress import Task, scaled
 from ..raster.projection import Projection
-from ..raster.rasterizer import Rasterizer
 from ..raster.samples import Samples, even_groups
 from .depth_pyramid import greatest
 from .fragments import linear
-from .occlusion_map import OcclusionMap, Outlines
-from .shadows import corners_in_view
-
-# A face is covered only by one that is nearer by this share, so duplicates count alike.
-SAME_DEPTH = 1e-11
+from .occlusion_map import OcclusionMap, Outlines, outlines_of
+from .sampling import SAME_DEPTH
+from .view_caster import ViewCaster
 
 
 class _NotHidden:
@@ -35,71 +30,69 @@ class _NotHidden:
         )
 
     def before(self, pyramid: Floats) -> Ints:
+        """Return those that are nearer than the greatest depth under them."""
         return self.triangles.compress(self._near <= greatest(pyramid, self._lookups))
 
 
-class Sightlines:
-    """A point's owner is the id of its triangle. `taken` flags the faces of each projection."""
+class ProjectedScene:
+    """All that can cover anything within a rectangle of the screen, with its occlusion map."""
 
-    def __init__(
-        self,
-        rasterizer: Rasterizer,
-        projections: list[Projection],
-        outlines: list[list[Outlines]],
-        occlusion: OcclusionMap,
-        one_each: bool = False,
-    ) -> None:
-        self._instances_seen = (
-            np.zeros(len(rasterizer.instances.meshes), bool) if one_each else None
-        )
-        self._rasterizer, self._projections, self._grid = rasterizer, projections, occlusion.grid
-        self._groups = [projection.instance for projection in projections]
-        self._left = [_NotHidden(each, occlusion) for each in outlines]
-        self.taken = [np.zeros(group.mesh.element_limit, bool) for group in self._groups]
+    def __init__(self, occlusion: OcclusionMap) -> None:
+        self.occlusion = occlusion
+        self.parts: list[tuple[Projection, _NotHidden]] = []
 
     def not_hidden(self) -> Iterator[tuple[Projection, Ints]]:
-        return zip(self._projections, (left.triangles for left in self._left), strict=True)
+        return ((projection, left.triangles) for projection, left in self.parts)
 
-    def cast(self, points: Floats, owners: Ints) -> Ints:
-        """Take the owners of the (x y z, n) points that show. Returns what covers each point."""
-        covers = np.empty(len(owners), np.int64)
-        limits = linear(points[2], self._rasterizer.frustum.is_perspective) * (1 - SAME_DEPTH)
-        for group in even_groups(points[:2], len(owners) + 1):
-            own, depths = gather(owners, group.order), gather(limits, group.order)
-            near = self._in_front_of(group, depths)
-            covers[group.order] = self._rasterizer.nearest(near, group, depths, own)[1]
-        seen = owners.compress(covers == NOTHING)
-        if self._instances_seen is not None:
-            self._instances_seen[seen >> ID_SHIFT] = True
-        for place, _, triangles in located(self._groups, seen):
-            self.taken[place][gather(self._groups[place].mesh.faces, triangles)] = True
-        return covers
-
-    def _in_front_of(self, samples: Samples, depths: Floats) -> list[Projection]:
-        column, row = self._grid.cells(np.array(samples.positions(np.arange(samples.count))), 1)
-        deepest = np.full(self._grid.rows * self._grid.columns, -np.inf, np.float32)
+    def in_front_of(self, samples: Samples, depths: Floats) -> list[Projection]:
+        """Return the projections, narrowed down to the triangles that may cover those points."""
+        grid = self.occlusion.grid
+        column, row = grid.cells(np.array(samples.positions(np.arange(samples.count))), 1)
+        deepest = np.full(grid.rows * grid.columns, -np.inf, np.float32)
         np.maximum.at(
-            deepest, row * self._grid.columns + column, depths.clip(max=1e38).astype(np.float32)
+            deepest, row * grid.columns + column, depths.clip(max=1e38).astype(np.float32)
         )
-        pyramid = self._grid.pyramid(deepest)
-        for projection, left in zip(self._projections, self._left, strict=True):
+        pyramid = grid.pyramid(deepest)
+        for projection, left in self.parts:
             projection.candidates = left.before(pyramid)
-        return [projection for projection in self._projections if len(projection.candidates)]
+        return [projection for projection, _ in self.parts if len(projection.candidates)]
 
-    def are_taken(self, owners: Ints) -> Mask:
-        if self._instances_seen is not None:
-            return gather(self._instances_seen, owners >> ID_SHIFT)
-        flags = np.zeros(len(owners), bool)
-        for place, where, triangles in located(self._groups, owners):
-            flags[where] = gather(
-                self.taken[place], gather(self._groups[place].mesh.faces, triangles)
-            )
-        return flags
 
-    def corners(self, ids: Ints) -> Floats:
-        """As `corners_in_view`."""
-        frustum = self._rasterizer.frustum
-        corners = np.empty((4 + len(frustum.planes), 3, len(ids)))
-        for place, where, triangles in located(self._groups, ids):
-            corners[:, :, where] = corners_in_view(self._projections[place], triangles, frustum)
-        return corners
+def project_scene(
+    caster: ViewCaster, numbers: Ints, low: Floats, high: Floats
+) -> Task[ProjectedScene | None]:
+    """Project those instances within a rectangle. The result is None if none reaches it."""
+    total, done = max(1, sum(caster.instances.sizes[numbers].tolist())), 0
+    outlines: list[tuple[Projection, list[Outlines]]] = []
+    for projection in caster.projections(numbers, low, high):
+        outlines.append((projection, []))
+        for batch in outlines_of(projection, low, high, caster.backfaces):
+            done += len(batch.triangles)
+            yield 0.4 * min(1, done / total)
+            if len(batch.triangles):
+                outlines[-1][1].append(batch)
+    all_batches = [batch for _, batches in outlines for batch in batches]
+    if not all_batches:
+        return None
+    building = OcclusionMap.build(all_batches, low, high, caster.frustum)
+    scene = ProjectedScene((yield from scaled(building, 0.4, 0.5)))
+    for projection, batches in outlines:
+        yield 0.9
+        scene.parts.append((projection, _NotHidden(batches, scene.occlusion)))
+    return scene
+
+
+def find_covers(
+    caster: ViewCaster, scene: ProjectedScene | None, points: Floats, owners: Ints
+) -> Task[Ints]:
+    """Find the nearest triangle in front of each (x y z, n) point, or NOTHING if there is none.
+
+    `owners` names the triangle that each point lies on, and z is as in `fragments.linear`.
+    """
+    covers = np.empty(len(owners), np.int64)
+    limits = linear(points[2], caster.frustum.is_perspective) * (1 - SAME_DEPTH)
+    for group in even_groups(points[:2], len(owners) + 1):
+        own, depths = gather(owners, group.order), gather(limits, group.order)
+        near = scene.in_front_of(group, depths) if scene else None
+        _, covers[group.order] = yield from caster.nearest(group, depths, own, near)
+    return covers

@@ -1,28 +1,12 @@
-"""The objects and instances of a depsgraph, and their surfaces."""
+"""The surfaces of evaluated objects and instances, read through the cache."""
 
-from collections.abc import Container, Iterator
 from typing import Any
 
-from bpy.types import Depsgraph, Object
+from bpy.types import Object
 
 from ...core.mesh.triangles import TriangleMesh
 from .. import reading
 from ..cache import Cache
-
-
-def instances_of(
-    depsgraph: Depsgraph, owners: Container[Object] | None
-) -> Iterator[tuple[Any, Any]]:
-    """Each with the object that a click on it selects, and valid only until the next.
-
-    The surfaces of curves, text and metaballs come as instances of meshes.
-    """
-    instance: Any
-    for instance in depsgraph.object_instances:
-        if instance.show_self:
-            owner = (instance.parent if instance.is_instance else instance.object).original
-            if owners is None or owner in owners:
-                yield owner, instance
 
 
 def cache_entry(evaluated: Any, owner: Object) -> tuple[tuple[int, int], set[int]]:

@@ -1,87 +1,124 @@
-"""Select Visible and Select Unseen."""
+"""Select Visible and Select Unseen, for faces in Edit Mode and for whole objects in Object Mode."""
 
-import time
-from collections.abc import Generator, Iterator
-from typing import Any
+from collections.abc import Hashable
+from functools import partial
+from typing import Any, ClassVar
 
+import bpy
+from bpy.app.translations import pgettext_rpt
 from bpy.props import BoolProperty, EnumProperty, IntProperty
-from bpy.types import Context, Event, Operator
+from bpy.types import Context, Event, Scene
 
-from ...core.geometry.view import View, frustum_of
+from ...core.geometry.view import View
 from ...core.numeric.errors import BadValueError
-from ...picker.unseen import MAX_MARGIN, MAX_QUALITY, Unseen
-from ...scene import frames, selection, targets, views
-from .. import hover, picking, viewport
-from ..guard import Outcome, reports_errors
+from ...core.numeric.progress import Task, scaled
+from ...picker.surveys import Survey
+from ...picker.unseen import MAX_MARGIN, MAX_QUALITY, Findings, Visibility
+from ...scene import frames, selection, views
+from .. import picking, viewport
+from ..guard import Outcome, quietly, reports_errors
 from ..interface import options
-from .region_selection import RegionSelection, progress_cursor
+from ..viewport import Pane
+from .tasks import TaskOperator
 
-# How long to work before Blender may draw and listen again.
-SECONDS_PER_TURN = 0.15
+MODES = "EDIT_MESH", "OBJECT"
 
 
 def _occluders_property(**settings: Any) -> Any:
-    description = "Let the other solid objects hide faces too"
-    return BoolProperty(name="Other Objects Hide", description=description, **settings)
+    description = "Let solid objects that this cannot select hide things too"
+    return BoolProperty(name="Occlude by Other Objects", description=description, **settings)
 
 
-def _camera_view(scene: Any) -> View:
+def _camera_view(scene: Scene) -> View:
     if scene.camera is None:
         raise BadValueError("the scene has no camera")
     return views.view_from_camera(scene.camera, scene)
 
 
-class RAYPICK_OT_select_visible(Operator):
+class _Command(TaskOperator):
+    """An operator that searches, and selects at the very end."""
+
+    bl_options = {"REGISTER", "UNDO"}
+
+    @classmethod
+    def poll(cls, context: Context) -> bool:
+        return viewport.poll(cls, context, MODES)
+
+    def work(self, context: Context) -> Task[None]:
+        raise NotImplementedError
+
+    def is_quick_to_redo(self) -> bool:
+        return False
+
+    @reports_errors
+    def invoke(self, context: Context, _event: Event) -> Outcome:
+        return self.start_task(context, self.work(context))
+
+    @reports_errors
+    def execute(self, context: Context) -> Outcome:
+        is_redo = self.options.is_repeat or self.options.is_repeat_last
+        if is_redo and not self.is_quick_to_redo():
+            # A redo cannot be modal, so it would freeze Blender. Cancelling it brings back the last
+            # result, and the operator then starts afresh with the new settings.
+            names = self.properties.keys()  # Only those that have been set.
+            settings = {name: getattr(self, name) for name in names}
+            bpy.app.timers.register(partial(_invoke, self.bl_idname, Pane.of(context), settings))
+            return {"CANCELLED"}
+        return self.run_task(context, self.work(context))
+
+
+def _invoke(idname: str, pane: Pane, settings: dict[str, Any]) -> None:
+    if where := pane.find():
+        with quietly(), bpy.context.temp_override(**where):
+            operators: Any = bpy.ops
+            getattr(operators.raypick, idname.removeprefix("RAYPICK_OT_"))(
+                "INVOKE_DEFAULT", True, **settings
+            )
+
+
+class RAYPICK_OT_select_visible(_Command):
     bl_idname = "raypick.select_visible"
     bl_label = "Select Visible"
-    bl_description = "Select every face that can be seen, however small"
-    bl_options = {"REGISTER", "UNDO"}
+    bl_description = "Select every face or object that can be seen, however small"
 
     source: EnumProperty(
         name="Source",
         description="Where to look from",
         items=(
-            ("VIEW", "From View", "Select the faces that this viewport shows"),
-            ("CAMERA", "From Camera", "Select the faces that the scene camera sees"),
+            ("VIEW", "From View", "Select what this viewport shows"),
+            ("CAMERA", "From Camera", "Select what the scene camera sees"),
         ),
         options={"SKIP_SAVE"},
     )
     mode: options.mode_property(options={"SKIP_SAVE"})
     ignore_backfaces: options.ignore_backfaces_property(options={"SKIP_SAVE"})
-
     use_occluders: _occluders_property(options={"SKIP_SAVE"})
 
-    @classmethod
-    def poll(cls, context: Context) -> bool:
-        return viewport.poll(cls, context, ("EDIT_MESH",))
-
-    @reports_errors
-    def execute(self, context: Context) -> Outcome:
-        is_of_view = self.source == "VIEW"
-        view = picking.current_view(context) if is_of_view else _camera_view(context.scene)
-        settings = {"ignore_backfaces": self.ignore_backfaces, "others_hide": self.use_occluders}
-        change = RegionSelection(context, view, self.mode, element="FACE", **settings)
-        change.take(context, [frustum_of(view).frame()])
-        return {"FINISHED"}
+    def work(self, context: Context) -> Task[None]:
+        is_camera = self.source == "CAMERA"
+        view = _camera_view(context.scene) if is_camera else picking.current_view(context)
+        survey = Survey(context, is_camera, self.use_occluders, as_drawn=not is_camera)
+        found = survey.start()
+        yield from scaled(survey.look(found, view, not self.ignore_backfaces), 0, 0.8)
+        change = selection.begin(context, found.targets, self.mode, switch_to="FACE")
+        yield from scaled(change.apply([found.seen()]), 0.8, 0.2)
 
 
-class RAYPICK_OT_select_unseen(Operator):
+class RAYPICK_OT_select_unseen(_Command):
     bl_idname = "raypick.select_unseen"
     bl_label = "Select Unseen"
-    bl_description = "Select the faces that cannot be seen"
-    bl_options = {"REGISTER", "UNDO"}
+    bl_description = "Select the faces or objects that cannot be seen"
+
+    # The settings of the last search and what it found, so that a new margin needs no new rays.
+    last_search: ClassVar[tuple[Hashable, Findings] | None] = None
 
     source: EnumProperty(
         name="Source",
         description="Where to look from",
         items=(
-            ("OUTSIDE", "From Outside", "Select the faces that no place outside can see"),
-            ("CAMERAS", "From Selected Cameras", "Select the faces that none of them sees"),
-            (
-                "ANIMATION",
-                "From Camera Animation",
-                "Select the faces that the scene camera never sees",
-            ),
+            ("OUTSIDE", "From Outside", "Select what no place outside can see"),
+            ("CAMERAS", "From Selected Cameras", "Select what none of them sees"),
+            ("ANIMATION", "From Camera Animation", "Select what the scene camera never sees"),
         ),
         options={"SKIP_SAVE"},
     )
@@ -111,23 +148,47 @@ class RAYPICK_OT_select_unseen(Operator):
     )
     use_occluders: _occluders_property()
 
-    @classmethod
-    def poll(cls, context: Context) -> bool:
-        return viewport.poll(cls, context, ("EDIT_MESH",))
-
-    def draw(self, _context: Context) -> None:
+    def draw(self, context: Context) -> None:
         self.layout.use_property_split, self.layout.use_property_decorate = True, False
         own = {"OUTSIDE": ["quality"], "ANIMATION": ["frame_start", "frame_end", "frame_step"]}
-        for name in ("source", *own.get(self.source, ()), "margin", "use_occluders"):
+        names = ["source", *own.get(self.source, ())]
+        if context.edit_object:
+            names.append("margin")
+        for name in (*names, "use_occluders"):
             self.layout.prop(self, name)
 
-    def _work(self, context: Any) -> Generator[float, None, None]:
-        """Yields its progress, and selects at the very end."""
-        unseen = Unseen(self._targets(context))
+    def _search_settings(self) -> Hashable:
+        frame_range = self.frame_start, self.frame_end, self.frame_step
+        return self.source, self.quality, self.use_occluders, frame_range
+
+    def is_quick_to_redo(self) -> bool:
+        """A redo has undone this operator and nothing else, so the geometry is the same."""
+        last = RAYPICK_OT_select_unseen.last_search
+        is_same = last is not None and last[0] == self._search_settings()
+        return is_same and self.options.is_repeat and not self.options.is_repeat_last
+
+    def work(self, context: Context) -> Task[None]:
+        survey = Survey(context, self.source != "OUTSIDE", self.use_occluders)
+        found, last = survey.start(), RAYPICK_OT_select_unseen.last_search
+        if last and self.is_quick_to_redo():
+            found.findings = last[1]
+        else:
+            yield from scaled(self._search(context, survey, found), 0, 0.9)
+        unseen = yield from scaled(found.unseen(self.margin), 0.9, 0.03)
+        change = selection.begin(context, found.targets, "SET", switch_to="FACE")
+        yield from scaled(change.apply([unseen]), 0.93, 0.07)
+        RAYPICK_OT_select_unseen.last_search = self._search_settings(), found.findings
+        if found.doubt_count:
+            text = pgettext_rpt("Unseen: {unseen:,}. In doubt, and not selected: {doubt:,}")
+            self.report({"WARNING"}, text.format(unseen=unseen.size, doubt=found.doubt_count))
+        else:
+            self.report({"INFO"}, pgettext_rpt("Unseen: {unseen:,}").format(unseen=unseen.size))
+
+    def _search(self, context: Context, survey: Survey, found: Visibility) -> Task[None]:
         if self.source == "OUTSIDE":
-            yield from unseen.look_from_outside(self.quality)
+            yield from found.look_from_outside(self.quality)
         elif self.source == "ANIMATION":
-            yield from self._over_frames(context, unseen)
+            yield from self._over_frames(context.scene, survey, found)
         else:
             cameras = [ob for ob in context.selected_objects if ob.type == "CAMERA"]
             if not cameras:
@@ -135,17 +196,9 @@ class RAYPICK_OT_select_unseen(Operator):
             for done, view in enumerate(
                 [views.view_from_camera(ob, context.scene) for ob in cameras]
             ):
-                yield done / len(cameras)
-                unseen.look_through(view)
-        faces = unseen.faces(self.margin)
-        selection.begin(context, self._targets(context), "SET", switch_to="FACE").take([faces])
-        self.report({"INFO"}, f"{faces.size:,} unseen faces")
+                yield from scaled(survey.look(found, view), done / len(cameras), 1 / len(cameras))
 
-    def _targets(self, context: Context) -> Any:
-        return targets.in_viewport(context, others_hide=self.use_occluders)
-
-    def _over_frames(self, context: Context, unseen: Unseen) -> Iterator[float]:
-        scene = context.scene
+    def _over_frames(self, scene: Scene, survey: Survey, found: Visibility) -> Task[None]:
         for name in ("frame_start", "frame_end"):
             if not self.properties.is_property_set(name):
                 setattr(self, name, getattr(scene, name))
@@ -157,44 +210,8 @@ class RAYPICK_OT_select_unseen(Operator):
             for done, frame in enumerate(numbers):
                 yield done / len(numbers)
                 scene.frame_set(frame)
-                unseen.look_through(_camera_view(scene), self._targets(context))
-
-    @reports_errors
-    def execute(self, context: Context) -> Outcome:
-        with progress_cursor(context.window_manager) as progress:
-            for share in self._work(context):
-                progress(share)
-        return {"FINISHED"}
-
-    @reports_errors
-    def invoke(self, context: Context, _event: Event) -> Outcome:
-        hover.clear()
-        self._steps = self._work(context)
-        self._timer = context.window_manager.event_timer_add(0.001, window=context.window)
-        context.window_manager.modal_handler_add(self)
-        return {"RUNNING_MODAL"}
-
-    @reports_errors
-    def modal(self, context: Context, event: Event) -> Outcome:
-        if event.type == "ESC" or viewport.why_not(context, ("EDIT_MESH",)):
-            self.cancel(context)
-            return {"CANCELLED"}
-        if event.type != "TIMER":
-            return {"RUNNING_MODAL"}
-        end = time.perf_counter() + SECONDS_PER_TURN
-        for share in self._steps:
-            if time.perf_counter() > end:
-                context.workspace.status_text_set(f"Select Unseen: {share:.0%}  |  Esc: Cancel")
-                return {"RUNNING_MODAL"}
-        self.cancel(context)
-        return {"FINISHED"}
-
-    def cancel(self, context: Context) -> None:
-        if timer := getattr(self, "_timer", None):
-            self._timer = None
-            context.window_manager.event_timer_remove(timer)
-            context.workspace.status_text_set(None)
-            self._steps.close()
+                look = survey.look(found, _camera_view(scene))
+                yield from scaled(look, done / len(numbers), 1 / len(numbers))
 
 
 CLASSES = RAYPICK_OT_select_visible, RAYPICK_OT_select_unseen

@@ -5,14 +5,18 @@ import pytest
 
 from raypick_addon.core.geometry.intersector import intersect
 from raypick_addon.core.geometry.view import View
-from raypick_addon.core.raster import rasterizer as rasterizer_module, screen_bounds
+from raypick_addon.core.mesh import hit_filter
+from raypick_addon.core.raster import screen_bounds
+from raypick_addon.core.visibility import view_caster
 from tests import reference, shapes
-from tests.core.helpers import instances_of, pick, random_scene, rasterizer, region
+from tests.core.helpers import caster, instances_of, pick, random_scene, region
 
 
-@pytest.fixture(params=["by rows", "with the shortcut"])
+@pytest.fixture(params=["by rows", "with the shortcut", "by the trees"])
 def _each_pairing(request, monkeypatch):
     monkeypatch.setattr(screen_bounds, "MIN_TRIANGLES", np.inf if "rows" in request.param else 1)
+    if "trees" in request.param:
+        monkeypatch.setattr(view_caster.ViewCaster, "prefers_trees", lambda *_: True)
 
 
 def one_by_one(instances, view, points, backfaces=True):
@@ -26,7 +30,7 @@ def one_by_one(instances, view, points, backfaces=True):
 def assert_image_is_exactly_single_picks(instances, view, backfaces=True):
     points = [(x + 0.5, y + 0.5) for y in range(view.height) for x in range(view.width)]
     expected = one_by_one(instances, view, points, backfaces)
-    engine = rasterizer(instances, view, backfaces)
+    engine = caster(instances, view, backfaces)
     np.testing.assert_array_equal(engine.image()[:3], expected)
     np.testing.assert_array_equal(engine.at_points(np.array(points).T)[:3], expected)
     return expected[0]
@@ -35,7 +39,7 @@ def assert_image_is_exactly_single_picks(instances, view, backfaces=True):
 @pytest.mark.parametrize("seed", range(16))
 @pytest.mark.usefixtures("_each_pairing")
 def test_random_images(seed, monkeypatch):
-    monkeypatch.setattr(rasterizer_module, "MAX_SAMPLES_AT_ONCE", 20 if seed == 0 else 400)
+    monkeypatch.setattr(view_caster, "MAX_SAMPLES_AT_ONCE", 20 if seed == 0 else 400)
     rng = np.random.default_rng(seed)
     (instances, _), view = random_scene(rng), shapes.random_view(rng, 32, 20)
     assert (assert_image_is_exactly_single_picks(instances, view, seed % 3 > 0) >= 0).any()
@@ -72,7 +76,7 @@ def test_a_dense_cluster_of_points_with_outliers():
     )
     cluster = 50 + rng.uniform(-2e-3, 2e-3, (3000, 2))
     points = np.vstack([[(-1e6, 3), (99, 99)], cluster, np.full((2000, 2), 50.0)])
-    found = np.array(rasterizer(instances, view).at_points(points.T)[:3])
+    found = np.array(caster(instances, view).at_points(points.T)[:3])
     np.testing.assert_array_equal(found[:, ::10], one_by_one(instances, view, points[::10]))
     assert (found[0, 2:] >= 0).all()
 
@@ -98,7 +102,7 @@ def test_points_on_needles(width):
     )
     mesh, view = shapes.mesh_of_corners(spikes), shapes.from_above(shapes.orthographic(half=0.1))
     points = reference.project(view, mesh.corners(slice(None)).mean(axis=1).T)[:, :2]
-    found = np.array(rasterizer(instances_of(mesh), view).at_points(points.T)[:3])
+    found = np.array(caster(instances_of(mesh), view).at_points(points.T)[:3])
     np.testing.assert_array_equal(found, one_by_one(instances_of(mesh), view, points))
     assert (found[0] >= 0).mean() > 0.9
 
@@ -123,7 +127,7 @@ def stack(count):
 def test_memory_is_bounded(layers, width, height):
     instances, top = stack(layers)
     view = View(shapes.look_at((0, 0, 10)), shapes.orthographic(), width, height)
-    image, peak = peak_megabytes(rasterizer(instances, view).image)
+    image, peak = peak_megabytes(caster(instances, view).image)
     assert (image[0] // 2 == top).all()
     assert peak - sum(array.nbytes for array in image) / 1e6 < 500
 
@@ -143,11 +147,13 @@ def test_thousands_of_coincident_faces_cost_one_test_a_pixel(monkeypatch):
         tested.append(corners.shape[2])
         return intersect(origin, direction, corners, backfaces, reach)
 
-    monkeypatch.setattr(rasterizer_module, "intersect", counting)
+    monkeypatch.setattr(hit_filter, "intersect", counting)
     instances = instances_of(shapes.mesh_of_corners([shapes.square()[:3]] * 3000))
     faces = assert_image_is_exactly_single_picks(instances, shapes.from_above(size=24))
     assert set(faces) == {-1, 0}
-    assert 0 < sum(tested) <= 2 * 24 * 24
+    tested.clear()
+    caster(instances, shapes.from_above(size=24)).image()
+    assert 0 < sum(tested) <= 24 * 24
     assert len(region(instances, shapes.from_above(), shapes.box(0, 0, 100, 100))) == 3000
 
 

@@ -5,7 +5,7 @@ from raypick_addon.core.geometry.view import View
 from raypick_addon.core.regions.polygon import Polygon
 from raypick_addon.core.select.region import RegionQuery
 from tests import reference, shapes
-from tests.core.helpers import instances_of, random_scene, rasterizer, region
+from tests.core.helpers import caster, instances_of, random_scene, region
 from tests.shapes import box
 
 
@@ -58,7 +58,7 @@ def test_visible_only_takes_each_face_that_a_pixel_shows(seed):
     rng = np.random.default_rng(seed)
     (instances, _), view = random_scene(rng), shapes.random_view(rng)
     outline = rng.uniform(-5, 45, (7, 2))
-    face, instance = np.reshape(rasterizer(instances, view).image()[:2], (2, view.height, -1))
+    face, instance = np.reshape(caster(instances, view).image()[:2], (2, view.height, -1))
     shown = {
         (instance[y, x], face[y, x])
         for y, x in np.argwhere(face >= 0)
@@ -169,11 +169,9 @@ def test_a_vast_floor_under_the_viewer_is_not_edge_on():
 
 @pytest.mark.parametrize("through", [False, True])
 def test_progress_rises_to_near_the_end(through):
-    shares = []
-    engine = rasterizer(instances_of(grid_mesh(300), grid_mesh(300, z=-1)), shapes.from_above())
-    RegionQuery(engine, Polygon(np.array(box(0, 0, 100, 100.0))), through=through).elements(
-        shares.append
-    )
+    engine = caster(instances_of(grid_mesh(300), grid_mesh(300, z=-1)), shapes.from_above())
+    query = RegionQuery(engine, through=through)
+    shares = list(query.touching(Polygon(np.array(box(0, 0, 100, 100.0)))))
     assert len(set(shares)) >= 10
     assert shares == sorted(shares)
     assert 0 <= shares[0] < 0.1 < 0.7 < shares[-1] <= 1

@@ -3,18 +3,20 @@ from itertools import pairwise
 import numpy as np
 import pytest
 
+from raypick_addon.core.numeric.progress import finish
 from raypick_addon.core.regions.polygon import Polygon
 from raypick_addon.core.regions.shapes import capsule
 from raypick_addon.core.regions.union import Union
+from raypick_addon.core.select.region import RegionQuery
 from raypick_addon.core.select.stroke import Stroke
 from tests import reference, shapes
-from tests.core.helpers import instances_of, rasterizer, region
+from tests.core.helpers import caster, instances_of, region
 from tests.shapes import box
 
 
 def painted(instances, outlines, rule="ENCLOSE", through=False):
-    stroke = Stroke(rasterizer(instances, shapes.from_above()), rule, through)
-    steps = [stroke.add(Polygon(np.array(outline, float))) for outline in outlines]
+    stroke = Stroke(RegionQuery(caster(instances, shapes.from_above()), through=through), rule)
+    steps = [finish(stroke.add(Polygon(np.array(outline, float)))) for outline in outlines]
     return {
         (instance, face) for step in steps for instance, faces in step.items() for face in faces
     }

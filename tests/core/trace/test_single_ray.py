@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from raypick_addon.core.geometry.view import View
+from raypick_addon.core.numeric.derived import DerivedData
 from raypick_addon.core.trace import candidates
 from raypick_addon.core.trace.single_ray import world_normal
 from tests import reference, shapes
@@ -48,11 +49,11 @@ def each_search(monkeypatch, instances, rays):
     [mesh] = instances.meshes
     swept = []
     for ray in rays:
-        candidates.trees.pop(mesh, None)
+        mesh.derived = DerivedData()
         swept.append(cast(instances, *ray).hits)
-    assert candidates.trees[mesh] is None
+    assert mesh.derived.find(candidates.WIDE_TREE) is None
     indexed = [cast(instances, *ray).hits for ray in rays]
-    assert candidates.trees[mesh] is not None
+    assert mesh.derived.find(candidates.WIDE_TREE) is not None
     monkeypatch.setattr(candidates, "SMALL_MESH", np.inf)
     return swept, indexed, [cast(instances, *ray).hits for ray in rays]
 

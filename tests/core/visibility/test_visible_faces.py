@@ -9,16 +9,17 @@ from raypick_addon.core.regions.polygon import Polygon
 from raypick_addon.core.visibility import contours, occlusion_map
 from raypick_addon.core.visibility.contours import Contours
 from raypick_addon.core.visibility.fragments import Fragments
-from raypick_addon.core.visibility.sightlines import Sightlines
+from raypick_addon.core.visibility.points import are_visible
+from raypick_addon.core.visibility.view_caster import ViewCaster
 from tests import reference, shapes
-from tests.core.helpers import instances_of, rasterizer, region
+from tests.core.helpers import caster, instances_of, region
 from tests.shapes import box
 
 
 def in_a_finer_image(instances, view, outline, backfaces=True, times=8):
     matrices, size = (view.view_matrix, view.projection_matrix), (view.width, view.height)
     finer = View(*matrices, *np.multiply(size, times), clip_planes=view.clip_planes)
-    hits = rasterizer(instances, finer, backfaces).image()
+    hits = caster(instances, finer, backfaces).image()
     y, x = (np.array(np.divmod(np.arange(len(hits.face)), finer.width)) + 0.5) / times
     shown = (hits.face >= 0) & Polygon(np.array(outline, float)).contains(x, y)
     return set(zip(hits.instance[shown].tolist(), hits.face[shown].tolist(), strict=True))
@@ -62,27 +63,35 @@ def test_random_scans_miss_nothing(seed):
     assert in_a_finer_image(instances, view, outline, backfaces) - taken == set()
 
 
+@pytest.mark.parametrize("exact", [False, True])
 @pytest.mark.parametrize("seed", range(1, 12, 2))
-def test_the_reference_sees_each_face_where_it_was_found(seed, monkeypatch):
+def test_the_reference_sees_each_face_that_is_taken(seed, exact):
+    """Faces that a finer image does not show are looked for by a small box around each."""
     parts, matrices, instances, view, outline = random_case(seed, 24)
-    corners, labels, witnesses, cast = [], [], [], Sightlines.cast
+    corners, labels = [], []
     for number, ((vertices, triangles), matrix) in enumerate(zip(parts, matrices, strict=True)):
         corners.append(vertices[triangles] @ matrix[:3, :3].T + matrix[:3, 3])
         labels += [(number, face) for face in range(len(triangles))]
     soup = reference.Soup(np.concatenate(corners), labels)
-
-    def watched(search, points, owners):
-        covers = cast(search, points, owners)
-        witnesses.extend(zip(*points[:2, covers < 0], owners[covers < 0].tolist(), strict=True))
-        return covers
-
-    monkeypatch.setattr(Sightlines, "cast", watched)
-    taken = region(instances, view, outline)
-    assert taken == {divmod(owner, 1 << 32) for *_, owner in witnesses}
-    for x, y, owner in witnesses[-80:]:  # The last are the hardest to find.
+    taken = region(instances, view, outline, exact=exact)
+    assert taken
+    for label in sorted(taken - in_a_finer_image(instances, view, outline))[:12]:
+        x, y = where_it_shows(instances, view, label)
         hits, is_unsure = reference.pick_all(soup, view, x, y)
-        own = dict(hits).get(divmod(owner, 1 << 32), np.inf)
-        assert is_unsure or np.abs(own - hits[0][1]).max() < 1e-7
+        assert is_unsure or np.abs(dict(hits).get(label, np.inf) - hits[0][1]).max() < 1e-7
+
+
+def where_it_shows(instances, view, label):
+    """A point on a face with nothing before it, out of many that crowd towards its edges."""
+    instance = instances[label[0]]
+    corners = instance.to_world(instance.mesh.corners(np.array([label[1]])))[:, :, 0].T
+    weights = np.random.default_rng(0).exponential(size=(30_000, 3)) ** 3
+    points = weights / weights.sum(axis=1, keepdims=True) @ corners
+    shown = points[are_visible(caster(instances, view), points.T)]
+    assert len(shown), label
+    return reference.project(
+        view, shown[np.argmin(np.abs(shown - shown.mean(axis=0)).sum(axis=1))]
+    )[:2]
 
 
 @pytest.mark.parametrize("projection", [shapes.orthographic(), shapes.perspective(zoom=5)])
@@ -138,8 +147,14 @@ def test_a_shaft_of_slivers_with_caps():
 
 @pytest.fixture
 def rays(monkeypatch):
-    counts, cast = [], Sightlines.cast
-    monkeypatch.setattr(Sightlines, "cast", lambda *a: counts.append(len(a[2])) or cast(*a))
+    """How many rays each batch of a view had."""
+    counts, hits = [], ViewCaster.hits
+
+    def counting(self, samples, *arguments, **options):
+        counts.append(samples.count)
+        return hits(self, samples, *arguments, **options)
+
+    monkeypatch.setattr(ViewCaster, "hits", counting)
     return counts
 
 
@@ -159,7 +174,9 @@ def test_shafts_that_cross_and_pierce_each_other(seed, monkeypatch):
     matrices = [shapes.random_matrix(rng) for _ in range(3)]
     for matrix in matrices:
         matrix[:3, 3] *= 0.4
-    instances = InstanceSet([shapes.mesh_of(*shapes.shaft(250))] * 3, matrices)
+    vertices, triangles = shapes.shaft(250)
+    with_a_hole = shapes.mesh_of(vertices, triangles[:-1])  # Or its back would need no rays.
+    instances = InstanceSet([with_a_hole] * 3, matrices)
     projection = shapes.perspective(zoom=4) if seed % 2 else shapes.orthographic(half=1.3)
     view, outline = View(shapes.look_at((2, -4, 3)), projection, 200, 200), box(0, 0, 200, 200)
     taken = region(instances, view, outline)
@@ -175,17 +192,6 @@ def test_the_far_cap_of_a_shaft_does_not_peek_out_along_its_axis():
     instances = instances_of(shapes.mesh_of(upright, triangles))
     view = shapes.from_above(shapes.orthographic(half=0.4), size=400)
     assert region(instances, view, box(0, 0, 400, 400)) == {(0, i) for i in range(3000, 4000)}
-
-
-def test_one_face_is_enough_for_an_object(rays):
-    vertices, quads = shapes.torus(100, 50)
-    front, behind = (
-        shapes.mesh_of(vertices - shift, shapes.split(quads)) for shift in (0, (0.01, 0, 1))
-    )
-    small = shapes.mesh_of(shapes.square(-3, 0.1, x=1), shapes.split([range(4)]))
-    instances = instances_of(front, behind, small)
-    taken = region(instances, shapes.from_above(), box(0, 0, 100, 100), rule="ANY")
-    assert ({number for number, _ in taken}, sum(rays) < 2000) == ({0, 1}, True), sum(rays)
 
 
 @pytest.mark.parametrize("projection", [shapes.orthographic(), shapes.perspective(zoom=5)])

@@ -1,0 +1,201 @@
+"""The hits of many rays of one view, by the rasterizer or by the trees, whichever is cheaper.
+
+The rasterizer costs by the triangles in view, and the trees by the rays. Both propose candidates
+to the same hit filter, so the choice changes the speed and never an answer.
+"""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..geometry.rays import ViewRays, lengths
+from ..geometry.view import Frustum
+from ..mesh.batches import MAX_MEMBER_SIZE, MIN_MEMBERS, batched
+from ..mesh.hit_filter import Candidates, HitFilter, RayHits
+from ..mesh.hits import Hits, keep_nearest
+from ..mesh.instances import InstanceSet
+from ..mesh.numbering import NOTHING
+from ..numeric.arrays import CHUNK, Floats, Ints, chunks, distinct, gather
+from ..numeric.errors import BadValueError
+from ..numeric.progress import Task, finish
+from ..raster.projection import Projection
+from ..raster.samples import Lattice, Samples, even_groups
+from ..raster.scanline import pairs
+from ..trace import many_rays
+from ..trace.candidates import instances_within, within
+
+MAX_PIXELS = 1 << 27
+MAX_SAMPLES_AT_ONCE = 1 << 21
+# Measured costs, in units of rasterizing one triangle: of projecting an instance by itself, of
+# tracing a ray, and of a triangle's share in building a tree that will serve a few more batches.
+INSTANCE_COST, RAY_COST, TREE_COST = 4000, 40, 1
+# So many rays are traced between two reports of progress.
+RAYS_AT_ONCE = 1 << 14
+
+
+def check_image_size(width: int, height: int, name: str) -> None:
+    if width * height > MAX_PIXELS:
+        raise BadValueError(
+            f"{name} has {width}x{height} pixels; the limit is {MAX_PIXELS:,} in all"
+        )
+
+
+def pixel_centers(left: int, bottom: int, width: int, height: int) -> Lattice:
+    return Lattice(np.array([left + 0.5, bottom + 0.5]), 1.0, width, height)
+
+
+def pixel_tiles(pixels: Lattice) -> Iterator[tuple[int, Lattice]]:
+    """Cut an image into runs of consecutive pixels, and yield each with its first pixel's number."""
+    width, height = pixels.size
+    columns = min(width, MAX_SAMPLES_AT_ONCE)
+    for rows in chunks(height, MAX_SAMPLES_AT_ONCE // columns):
+        for part in chunks(width, columns):
+            low = pixels.low + pixels.cell * np.array([part.start, rows.start])
+            grid = Lattice(low, pixels.cell, part.stop - part.start, rows.stop - rows.start)
+            yield rows.start * width + part.start, grid
+
+
+@dataclass(frozen=True)
+class ViewCaster:
+    """Casts the rays of a view, at any points of the screen, into a scene."""
+
+    instances: InstanceSet
+    frustum: Frustum
+    backfaces: bool = True
+
+    def projections(
+        self, numbers: Ints, low: Floats, high: Floats, margin: float = 0.0
+    ) -> Iterator[Projection]:
+        """Yield those instances, ready to be projected within a rectangle of the screen."""
+        for group in batched(self.instances, numbers):
+            yield Projection(group, self.frustum, low, high, within, margin)
+
+    def hits(
+        self,
+        samples: Samples,
+        limits: Floats,
+        margin: float = 0.0,
+        ignored: Ints | None = None,
+        projections: list[Projection] | None = None,
+    ) -> Iterator[tuple[float, RayHits]]:
+        """Yield the progress and a batch of hits, until each sample has all that precede its limit.
+
+        `limits` bounds each sample's t, and the caller may lower it between batches. A ray also
+        hits a triangle that it passes within `margin` pixels. `ignored` names a triangle for each
+        sample to pass through. `projections` are for a caller who has already narrowed the scene
+        down.
+        """
+        reach = None
+        if margin:
+            reach = margin / self.frustum.pixels_per_unit(np.maximum(limits, 1e-300))
+        if projections is not None:
+            total = sum(projection.instance.mesh.count for projection in projections)
+            return self._rasterized(projections, total, samples, limits, reach, ignored)
+        planes = self.frustum.planes_around(samples.low - margin, samples.high + margin)
+        numbers = instances_within(self.instances, planes)
+        if self.prefers_trees(numbers, samples.count):
+            return self._traced(samples, limits, reach, ignored)
+        found = self.projections(numbers, samples.low, samples.high, margin)
+        return self._rasterized(
+            found, sum(self.instances.sizes[numbers].tolist()), samples, limits, reach, ignored
+        )
+
+    def prefers_trees(self, numbers: Ints, ray_count: int) -> bool:
+        """Return whether tracing that many rays is cheaper than rasterizing those instances."""
+        if len(numbers) < MIN_MEMBERS:  # Their wide trees narrow them down to what is in view.
+            return False
+        sizes, meshes = self.instances.sizes[numbers], self.instances.distinct_meshes
+        singles = np.count_nonzero(sizes > MAX_MEMBER_SIZE)
+        used = distinct(self.instances.mesh_numbers[numbers]).tolist()
+        tracing = RAY_COST * ray_count + TREE_COST * sum(meshes[place].count for place in used)
+        return bool(tracing < sizes.sum(dtype=np.int64) + INSTANCE_COST * singles)
+
+    def _traced(
+        self, samples: Samples, limits: Floats, reach: Floats | None, ignored: Ints | None
+    ) -> Iterator[tuple[float, RayHits]]:
+        rays = ViewRays(self.frustum.rays, samples.positions)
+        rules = HitFilter(self.backfaces, self.frustum.planes)
+        for chunk in chunks(samples.count, RAYS_AT_ONCE):
+            which = np.arange(chunk.start, chunk.stop, dtype=np.int32)
+            for found in many_rays.candidates(self.instances, rays, which, limits, reach):
+                hits = rules.hits(self.instances, rays, found)
+                if ignored is not None:
+                    hits = hits.only(np.flatnonzero(hits.ids != gather(ignored, hits.rays)))
+                yield chunk.start / samples.count, hits
+
+    def _rasterized(
+        self,
+        projections: Iterable[Projection],
+        triangle_count: int,
+        samples: Samples,
+        limits: Floats,
+        reach: Floats | None,
+        ignored: Ints | None,
+    ) -> Iterator[tuple[float, RayHits]]:
+        rays, done = ViewRays(self.frustum.rays, samples.positions), 0
+        are_opaque = self.instances.alpha_test is None
+        for projection in projections:
+            instance, shares = projection.instance, [0.0]
+            rules = HitFilter(self.backfaces)
+            if projection.is_clipped:
+                rules = HitFilter(self.backfaces, self.frustum.planes)
+            for triangles, sample in pairs(projection, samples, limits, shares.append, are_opaque):
+                ids = instance.ids(triangles)
+                if ignored is not None:
+                    other = np.flatnonzero(ids != gather(ignored, sample))
+                    triangles, sample, ids = (gather(v, other) for v in (triangles, sample, ids))
+                local = instance.pairs(rays.rays, triangles, *samples.positions(sample))
+                local_reach = None
+                if reach is not None:
+                    local_reach = gather(reach, sample) * instance.shrinkage(triangles)
+                found = Candidates(sample, ids, *local, local_reach)
+                share = (done + shares[-1] * instance.mesh.count) / triangle_count
+                yield share, rules.hits(self.instances, rays, found)
+            done += instance.mesh.count
+
+    def nearest(
+        self,
+        samples: Samples,
+        limits: Floats | None = None,
+        ignored: Ints | None = None,
+        projections: list[Projection] | None = None,
+    ) -> Task[tuple[Floats, Ints]]:
+        """Find the t and the triangle id of each sample's nearest hit.
+
+        Each sample may have a limit on t, which is overwritten, and one triangle to ignore.
+        """
+        depths = np.full(samples.count, np.inf) if limits is None else limits
+        ids = np.full(samples.count, NOTHING, np.int64)
+        for share, hits in self.hits(samples, depths, 0.0, ignored, projections):
+            keep_nearest(self.instances, depths, ids, hits)
+            yield share
+        return depths, ids
+
+    def image(self, pixels: Lattice | None = None) -> Hits:
+        """Return the nearest face at those pixels or at all, a row at a time from the bottom."""
+        pixels = pixels or pixel_centers(0, 0, self.frustum.width, self.frustum.height)
+        check_image_size(*pixels.size, "view")
+        hits = Hits.misses(pixels.count)
+        for start, grid in pixel_tiles(pixels):
+            self._fill(grid, hits.part(slice(start, start + grid.count)))
+        return hits
+
+    def at_points(self, points: Floats) -> Hits:
+        """Return the nearest face at each of the (2, n) points."""
+        hits = Hits.misses(points.shape[1])
+        for group in even_groups(points, MAX_SAMPLES_AT_ONCE):
+            found = Hits.misses(group.count)
+            self._fill(group, found)
+            for result, values in zip(hits, found, strict=True):
+                result[group.order] = values
+        return hits
+
+    def _fill(self, samples: Samples, hits: Hits) -> None:
+        depths, ids = finish(self.nearest(samples))
+        found = np.flatnonzero(ids != NOTHING)
+        for chunk in chunks(len(found), 2 * CHUNK):
+            where = found[chunk]
+            _, direction = self.frustum.rays.at(*samples.positions(where))
+            distances = gather(depths, where) * lengths(direction)
+            hits.record(self.instances, where, ids[where], distances)

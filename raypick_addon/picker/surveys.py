@@ -1,0 +1,63 @@
+"""What Select Visible and Select Unseen look at in a viewport, and what may hide it."""
+
+from bpy.types import Context
+
+from ..core.geometry.view import View
+from ..core.mesh.instances import Occluders
+from ..core.numeric.progress import Task, scaled
+from ..scene import depsgraphs, targets
+from ..scene.cache import Targets
+from ..scene.objects import solids
+from .pipeline import Picker
+from .unseen import FaceVisibility, ObjectVisibility, Visibility
+
+
+class Survey:
+    """The edited faces, or outside Edit Mode the objects that can be selected.
+
+    With `others_hide`, the other solid objects occlude them. With `for_camera`, whatever is
+    disabled in renders hides nothing. Objects count by their surfaces, or `as_drawn` by all that is
+    drawn.
+    """
+
+    def __init__(
+        self, context: Context, for_camera: bool, others_hide: bool, as_drawn: bool = False
+    ) -> None:
+        self._context, self._is_of_faces = context, context.edit_object is not None
+        self._for_camera, self._others_hide, self._as_drawn = for_camera, others_hide, as_drawn
+
+    def start(self) -> Visibility:
+        """Return a record in which nothing has been seen yet."""
+        return (FaceVisibility if self._is_of_faces else ObjectVisibility)(self._targets())
+
+    def look(self, found: Visibility, view: View, backfaces: bool = True) -> Task[None]:
+        """Add to `found` what a view shows at the present frame."""
+        present, unrendered = self._targets(), []
+        if self._for_camera and self._is_of_faces:
+            rendered = solids.rendered_objects(self._context)
+            uids = {ob.session_uid for ob in rendered}
+            unrendered = [
+                n for n, owner in enumerate(present.owners) if owner.session_uid not in uids
+            ]
+        share = 0.0
+        if unrendered:  # The user is editing them, so they are judged, but they must hide no other.
+            share = 0.5
+            look = found.look_through(Picker(present, view, backfaces), unrendered)
+            yield from scaled(look, 0, share)
+            others = sorted(set(range(len(present.instances.sizes))).difference(unrendered))
+            present = present._replace(instances=present.instances.only(others))
+        yield from scaled(found.look_through(Picker(present, view, backfaces)), share, 1 - share)
+
+    def _targets(self) -> Targets:
+        context, depsgraph = self._context, depsgraphs.of_viewport()
+        if self._is_of_faces or self._as_drawn:
+            own = targets.in_viewport(context)
+        else:
+            own = solids.in_viewport(context, depsgraph, self._for_camera, selectable=True)
+        # The Retopology overlay brings occluders of its own.
+        if not self._others_hide and own.instances.count == len(own.instances.sizes):
+            return own
+        selectable = None if self._is_of_faces else False
+        others = solids.in_viewport(context, depsgraph, self._for_camera, selectable).instances
+        offset = 0.0 if self._others_hide else own.instances.occluder_offset
+        return own._replace(instances=own.instances.behind(Occluders(others, offset)))
