@@ -14,7 +14,7 @@ def build(folder: Path = ROOT / "dist") -> Path:
     # Blender wants the package's contents beside the manifest.
     files = {path.name: path for path in (manifest, ROOT / "LICENSE")}
     for path in sorted(package.rglob("*")):
-        if path.suffix in (".py", ".dat"):
+        if path.suffix in (".py", ".dat", ".typed"):
             files[path.relative_to(package).as_posix()] = path
 
     folder.mkdir(parents=True, exist_ok=True)

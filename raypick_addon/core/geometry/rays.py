@@ -88,7 +88,7 @@ class FreeRays(NamedTuple):
 
 
 class ViewRays(NamedTuple):
-    """A batch of the rays of a view. `positions` returns the x and y of the rays that it is given."""
+    """A batch of the rays of a view. `positions` returns the x and y of some of them."""
 
     rays: Rays
     positions: Callable[[Ints], tuple[Floats, Floats]]

@@ -85,7 +85,7 @@ class InstanceSet:
     @cached_property
     def meshes(self) -> list[TriangleMesh]:
         """The mesh of each instance."""
-        return list(np.array(self.distinct_meshes, object)[self.mesh_numbers].tolist())
+        return list(np.fromiter(self.distinct_meshes, object)[self.mesh_numbers].tolist())
 
     @property
     def primitive_count(self) -> int:
@@ -115,7 +115,7 @@ class InstanceSet:
         return InstanceSet(wires, self.matrices[: self.count], self.mesh_numbers[: self.count])
 
     def behind(self, occluders: Occluders | None, with_new_faces: bool = True) -> "InstanceSet":
-        """Return these instances among occluders. Without `with_new_faces`, NO_FACE hides nothing."""
+        """Add occluders. Without `with_new_faces`, the triangles of NO_FACE hide nothing."""
         own = [mesh if with_new_faces else mesh.selectable for mesh in self.distinct_meshes]
         numbers, matrices = self.mesh_numbers[: self.count], self.matrices[: self.count]
         if occluders is None:
@@ -188,7 +188,7 @@ class InstanceSet:
         return self.derived.get("placements", lambda: Placements(self))
 
     def by_pool(self, ids: Ints) -> Iterator[tuple[Pool, Ints | slice, Ints]]:
-        """Yield each pool of some primitives, their places among the ids, and their indices in it."""
+        """Yield each pool of some ids, their places among all, and their indices in the pool."""
         numbers, placed = instance_of(ids), self.placements
         for pool, where in placed.by_pool(numbers):
             primitives = primitive_of(ids[where])
@@ -206,7 +206,7 @@ class InstanceSet:
         return found
 
     def corners(self, ids: Ints) -> Floats:
-        """Return the corners of one or more primitives in their own spaces, as (axis, corner, n)."""
+        """Return (axis, corner, n) for one or more primitives, each in its own space."""
         parts = [(where, pool.mesh.corners(own)) for pool, where, own in self.by_pool(ids)]
         if len(parts) == 1:
             return parts[0][1]
@@ -313,7 +313,7 @@ def _groups(labels: Ints, numbers: Ints) -> Iterator[tuple[int, Ints | slice]]:
 
 @np.errstate(all="ignore")
 def _world_boxes(meshes: list[TriangleMesh], mesh_numbers: Ints, matrices: Floats) -> Floats:
-    """Return (6, n) boxes, which are empty for an instance with no primitive or no finite matrix."""
+    """Return (6, n) boxes. One with no primitive or no finite matrix is empty."""
     boxes = np.full((6, len(mesh_numbers)), np.nan)
     bounds = np.array([mesh.bounds for mesh in meshes]).reshape(-1, 2, 3).transpose(1, 2, 0).copy()
     is_filled = np.array([mesh.count > 0 for mesh in meshes], bool)

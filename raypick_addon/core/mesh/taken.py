@@ -27,7 +27,7 @@ class Taken(ABC):
 
     @abstractmethod
     def by_instance(self, flags: Mask) -> dict[int, Ints]:
-        """Return the flagged things as sorted indices of elements, by the number of the instance."""
+        """Return what is flagged as sorted elements, by the number of their instance."""
 
     def add(self, ids: Ints) -> None:
         self.flags[self.labels(ids)] = True
@@ -55,7 +55,7 @@ class TakenElements(Taken):
         return np.asarray(labels)
 
     def include(self, found: dict[int, Ints]) -> None:
-        """Take elements that are given by instance. Those that an instance lacks are passed over."""
+        """Take elements that are given by instance, as far as each instance has them."""
         for place, number in enumerate(self._numbers.tolist()):
             if number in found:
                 own = self.flags[self._starts[place] : self._starts[place + 1]]

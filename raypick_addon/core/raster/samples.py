@@ -51,6 +51,15 @@ class Samples(ABC):
         size = self.size[axis]
         return first.clip(0, size).astype(np.intp), past.clip(0, size).astype(np.intp)
 
+    def greatest_in_tiles(self, values: Floats, size: int) -> Floats:
+        """Return the greatest value of the points in each square of cells, as [row, column]."""
+        columns, rows = self.size
+        starts = self.first_in(np.arange(rows)[:, None], np.arange(0, columns, size))
+        is_filled = np.diff(starts.ravel(), append=self.count).reshape(starts.shape) > 0
+        runs = np.full((rows + -rows % size, starts.shape[1]), -np.inf)
+        runs[:rows][is_filled] = np.maximum.reduceat(values, starts[is_filled])
+        return np.asarray(runs.reshape(-1, size, runs.shape[1]).max(axis=1))
+
     def row_bounds(self, rows: Ints) -> tuple[Floats, Floats]:
         bottom = self.low[1] + rows * self.cell
         return bottom, bottom + self.spread * self.cell

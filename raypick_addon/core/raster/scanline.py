@@ -3,10 +3,23 @@
 `limits` bounds each sample's depth, and the caller lowers it between batches as it finds hits.
 """
 
+from collections.abc import Iterator
+
 import numpy as np
 
-from ..numeric.arrays import CHUNK, Floats, Ints, expand, gather, largest, smallest, weighted_chunks
+from ..numeric.arrays import (
+    CHUNK,
+    Floats,
+    Ints,
+    distinct,
+    expand,
+    gather,
+    largest,
+    smallest,
+    weighted_chunks,
+)
 from ..numeric.progress import Progress, subtask
+from .depth_pyramid import Grid, greatest
 from .edge_functions import edge_functions, inside_edges
 from .projection import Pieces, Projection
 from .samples import LoosePoints, Pairs, Samples
@@ -18,6 +31,9 @@ from .small_triangles import SmallTriangles
 LONG_RUN = 8
 # Finding one point in a tree costs about as much as this many rows of a triangle.
 ROWS_PER_POINT = 4
+# Triangles whose bounds cover the samples this many times over are taken from front to back. Then
+# the first batch has this many, and depths are compared in tiles of this many cells across.
+MANY_LAYERS, FIRST_LAYER, TILE = 6, 2048, 8
 
 
 def pairs(
@@ -37,10 +53,56 @@ def pairs(
         shortcut = SmallTriangles(projection, samples, limits)
         yield from shortcut.pairs(triangles, subtask(progress, 0, 0.5))
         triangles, done = np.concatenate(shortcut.left_over), 0.5
-    share = (1 - done) * min(1, CHUNK / max(1, len(triangles)))
-    for step, pieces in enumerate(projection.pieces(triangles)):
-        report = subtask(progress, min(done + step * share, 1 - share), share)
+    if _lie_in_many_layers(projection, triangles, samples):
+        batches = _front_to_back(projection, triangles, samples, limits)
+    else:
+        batches = ((CHUNK, pieces) for pieces in projection.pieces(triangles))
+    per_triangle = (1 - done) / max(1, len(triangles))
+    for count, pieces in batches:
+        share = min(count * per_triangle, 1 - done)
+        report = subtask(progress, done, share)
         yield from _by_rows(pieces, projection.depth_slack, samples, limits, report, are_opaque)
+        done += share
+
+
+def _lie_in_many_layers(projection: Projection, triangles: Ints, samples: Samples) -> bool:
+    """Estimate whether the triangles' bounds cover each cell many times, as those of hair do."""
+    if len(triangles) < FIRST_LAYER:
+        return False
+    stride = len(triangles) // 256
+    pieces = next(projection.pieces(triangles[::stride]))
+    left, right = _cell_range(samples, 0, pieces.x, pieces.slack)
+    bottom, top = _cell_range(samples, 1, pieces.y, pieces.slack)
+    cells = ((right - left) * (top - bottom)).sum(dtype=np.int64) * stride
+    return bool(cells > MANY_LAYERS * samples.size[0] * samples.size[1])
+
+
+def _front_to_back(
+    projection: Projection, triangles: Ints, samples: Samples, limits: Floats
+) -> Iterator[tuple[int, Pieces]]:
+    """Yield growing batches, the nearest first, without what the earlier ones have hidden.
+
+    Each comes with the number of triangles that it stands for.
+    """
+    depths = [(p.triangles, smallest(p.depth)) for p in projection.pieces(triangles)]
+    labels, nearest = map(np.concatenate, zip(*depths, strict=True))
+    labels = labels[nearest.argsort()]
+    tiles = Grid(np.zeros(2), np.array(samples.size, float), TILE)
+    start, count = 0, FIRST_LAYER
+    while start < len(labels):
+        deepest = np.full((tiles.rows, tiles.columns), -np.inf)
+        in_tiles = samples.greatest_in_tiles(limits, TILE)
+        deepest[1 : 1 + in_tiles.shape[0], 1 : 1 + in_tiles.shape[1]] = in_tiles
+        pyramid = tiles.pyramid(deepest)
+        for pieces in projection.pieces(distinct(labels[start : start + count])):
+            left, right = _cell_range(samples, 0, pieces.x, pieces.slack)
+            bottom, top = _cell_range(samples, 1, pieces.y, pieces.slack)
+            low, high = np.array([left, bottom]), np.array([right, top]) - 1
+            lookups = tiles.lookups(low // TILE + 1, np.maximum(low, high) // TILE + 1)
+            may_show = smallest(pieces.depth) - projection.depth_slack <= greatest(pyramid, lookups)
+            which = np.flatnonzero(may_show)
+            yield len(may_show), Pieces(*(gather(field, which) for field in pieces))
+        start, count = start + count, max(FIRST_LAYER, (start + count) // 2)
 
 
 def _by_bounds(

@@ -60,7 +60,7 @@ class SliverTree:
         self._bvh = BVH.from_levels(levels)
 
     def search(self, count: int, meets: Callable[[Floats, Ints], Mask]) -> Pairs:
-        """Yield batches of (triangle, query). `meets` tests (6, child, n) rectangles and queries."""
+        """Yield batches of (triangle, query). `meets` tests (6, child, n) rectangles."""
         queries = np.arange(count)
         for found, leaves in traverse(self._bvh, _Meets(meets), queries, np.zeros_like(queries)):
             for chunk in chunks(len(found)):

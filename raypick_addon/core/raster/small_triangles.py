@@ -65,12 +65,8 @@ class SmallTriangles:
 
     def _deepest_in_tiles(self) -> Floats:
         """[row, column]: the greatest limit under any small triangle that starts in that tile."""
-        columns, rows = self._samples.size
-        starts = self._samples.first_in(np.arange(rows)[:, None], np.arange(0, columns, SMALL))
-        is_filled = np.diff(starts.ravel(), append=self._samples.count).reshape(starts.shape) > 0
-        runs = np.full((rows + -rows % SMALL + SMALL, starts.shape[1] + 1), -np.inf)
-        runs[:rows, :-1][is_filled] = np.maximum.reduceat(self._limits, starts[is_filled])
-        tiles = runs.reshape(-1, SMALL, runs.shape[1]).max(axis=1)
+        tiles = self._samples.greatest_in_tiles(self._limits, SMALL)
+        tiles = np.pad(tiles, ((0, 1), (0, 1)), constant_values=-np.inf)
         tiles[:-1] = np.maximum(tiles[:-1], tiles[1:])
         tiles[:, :-1] = np.maximum(tiles[:, :-1], tiles[:, 1:])
         return tiles

@@ -92,7 +92,7 @@ class Tracer(NamedTuple):
     backfaces: bool = True
 
     def nearest(self, origin: Floats, direction: Floats) -> tuple[Floats, Ints]:
-        """Return the t and the triangle id of each ray's nearest hit. The id of a miss is NOTHING."""
+        """Return the t and the triangle id of each ray's nearest hit, or NOTHING."""
         depths = self._limits(origin.shape[1])
         ids = np.full(len(depths), NOTHING, np.int64)
         for hits in self._hits(FreeRays(origin, direction), depths):

@@ -1,4 +1,4 @@
-"""The narrow trees that a scene and its meshes own, built when a batch of queries first needs them."""
+"""The narrow trees that a scene and its meshes own, built when a batch first needs them."""
 
 import numpy as np
 

@@ -222,7 +222,7 @@ class EscapeSearch:
         return unseen[np.isin(patches[len(finds) :], patches[: len(finds)])]
 
     def _doubtful(self) -> Ints:
-        """Return the border of each unsettled patch, and all of one that finds were still entering."""
+        """Return the borders of unsettled patches, and all of any that still yielded finds."""
         if not len(unsettled := self._unsettled()):
             return unsettled
         border, _ = self._border(unsettled, self._guides())
@@ -237,7 +237,7 @@ class EscapeSearch:
         return unseen[np.nonzero(found != NOTHING)[1]], found[found != NOTHING]
 
     def _bottlenecks(self, guides: Ints) -> tuple[Floats, Floats]:
-        """Guess where each escape ray passes its opening. Return those points, and the directions."""
+        """Guess where each escape ray passes its opening, and give its direction too."""
         start, direction = np.split(gather(self._escapes, guides), 2)
         return start + direction * self._size * self._scales(3e-3, 3, len(guides)), direction
 

@@ -13,10 +13,10 @@ import numpy as np
 from ..geometry.view import Frustum
 from ..numeric.arrays import Floats, Ints, Mask, chunks, expand, gather, hashed, largest, smallest
 from ..numeric.progress import Task
+from ..raster.depth_pyramid import Grid, greatest
 from ..raster.projection import Projection
 from ..raster.samples import cell_size
 from ..raster.screen_bounds import FLOAT32_ERROR
-from .depth_pyramid import Grid, greatest
 
 # In cells: the most that a small triangle spans.
 SPAN = 4

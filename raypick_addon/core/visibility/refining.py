@@ -191,11 +191,11 @@ class _Search:
                 yield from scaled(self._cast_within_region(fine_pixels), done, 0)
                 thin = []
 
-    def _cast(self, points: Floats, owners: Ints) -> Task[Ints]:
+    def _cast(self, points: Floats, owners: Ints, nearest: bool = False) -> Task[Ints]:
         """Take the owners of the (x y z, n) points that show, and return what covers each point."""
         is_in_scene = self._subjects is self._caster.instances
         ignored = owners if is_in_scene else np.full_like(owners, NOTHING)
-        covers = yield from find_covers(self._caster, self._scene, points, ignored)
+        covers = yield from find_covers(self._caster, self._scene, points, ignored, nearest)
         self._taken.add(owners.compress(covers == NOTHING))
         return covers
 
@@ -206,7 +206,7 @@ class _Search:
         points, is_inside = self._point_in_each(fragments)
         covers = np.full(len(fragments), NOTHING, np.int64)
         covers[is_inside] = yield from self._cast(
-            points.compress(is_inside, 1), fragments.owners[is_inside]
+            points.compress(is_inside, 1), fragments.owners[is_inside], nearest=True
         )
         is_open = is_inside & self._taken.lacks(fragments.owners)
         return fragments.only(is_open), points[:2, is_open], covers[is_open]

@@ -63,7 +63,7 @@ class Sampler:
             yield from self._cast([self._in_region(ids, corners, corners.mean(axis=1))])
 
     def pixels(self, step: int = 1) -> Lattice:
-        """Return the centres of every `step`th pixel within the region's bounds. There may be none."""
+        """Return the centres of every `step`th pixel within the region's bounds, if any."""
         first = np.ceil(self.low - 0.5) + (step - 1) // 2 + 0.5
         columns, rows = np.maximum((self.high - first) // step + 1, 0).astype(int).tolist()
         return Lattice(first, float(step), columns, rows)
@@ -169,10 +169,9 @@ class Sampler:
         for group in even_groups(points[:2], MAX_SAMPLES_AT_ONCE):
             own = gather(ids, group.order)
             limits = gather(points[2], group.order) * (1 - SAME_DEPTH)
-            for share, hits in self._caster.hits(group, limits, ignored=own):
-                limits[hits.rays.compress(hits.t < gather(limits, hits.rays))] = -np.inf
-                yield (done + share * group.count) / len(ids)
-            shown = group.order.compress(limits > -np.inf)
+            search = self._caster.any_hit(group, limits, own)
+            _, covers = yield from scaled(search, done / len(ids), group.count / len(ids))
+            shown = group.order.compress(covers == NOTHING)
             self._take(gather(ids, shown), gather(is_back, shown))
             done += group.count
 

@@ -6,9 +6,9 @@ import numpy as np
 
 from ..numeric.arrays import Floats, Ints, gather
 from ..numeric.progress import Task, scaled
+from ..raster.depth_pyramid import greatest
 from ..raster.projection import Projection
 from ..raster.samples import Samples, even_groups
-from .depth_pyramid import greatest
 from .fragments import linear
 from .occlusion_map import OcclusionMap, Outlines, outlines_of
 from .sampling import SAME_DEPTH
@@ -83,9 +83,10 @@ def project_scene(
 
 
 def find_covers(
-    caster: ViewCaster, scene: ProjectedScene | None, points: Floats, owners: Ints
+    caster: ViewCaster, scene: ProjectedScene | None, points: Floats, owners: Ints, nearest: bool
 ) -> Task[Ints]:
-    """Find the nearest triangle in front of each (x y z, n) point, or NOTHING if there is none.
+    """Find a triangle in front of each (x y z, n) point, or NOTHING. It may have to be the
+    `nearest`.
 
     `owners` names the triangle that each point lies on, and z is as in `fragments.linear`.
     """
@@ -94,5 +95,6 @@ def find_covers(
     for group in even_groups(points[:2], len(owners) + 1):
         own, depths = gather(owners, group.order), gather(limits, group.order)
         near = scene.in_front_of(group, depths) if scene else None
-        _, covers[group.order] = yield from caster.nearest(group, depths, own, near)
+        search = caster.nearest if nearest else caster.any_hit
+        _, covers[group.order] = yield from search(group, depths, own, near)
     return covers

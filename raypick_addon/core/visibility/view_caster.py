@@ -29,7 +29,7 @@ MAX_PIXELS = 1 << 27
 MAX_SAMPLES_AT_ONCE = 1 << 21
 # Measured costs, in units of rasterizing one triangle: of projecting an instance by itself, of
 # tracing a ray, and of a triangle's share in building a tree that will serve a few more batches.
-INSTANCE_COST, RAY_COST, TREE_COST = 4000, 40, 1
+INSTANCE_COST, RAY_COST, TREE_COST = 4000, 25, 0.5
 # So many rays are traced between two reports of progress.
 RAYS_AT_ONCE = 1 << 14
 
@@ -46,7 +46,7 @@ def pixel_centers(left: int, bottom: int, width: int, height: int) -> Lattice:
 
 
 def pixel_tiles(pixels: Lattice) -> Iterator[tuple[int, Lattice]]:
-    """Cut an image into runs of consecutive pixels, and yield each with its first pixel's number."""
+    """Cut an image into runs of pixels, and yield each with the number of its first."""
     width, height = pixels.size
     columns = min(width, MAX_SAMPLES_AT_ONCE)
     for rows in chunks(height, MAX_SAMPLES_AT_ONCE // columns):
@@ -171,6 +171,22 @@ class ViewCaster:
             keep_nearest(self.instances, depths, ids, hits)
             yield share
         return depths, ids
+
+    def any_hit(
+        self,
+        samples: Samples,
+        limits: Floats,
+        ignored: Ints | None = None,
+        projections: list[Projection] | None = None,
+    ) -> Task[tuple[Floats, Ints]]:
+        """As `nearest`, but stop at each sample's first hit, and set its limit to -inf."""
+        ids = np.full(samples.count, NOTHING, np.int64)
+        for share, hits in self.hits(samples, limits, 0.0, ignored, projections):
+            before = np.flatnonzero(hits.t < gather(limits, hits.rays))
+            rays = gather(hits.rays, before)
+            limits[rays], ids[rays] = -np.inf, gather(hits.ids, before)
+            yield share
+        return limits, ids
 
     def image(self, pixels: Lattice | None = None) -> Hits:
         """Return the nearest face at those pixels or at all, a row at a time from the bottom."""

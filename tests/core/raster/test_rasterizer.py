@@ -174,3 +174,14 @@ def test_back_faces_show_just_above_a_tile_that_is_covered(monkeypatch):
     both = np.vstack([vertices, vertices * 0.9 + (0, 0.07, -1)])
     mesh = shapes.mesh_of(both, np.vstack([front, triangles[:, ::-1] + len(vertices)]))
     assert_image_is_exactly_single_picks(instances_of(mesh), shapes.from_above(size=64))
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_cards_in_many_layers_which_are_taken_from_front_to_back(seed):
+    rng = np.random.default_rng(seed)
+    corners = rng.uniform(-1, 1, (4000, 1, 3)) + rng.normal(size=(4000, 3, 3)) * 0.25
+    instances, view = (
+        instances_of(shapes.mesh_of_corners(corners)),
+        shapes.random_view(rng, 30, 21, (1, 4)),
+    )
+    assert (assert_image_is_exactly_single_picks(instances, view) >= 0).sum() > 50

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from raypick_addon.core.geometry.view import View
+from raypick_addon.core.mesh import closed_parts
 from raypick_addon.core.mesh.instances import InstanceSet
 from raypick_addon.core.regions.polygon import Polygon
 from raypick_addon.core.visibility import contours, occlusion_map
@@ -174,9 +175,8 @@ def test_shafts_that_cross_and_pierce_each_other(seed, monkeypatch):
     matrices = [shapes.random_matrix(rng) for _ in range(3)]
     for matrix in matrices:
         matrix[:3, 3] *= 0.4
-    vertices, triangles = shapes.shaft(250)
-    with_a_hole = shapes.mesh_of(vertices, triangles[:-1])  # Or its back would need no rays.
-    instances = InstanceSet([with_a_hole] * 3, matrices)
+    monkeypatch.setattr(closed_parts, "MIN_VOLUME", 2)  # Or their backs would need no rays.
+    instances = InstanceSet([shapes.mesh_of(*shapes.shaft(250))] * 3, matrices)
     projection = shapes.perspective(zoom=4) if seed % 2 else shapes.orthographic(half=1.3)
     view, outline = View(shapes.look_at((2, -4, 3)), projection, 200, 200), box(0, 0, 200, 200)
     taken = region(instances, view, outline)

@@ -1,0 +1,136 @@
+"""Only what has changed in a scene is read again, and what is kept is counted."""
+
+import gc
+import tracemalloc
+
+import bpy
+import numpy as np
+import pytest
+
+from raypick_addon import api
+from raypick_addon.scene import targets
+from raypick_addon.scene.cache import CACHE
+from raypick_addon.scene.objects import table
+from tests import production, scenes
+from tests.picker.test_snapshots import instanced
+from tests.scene.helpers import lift
+
+DOWN = 0, 0, -1
+
+
+@pytest.fixture
+def walks(monkeypatch):
+    """Grows by one for each pass over all instances."""
+    found, walk = [], table._Walk.table
+    monkeypatch.setattr(table._Walk, "table", lambda self: found.append(1) or walk(self))
+    return found
+
+
+def described(found):
+    instances = found.instances
+    bounds = [mesh.bounds.tolist() for mesh in instances.meshes]
+    return list(found.owners), instances.matrices.tolist(), bounds, list(found.in_front)
+
+
+def in_snapshot(taken):
+    rows = [(each.object_name, each.source_name, each.matrix_world) for each in taken.instances]
+    origins = np.mgrid[-6:6:9j, -6:6:9j, 20:21].reshape(3, -1).T + 0.013
+    return rows, api.cast_rays(taken, origins, DOWN).distance.tolist()
+
+
+def test_a_change_to_something_else_causes_no_walk(viewport, walks):
+    production.grass(0.002)
+    other, scene = scenes.add_squares(1, location=(9, 0, 0)), bpy.context.scene
+    scenes.add_nodes(other, lambda _, geometry: geometry)
+    lamp = scenes.link("Lamp", bpy.data.lights.new("Lamp", "SPOT"))
+    scenes.add_camera()
+    first = targets.in_viewport(viewport), api.snapshot()
+    walks.clear()
+    for change in (lambda: other.select_set(True), lambda: scene.frame_set(5)):
+        change()
+        assert targets.in_viewport(viewport).instances is first[0].instances
+    for height, change in [
+        (2, lambda: lift(other.data, 2)),
+        (3, lambda: setattr(other, "location", (9, 0, 1))),
+        (3, lambda: setattr(lamp.data, "spot_size", 0.3)),
+    ]:
+        change()
+        targets.in_viewport(viewport)
+        assert api.cast_ray(api.snapshot(), (9, 0, 10), DOWN).distance == 10 - height
+    assert walks == []
+
+
+def test_a_new_snapshot_builds_no_tree_if_nothing_has_changed():
+    production.grass(0.002)
+    api.cast_rays(api.snapshot(), np.zeros((9, 3)), DOWN)
+    size = CACHE.nbytes
+    bpy.context.scene.frame_set(3)
+    api.snapshot()
+    assert CACHE.nbytes == size
+    CACHE.clear()
+    api.snapshot()
+    assert CACHE.nbytes < size
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_random_changes_give_what_a_fresh_read_gives(seed, viewport):
+    rng, scene = np.random.default_rng(seed), bpy.context.scene
+    source, parent = scenes.add_cube(size=1), scenes.add_grid(2, location=(0, 4, 0))
+    holder, plain = instanced(source, location=(3, 0, 0)), scenes.add_cube(location=(-3, 0, 0))
+    scatterer, lamp = scenes.add_grid(1), scenes.link("Lamp", bpy.data.lights.new("Lamp", "AREA"))
+    nodes = scenes.add_nodes(
+        scatterer,
+        lambda new, points: new(
+            "GeometryNodeInstanceOnPoints", points, Instance=new("GeometryNodeMeshCube")
+        ),
+    )
+    plain.keyframe_insert("scale", frame=1)
+    plain.scale.z = 3
+    plain.keyframe_insert("scale", frame=9)
+    parent.instance_type = "VERTS"
+    everyone = [holder, plain, scatterer, parent, lamp]
+
+    def toggle(block, name):
+        setattr(block, name, not getattr(block, name))
+
+    changes = [
+        lambda ob: setattr(ob, "location", rng.uniform(-4, 4, 3)),
+        lambda ob: ob.hide_set(not ob.hide_get()),
+        lambda ob: toggle(ob, rng.choice(["hide_viewport", "hide_select", "show_in_front"])),
+        lambda ob: setattr(ob, "name", f"Name {rng.integers(99)}"),
+        lambda ob: setattr(ob, "display_type", rng.choice(["WIRE", "BOUNDS", "SOLID"])),
+        lambda _: lift(rng.choice([source, plain, scatterer]).data, rng.random()),
+        lambda _: setattr(source, "location", rng.uniform(-1, 1, 3)),
+        lambda _: toggle(source, "hide_viewport"),
+        lambda _: toggle(nodes, "show_viewport"),
+        lambda _: toggle(parent, "show_instancer_for_viewport"),
+        lambda _: setattr(plain, "parent", None if plain.parent else parent),
+        lambda _: setattr(lamp.data, "size", rng.random()),
+        lambda _: setattr(holder.instance_collection, "instance_offset", rng.random(3)),
+        lambda _: scene.frame_set(int(rng.integers(1, 9))),
+    ]
+    for _ in range(70):
+        changes[rng.integers(len(changes))](everyone[rng.integers(len(everyone))])
+        kept = described(targets.in_viewport(viewport)), in_snapshot(api.snapshot())
+        CACHE.clear()
+        assert kept == (described(targets.in_viewport(viewport)), in_snapshot(api.snapshot()))
+
+
+@pytest.mark.parametrize("are_shared", [True, False])
+def test_the_cache_counts_what_rays_and_images_leave_behind(are_shared):
+    rng, mesh = np.random.default_rng(0), scenes.add_grid(12).data
+    objects = [
+        scenes.link("Part", mesh if are_shared else mesh.copy(), location=rng.normal(size=3))
+        for _ in range(150)
+    ]
+    view = api.view_from_camera(scenes.add_camera(), bpy.context.scene)
+    tracemalloc.start()
+    try:
+        api.cast_rays(objects, rng.normal(size=(300, 3)), DOWN)
+        api.face_map(objects, view, crop=(800, 400, 200, 200))
+        api.pick_all(objects, view, 960, 540)
+        gc.collect()
+        held = tracemalloc.get_traced_memory()[0]
+    finally:
+        tracemalloc.stop()
+    assert 0.8 * held < CACHE.nbytes < 1.3 * held
