@@ -11,6 +11,7 @@ from benchmarks import (
     clean_up,
     elements,
     free_rays,
+    gpu_rays,
     hovering,
     many_rays,
     production,
@@ -51,13 +52,15 @@ def main():
         "cages": cages.run,
         "objects": hovering.many_objects,
         "rays": lambda: free_rays.run(arguments.model),
-        "clean-up": lambda: clean_up.run(arguments.model),
+        "clean-up": clean_up.run,
         "hard": single_picks.hard_shapes,
         "scaling": single_picks.scaling,
         "instances": lambda: [production.instances(times) for times in arguments.times],
         "drags": lambda: [production.drags(times, arguments.model) for times in arguments.times],
         "unseen": lambda: [production.unseen(times) for times in arguments.times],
         "cad": lambda: [production.free_rays(times) for times in arguments.times],
+        # Last, since the other sections would use the shader too once there is a GPU context.
+        "gpu": lambda: gpu_rays.run(arguments.model),
     }
     parser = argparse.ArgumentParser(prog="make bench")
     parser.add_argument("--model", type=Path, help="an OBJ, PLY or STL file in place of the ring")

@@ -3,10 +3,8 @@
 import bpy  # noqa: F401  isort: skip
 import bmesh
 import numpy as np
-import trimesh
 from mathutils import Vector
 from mathutils.bvhtree import BVHTree
-from trimesh.ray.ray_pyembree import RayMeshIntersector
 
 from benchmarks import report, subjects
 from benchmarks.subjects import HEIGHT, WIDTH
@@ -32,27 +30,27 @@ def image(ob):
     loop = ray_loop(BVHTree.FromBMesh(bmesh.from_edit_mesh(ob.data)), eye, directions)
 
     def build_embree():
-        return RayMeshIntersector(trimesh.Trimesh(vertices, faces, process=False))
+        return subjects.Embree(vertices, faces)
 
-    embree = build_embree()
-    agreement = embree.intersects_first(origins, directions) == api.face_map(ob, view).face.ravel()
+    embree = build_embree().caster(origins, directions)
+    agreement = embree() == api.face_map(ob, view).face.ravel()
     assert agreement.mean() > 0.999
 
     ours, looped, built = report.best(
         lambda: api.face_map(ob, view),
         loop,
-        lambda: embree.intersects_first(origins, directions),
+        embree,
         repeats=3,
     )
     cold, embree_cold = report.best(
         lambda: api.face_map(ob, view),
-        lambda: build_embree().intersects_first(origins, directions),
+        lambda: build_embree().caster(origins, directions)(),
         before=lambda: subjects.nudge(ob),
         repeats=3,
     )
     report.speedup("1920x1080 `face_map` : a `ray_cast` loop, tree built", ours, looped, 4)
-    report.speedup("The same : Embree, scene built", ours, built, 1)
-    report.speedup("The same after an edit : Embree with its build", cold, embree_cold, 1)
+    report.speedup("The same : Embree, scene built", ours, built)
+    report.speedup("The same after an edit : Embree with its build", cold, embree_cold)
 
 
 def regions(ob):

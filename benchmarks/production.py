@@ -12,6 +12,7 @@ from mathutils.bvhtree import BVHTree
 
 import raypick_addon
 from benchmarks import report, subjects
+from benchmarks.subjects import unit
 from raypick_addon import api
 from raypick_addon.picker.pipeline import regions_of
 from raypick_addon.scene.cache import CACHE
@@ -29,10 +30,6 @@ def walk():
 
 def update():
     bpy.context.view_layer.update()
-
-
-def unit(vectors):
-    return vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
 
 
 @contextmanager

@@ -14,10 +14,14 @@ from ..core.regions.polygon import Polygon
 from ..core.select.objects_in_region import objects_touching
 from ..core.select.region import RegionQuery
 from ..core.select.stroke import Stroke
+from ..core.trace import many_rays
 from ..core.trace.single_ray import Trace, trace
 from ..core.visibility.points import are_visible
 from ..core.visibility.view_caster import ViewCaster
 from ..scene.cache import Targets
+from .gpu.device import DEVICE
+
+many_rays.hand_in(DEVICE.propose)
 
 
 @dataclass(frozen=True)

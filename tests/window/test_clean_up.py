@@ -41,13 +41,18 @@ def finish():
     yield from ui.settle()
 
 
-def redo(**settings):
+def change_settings(**settings):
     """What a change in the redo panel does."""
     for name, value in settings.items():
         setattr(bpy.context.window_manager.operators[-1].properties, name, value)
     with ui.in_viewport():
         bpy.ops.ed.undo_redo("EXEC_DEFAULT", True)
+
+
+def redo(**settings):
+    change_settings(**settings)
     yield from ui.settle()
+    yield from finish()
 
 
 def delete_faces():

@@ -14,6 +14,8 @@ Vectors = Floats | Sequence[Any]
 DETERMINANT_ERROR = 16 * EPSILON
 BARYCENTRIC_ERROR = 128 * EPSILON
 VERTEX_ERROR = 16 * EPSILON
+# In vertex errors: how far from the ray the point that is reported as a hit may be.
+MAX_MISS = 16
 # As a share of the triangle.
 MAX_REACH = 1e-3
 
@@ -123,5 +125,26 @@ def _settle_by_edges(
 
     weights = np.maximum(sides, np.finfo(np.float64).tiny)
     weights /= weights[0] + weights[1] + weights[2]
+    # For a ray that lies almost in the triangle's plane, those weights are mere rounding noise.
+    miss = np.hypot(dot(weights, x), dot(weights, y))
+    if len(astray := np.flatnonzero(is_hit & (miss > MAX_MISS * blur.max(axis=0)))):
+        on_edge, edge_miss = _nearest_point_of_edges(x[:, astray], y[:, astray])
+        weights[:, astray] = np.where(edge_miss < miss[astray], on_edge, weights[:, astray])
     t = dot(weights, z) / dz
     return is_hit & (t >= 0), t, weights[1], weights[2]
+
+
+def _nearest_point_of_edges(x: Floats, y: Floats) -> tuple[Floats, Floats]:
+    """Find the point of each triangle's outline that is nearest to zero, from (corner, n) x and y.
+
+    Return its (corner, n) weights, and its distance.
+    """
+    following, each = np.array([1, 2, 0]), np.arange(x.shape[1])
+    dx, dy = x[following] - x, y[following] - y
+    squares = np.maximum(dx * dx + dy * dy, np.finfo(np.float64).tiny)
+    shares = np.clip(-(x * dx + y * dy), 0, squares) / squares
+    distances = np.hypot(x + shares * dx, y + shares * dy)
+    edge, weights = distances.argmin(axis=0), np.zeros_like(x)
+    weights[edge, each] = 1 - shares[edge, each]
+    weights[following[edge], each] = shares[edge, each]
+    return weights, distances[edge, each]

@@ -1,6 +1,6 @@
 """Batches of rays through a scene, by a tree of instances and then a tree in each mesh."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Generator, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -10,12 +10,71 @@ from ..geometry.rays import FreeRays, RayBatch, columns
 from ..mesh.hit_filter import Candidates, HitFilter, RayHits
 from ..mesh.hits import NEARLY_TIED, keep_nearest, near_to_far
 from ..mesh.instances import InstanceSet
-from ..mesh.numbering import NOTHING, ids_of
+from ..mesh.numbering import NOTHING, ids_of, instance_of
 from ..numeric.arrays import CHUNK, Floats, Ints, Mask, chunks, gather
 from .slab_test import SlabTest
 from .trees import top_level_tree, trees_of
 
 RAYS_AT_ONCE = 1 << 16
+
+
+class Search(NamedTuple):
+    """A request for the nearest hits of the rays `which`, or with `any_hit` for one hit of each.
+
+    `limits` bounds the t of every ray of the batch. Whoever takes the candidates lowers it to each
+    hit that counts, or to minus infinity once any hit will do.
+    """
+
+    instances: InstanceSet
+    rays: RayBatch
+    which: Ints
+    limits: Floats
+    rules: HitFilter
+    any_hit: bool = False
+
+    def least_t(self) -> Floats | float:
+        """Return a t below which no hit counts. Only rays of unit length have a least distance."""
+        least = self.rules.distances[0] if self.rules.distances else 0.0
+        return (gather(least, self.which) if isinstance(least, np.ndarray) else least) * (
+            1 - NEARLY_TIED
+        )
+
+
+# A quicker source of candidates. It returns the rays that it has not settled.
+Accelerator = Callable[[Search], Generator[Candidates, None, Ints]]
+_accelerators: list[Accelerator] = []
+
+
+def hand_in(accelerator: Accelerator) -> None:
+    """Have all searches try this first. The GPU comes in here, since `core` cannot import it."""
+    _accelerators[:] = [accelerator]
+
+
+def handed_in(search: Search) -> Generator[Candidates, None, Ints]:
+    """Run the accelerator that was handed in, if there is one."""
+    return (yield from _accelerators[0](search)) if _accelerators else search.which
+
+
+def first_candidates(
+    search: Search, accelerator: Accelerator | None = handed_in
+) -> Iterator[Candidates]:
+    """Yield candidates for a search: the accelerator's, and then ours for the rays that it left."""
+    which = search.which
+    if accelerator and search.instances.placements.is_usable.any():
+        which = yield from accelerator(search)
+    if len(which):
+        yield from candidates(search.instances, search.rays, which, search.limits)
+
+
+def candidates_of(
+    instances: InstanceSet, rays: RayBatch, which: Ints, ids: Ints
+) -> Iterator[Candidates]:
+    """Yield the pairs of the ray `which[i]` and the triangle `ids[i]`, ready for the hit filter."""
+    for chunk in chunks(len(ids), CHUNK // 4):
+        ray, own, numbers = which[chunk], ids[chunk], instance_of(ids[chunk])
+        numbers = numbers[:1] if (numbers == numbers[0]).all() else numbers
+        local = rays.in_objects(ray, *instances.placements.inverses(numbers))
+        yield Candidates(ray, own, *local, instances.corners(own))
 
 
 def candidates(
@@ -90,33 +149,40 @@ class Tracer(NamedTuple):
     min_distance: Floats | float = 0.0
     max_distance: Floats | float = np.inf
     backfaces: bool = True
+    accelerator: Accelerator | None = handed_in
 
     def nearest(self, origin: Floats, direction: Floats) -> tuple[Floats, Ints]:
         """Return the t and the triangle id of each ray's nearest hit, or NOTHING."""
         depths = self._limits(origin.shape[1])
         ids = np.full(len(depths), NOTHING, np.int64)
-        for hits in self._hits(FreeRays(origin, direction), depths):
+        for hits in self._hits(self._search(origin, direction, depths)):
             keep_nearest(self.instances, depths, ids, hits)
         return depths, ids
 
     def are_blocked(self, origin: Floats, direction: Floats) -> Mask:
         """Return whether each ray hits anything."""
         limits = self._limits(origin.shape[1])
-        for hits in self._hits(FreeRays(origin, direction), limits):
+        for hits in self._hits(self._search(origin, direction, limits, any_hit=True)):
             limits[hits.rays] = -np.inf
         return np.asarray(limits == -np.inf)
 
     def all_hits(self, origin: Floats, direction: Floats) -> RayHits:
         """Return every triangle that each ray hits, once, sorted by ray and then near to far."""
-        found = self._hits(FreeRays(origin, direction), self._limits(origin.shape[1]))
+        search = self._search(origin, direction, self._limits(origin.shape[1]))
+        found = self._replace(accelerator=None)._hits(search)  # It would stop at each hit.
         return near_to_far(self.instances, RayHits.joined(list(found)))
 
     def _limits(self, count: int) -> Floats:
         """Return a t for each ray that is just beyond any hit that can count."""
         return np.nextafter(np.full(count, self.max_distance * (1 + NEARLY_TIED)), np.inf)
 
-    def _hits(self, rays: FreeRays, limits: Floats) -> Iterator[RayHits]:
+    def _search(
+        self, origin: Floats, direction: Floats, limits: Floats, any_hit: bool = False
+    ) -> Search:
         rules = HitFilter(self.backfaces, distances=(self.min_distance, self.max_distance))
         which = np.arange(len(limits), dtype=np.int32)
-        for found in candidates(self.instances, rays, which, limits):
-            yield rules.hits(self.instances, rays, found)
+        return Search(self.instances, FreeRays(origin, direction), which, limits, rules, any_hit)
+
+    def _hits(self, search: Search) -> Iterator[RayHits]:
+        for found in first_candidates(search, self.accelerator):
+            yield search.rules.hits(self.instances, search.rays, found)

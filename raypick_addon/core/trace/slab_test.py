@@ -10,6 +10,24 @@ ROUNDING = 4 * float(np.finfo(np.float32).eps)
 _PER_NODE = np.dtype(f"V{4 * NARROW}")
 
 
+@np.errstate(all="ignore")
+def entry_into(
+    boxes: Floats, origin: Floats, direction: Floats, padding: Floats | float = 0.0
+) -> tuple[Floats, Mask, Floats]:
+    """Return the t at which each ray enters its box, whether it does, and the padding that was
+    used.
+
+    This is in float64. The padding includes the rounding error of a point on the ray.
+    """
+    padded = padding + SLACK * (largest(np.abs(origin)) + largest(np.abs(boxes))) + 1e-37
+    one, other = (
+        (boxes[:3] - padded - origin) / direction,
+        (boxes[3:] + padded - origin) / direction,
+    )
+    start = np.maximum(largest(np.fmin(one, other)), 0)
+    return start, (start <= smallest(np.fmax(one, other))) & (start < np.inf), padded
+
+
 class SlabTest:
     """Tests rays against the boxes of a narrow tree, in float32.
 
@@ -30,13 +48,7 @@ class SlabTest:
         padding: Floats | float = 0.0,
     ) -> None:
         self._limits, self._rays = limits, rays
-        padding = padding + SLACK * (largest(np.abs(origin)) + largest(np.abs(boxes))) + 1e-37
-        one, other = (
-            (boxes[:3] - padding - origin) / direction,
-            (boxes[3:] + padding - origin) / direction,
-        )
-        start = np.maximum(largest(np.fmin(one, other)), 0)
-        meets = (start <= smallest(np.fmax(one, other))) & (start < np.inf)
+        start, meets, padding = entry_into(boxes, origin, direction, padding)
         self.live = np.flatnonzero(meets & (start <= gather(limits, rays))).astype(np.int32)
         # Each ray starts where it enters the tree, since an origin far away would lose its digits.
         self._start = start = np.broadcast_to(start, rays.shape)

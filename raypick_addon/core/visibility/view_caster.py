@@ -5,7 +5,7 @@ to the same hit filter, so the choice changes the speed and never an answer.
 """
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -58,11 +58,16 @@ def pixel_tiles(pixels: Lattice) -> Iterator[tuple[int, Lattice]]:
 
 @dataclass(frozen=True)
 class ViewCaster:
-    """Casts the rays of a view, at any points of the screen, into a scene."""
+    """Casts the rays of a view, at any points of the screen, into a scene.
+
+    Only whole images and sets of points, which scripts ask for, get an `accelerator`. So no hover,
+    click or drag ever waits for a shader to compile.
+    """
 
     instances: InstanceSet
     frustum: Frustum
     backfaces: bool = True
+    accelerator: many_rays.Accelerator | None = None
 
     def projections(
         self, numbers: Ints, low: Floats, high: Floats, margin: float = 0.0
@@ -118,7 +123,12 @@ class ViewCaster:
         rules = HitFilter(self.backfaces, self.frustum.planes)
         for chunk in chunks(samples.count, RAYS_AT_ONCE):
             which = np.arange(chunk.start, chunk.stop, dtype=np.int32)
-            for found in many_rays.candidates(self.instances, rays, which, limits, reach):
+            if reach is None and ignored is None:
+                search = many_rays.Search(self.instances, rays, which, limits, rules)
+                candidates = many_rays.first_candidates(search, self.accelerator)
+            else:
+                candidates = many_rays.candidates(self.instances, rays, which, limits, reach)
+            for found in candidates:
                 hits = rules.hits(self.instances, rays, found)
                 if ignored is not None:
                     hits = hits.only(np.flatnonzero(hits.ids != gather(ignored, hits.rays)))
@@ -208,7 +218,7 @@ class ViewCaster:
         return hits
 
     def _fill(self, samples: Samples, hits: Hits) -> None:
-        depths, ids = finish(self.nearest(samples))
+        depths, ids = finish(replace(self, accelerator=many_rays.handed_in).nearest(samples))
         found = np.flatnonzero(ids != NOTHING)
         for chunk in chunks(len(found), 2 * CHUNK):
             where = found[chunk]

@@ -206,3 +206,15 @@ def test_a_nearer_face_of_an_instance_whose_bounds_begin_later():
 def test_the_front_of_an_object_that_is_mirrored_and_nearly_flat():
     instances = instances_of(*squares(0).meshes, matrix=np.diag([-1, 1, 1e-7, 1]))
     assert cast(instances, (0.5, 0.1, 5), DOWN, backfaces=False).hits
+
+
+def test_the_hit_of_a_ray_along_an_edge_is_on_the_triangle():
+    rng, matrix, count = np.random.default_rng(0), shapes.random_matrix(np.random.default_rng(0)), 0
+    instances = instances_of(shapes.mesh_of(*shapes.shaft(40)), matrix=matrix)
+    corners = instances[0].to_world(instances.meshes[0].corners(slice(None))).T
+    for one, other, _ in np.tile(corners, (4, 1, 1)):
+        found = cast(instances, one - (other - one) * 10 ** rng.uniform(0, 4), other - one)
+        for hit in found.hits:
+            count += 1
+            assert hit.barycentric @ corners[hit.triangle] == pytest.approx(found.location(hit), abs=1e-8)
+    assert count > 500
