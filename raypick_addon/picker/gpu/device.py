@@ -13,6 +13,7 @@ from ...core.trace.many_rays import Search
 from ...scene import depsgraphs
 from . import self_test, shader
 from .proposing import propose
+from .resources import Resource
 from .textures import scene_textures
 
 # A smaller batch is done before the GPU has got its data.
@@ -35,7 +36,7 @@ class Device:
         self.is_preferred: Callable[[], bool] = lambda: True
         self.failure = ""
         self.rays_settled = 0
-        self._shader: Any = None
+        self._shader: Resource | None = None
         # A context belongs to one thread. Blender's is that of add-ons and scripts.
         self._thread = get_ident()
 
@@ -55,11 +56,11 @@ class Device:
             if self._shader is None:
                 compiled = shader.compiled()
                 self_test.run(compiled)
-                self._shader = compiled
+                self._shader = Resource(compiled)
             scene = scene_textures(search.instances)
             if scene is None:
                 return search.which
-            left = yield from propose(self._shader, scene, search)
+            left = yield from propose(self._shader.handle, scene, search)
         except (
             Exception
         ) as error:  # Drivers fail in every way, and Blender raises a bare Exception.

@@ -25,6 +25,7 @@ from ...core.mesh.instances import InstanceSet
 from ...core.mesh.pools import Pool
 from ...core.numeric.arrays import CHUNK, Floats, chunks, largest
 from ...core.trace.trees import top_level_tree, trees_of
+from .resources import Resource
 
 WIDTH = 4096
 # Past these, float32 cannot count the records, or a product of three lengths could overflow.
@@ -94,7 +95,7 @@ class MeshTextures:
                 own = records[first:][chunk]
                 own[:, :3, :3] = np.array([a, b - a, c - a]).transpose(2, 0, 1)
                 own[:, :3, 3] = np.array(cross(b - a, c - a)).T
-        self.texture, self.nbytes = texture_of(texels), texels.nbytes
+        self.texture, self.nbytes = Resource(texture_of(texels)), texels.nbytes
 
 
 class SceneTextures:
@@ -141,7 +142,7 @@ class SceneTextures:
         firsts = self.meshes.first_triangles[places] + starts
         own[numbers, 3] = np.column_stack([roots, firsts, stretch, magnitudes])
         self.first_instance, self.nbytes = node_count, texels.nbytes
-        self.top_level = texture_of(texels)
+        self.top_level = Resource(texture_of(texels))
 
 
 def _mesh_textures(pools: list[Pool]) -> MeshTextures:

@@ -216,5 +216,7 @@ def test_the_hit_of_a_ray_along_an_edge_is_on_the_triangle():
         found = cast(instances, one - (other - one) * 10 ** rng.uniform(0, 4), other - one)
         for hit in found.hits:
             count += 1
-            assert hit.barycentric @ corners[hit.triangle] == pytest.approx(found.location(hit), abs=1e-8)
+            assert hit.barycentric @ corners[hit.triangle] == pytest.approx(
+                found.location(hit), abs=1e-8
+            )
     assert count > 500
