@@ -5,7 +5,7 @@ import bpy
 from benchmarks import hovering, report, subjects
 from raypick_addon import api
 from raypick_addon.ui import hover
-from raypick_addon.ui.interface.habits import Habit
+from raypick_addon.ui.interface.bindings import KeymapAction
 from tests import scenes, shapes
 
 KINDS = {"FACE": "faces", "VERT": "vertices", "EDGE": "edges"}
@@ -54,8 +54,10 @@ def run():
     with hovering.in_viewport(ob, distance=4) as pixels:
         loop, plain = report.best(
             *(
-                lambda habit=habit: [hover.move(bpy.context, p, habit=habit) for p in pixels[:50]]
-                for habit in (Habit("Loop", "SET"), None)
+                lambda action=action: [
+                    hover.move(bpy.context, p, action=action) for p in pixels[:50]
+                ]
+                for action in (KeymapAction("LOOP", "SET"), None)
             )
         )
     report.share("Mouse move onto a new loop, 500k quads : onto an edge", loop / 50, plain / 50)

@@ -1,4 +1,4 @@
-"""The first release, from git, which later ones must stay compatible with."""
+"""The earlier releases, from git, which later ones must stay compatible with."""
 
 import io
 import subprocess
@@ -8,15 +8,16 @@ from pathlib import Path
 
 from .environment import ROOT
 
-COMMIT = "da9570a"
-MISSING = f"SKIPPED: this clone lacks the released commit {COMMIT}, so upgrades go untested"
+# The commit that released each format of what users store, from the first.
+COMMITS = "da9570a", "a9504a2"
+MISSING = "SKIPPED: this clone lacks the commit of an earlier release, so upgrades go untested"
 
 
-def checkout(folder: Path) -> bool:
-    """False if git or the commit is not there."""
+def checkout(folder: Path, commit: str = COMMITS[0]) -> bool:
+    """Unpack a release into the folder, and return whether git and the commit were there."""
     try:
         archive = subprocess.run(
-            ["git", "archive", "--format=zip", COMMIT], cwd=ROOT, capture_output=True, check=True
+            ["git", "archive", "--format=zip", commit], cwd=ROOT, capture_output=True, check=True
         )
     except (OSError, subprocess.CalledProcessError):
         return False
@@ -26,6 +27,6 @@ def checkout(folder: Path) -> bool:
 
 
 def build(folder: Path) -> Path:
-    """The zip of a checkout, by its own build script."""
+    """Build the zip of a checkout by its own build script, and return its path."""
     subprocess.run([sys.executable, "-m", "scripts.tasks", "build"], cwd=folder, check=True)
     return next((folder / "dist").glob("*.zip"))

@@ -71,20 +71,21 @@ def test_ui(*names: str) -> None:
     if names != ("upgrade",):
         window.drive(program, ROOT / "tests" / "window" / "run.py", *names)
     if not names or "upgrade" in names:
-        _test_upgrade(program)
+        for commit in released.COMMITS:
+            _test_upgrade(program, commit)
 
 
-def _test_upgrade(program: str) -> None:
+def _test_upgrade(program: str, commit: str) -> None:
     script = ROOT / "tests" / "window" / "upgrade.py"
     with tempfile.TemporaryDirectory(prefix="raypick-") as folder:
-        if not released.checkout(Path(folder)):
+        if not released.checkout(Path(folder), commit):
             print(released.MISSING)
             return
         with window.throwaway_profile(program, released.build(Path(folder))) as profile:
-            window.drive(program, script, "store", profile=profile)
+            window.drive(program, script, commit, "store", profile=profile)
             window.install(program, None, **profile)
             for step in ("find", "restart"):
-                window.drive(program, script, step, profile=profile)
+                window.drive(program, script, commit, step, profile=profile)
 
 
 def check() -> None:

@@ -50,7 +50,7 @@ def of_faces(found: Trace) -> list[Candidate]:
 
 
 def of_nearby(picker: Picker, kind: str, found: Nearby, is_covered: list[bool]) -> list[Candidate]:
-    """The first point of each element."""
+    """Make a candidate of the first point of each element."""
     origin, _ = frustum_of(picker.view).rays.at(*found.screen[:2])
     distances = np.linalg.norm(found.world - origin, axis=0)
     first: dict[Element, Candidate] = {}
@@ -72,7 +72,7 @@ def nearest_wire(
     through: bool,
     is_selected: Callable[[Element], bool] | None = None,
 ) -> list[Candidate]:
-    """One at the most. With `is_selected`, one that is not selected is preferred."""
+    """Return the nearest vertex or edge, if any. With `is_selected`, prefer an unselected one."""
     found = nearest(picker.caster, kind, point, reach, through)
     if found is None:
         return []
@@ -88,7 +88,10 @@ def nearest_wire(
 def wire_steps(
     picker: Picker, first: Candidate, point: Floats, reach: float, one_ray: bool
 ) -> list[Candidate]:
-    """`first`, then near to far those in its spot, and unless `one_ray` the covered ones nearby."""
+    """Return `first`, and then from near to far the other elements in its spot.
+
+    Unless `one_ray`, covered elements that are nearly as close to the cursor count too.
+    """
     kind, caster = first.element.kind, picker.caster
     found = nearby(caster, kind, point, min(reach, first.gap + STEP_DISTANCE))
     found = found.only(np.arange(min(MAX_STEPS, len(found.gap))))
@@ -108,7 +111,7 @@ def marked_if_covered(picker: Picker, candidate: Candidate) -> Candidate:
 
 
 def gap_to_center(picker: Picker, candidate: Candidate, point: Floats) -> float:
-    """Of the copy that was met, where a modifier draws several."""
+    """Return the pixels from a point to the element's centre: that of the copy which was met."""
     kind, number, index = candidate.element
     instance = picker.targets.instances.of_kind(kind)[number]
     which = instance.mesh.primitives_of(np.array([index]))

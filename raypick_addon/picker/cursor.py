@@ -2,17 +2,19 @@
 
 import time
 from dataclasses import dataclass
+from enum import Enum, auto
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from ..core.mesh.elements import EDGE, FACE, OBJECT, VERT, Element, Selection, merged
+from ..core.numeric.arrays import Floats
 from ..core.select.surface import Limits
 from ..core.trace.single_ray import Trace, Vector, world_normal
 from ..scene import edit_mesh
 from ..scene.cache import Owner
-from . import candidates
+from . import candidates, face_dots
 from .candidates import Candidate
 from .objects import objects_at
 from .pipeline import Picker
@@ -22,8 +24,9 @@ REACH = 75.0
 
 
 class Aim(NamedTuple):
-    """What to pick. `depth` counts from 0, the nearest.
+    """What to pick at a pixel. `depth` counts from 0, the nearest.
 
+    With `face_dots`, a face is picked by the dot at its centre, as Blender does under X-ray.
     `after` is what a click on this spot has just taken, where a repeated click goes on to the next.
     """
 
@@ -35,14 +38,32 @@ class Aim(NamedTuple):
     x_ray: bool = False
     reach: float = REACH
     after: Element | None = None
+    face_dots: bool = False
+
+
+class Extent(Enum):
+    """How much a click takes, starting from the element under the cursor."""
+
+    ELEMENT = auto()
+    LOOP = auto()
+    PATH = auto()
+    SURFACE = auto()
+    BRUSH = auto()
+
+
+class Surface(NamedTuple):
+    """The whole groups of faces that a pick has reached, and the limits that made them."""
+
+    limits: Limits
+    faces: Selection
 
 
 @dataclass(frozen=True, eq=False)
 class Pick:
-    """`candidates` are what stepping goes through.
+    """The result of looking at one pixel. `candidates` are what stepping goes through.
 
-    `widened` is what a click takes in place of the chosen one: its loop, what a brush covers,
-    or its surface within `limits`.
+    `widened` is what a click takes in place of the chosen candidate, if that is more: its `extent`,
+    and the mirror images if `is_mirrored`.
     """
 
     aim: Aim
@@ -50,8 +71,10 @@ class Pick:
     trace: Trace
     candidates: list[Candidate]
     seconds: float
+    extent: Extent = Extent.ELEMENT
     widened: list[Selection] | None = None
-    limits: Limits | None = None
+    surface: Surface | None = None
+    is_mirrored: bool = False
 
     @property
     def chosen(self) -> Candidate | None:
@@ -72,6 +95,12 @@ class Pick:
     def is_of_objects(self) -> bool:
         return self.aim.kinds == (OBJECT,)
 
+    @property
+    def is_next_object(self) -> bool:
+        """Whether this is another object than the one that a click here has just taken."""
+        is_repeated = self.aim.after is not None and len(self.candidates) > 1
+        return self.is_of_objects and is_repeated
+
     def owner(self, candidate: Candidate) -> Owner:
         return self.picker.targets.owners[candidate.element.instance]
 
@@ -87,7 +116,7 @@ class Pick:
 
 
 def pick(picker: Picker, aim: Aim, find_all: bool = False) -> Pick:
-    """Looks no further than the nearest unless the aim or `find_all` needs it."""
+    """Pick at a pixel. The search ends at the nearest unless the aim or `find_all` needs more."""
     start, point = time.perf_counter(), (aim.pixel[0] + 0.5, aim.pixel[1] + 0.5)
     find_all = find_all or aim.through or aim.depth > 0 or aim.after is not None
     trace, found = candidates_at(picker, aim, point, find_all)
@@ -106,13 +135,31 @@ def candidates_at(
     found, column = candidates.of_faces(trace), np.array(point)[:, None]
     if OBJECT in aim.kinds:
         return trace, objects_at(picker, column, found, aim.reach / REACH)
+    if aim.face_dots and FACE in aim.kinds:
+        found = _with_dots(picker, aim, column, found, find_all)
     return trace, _with_wires(picker, aim, column, found, find_all)
 
 
-def _with_wires(
-    picker: Picker, aim: Aim, point: np.ndarray, found: list[Candidate], find_all: bool
+def _with_dots(
+    picker: Picker, aim: Aim, point: Floats, on_ray: list[Candidate], find_all: bool
 ) -> list[Candidate]:
-    """As in Blender: face, edge, vertex. The last found wins, and each shortens the reach."""
+    """Put the faces with the nearest dots before those on the ray."""
+    is_selected = partial(_is_selected, picker) if aim.after is None else None
+    dots = face_dots.nearest(picker, point, aim.reach, is_selected)
+    if not dots:
+        return on_ray
+    if not find_all:
+        return dots[:1]
+    if aim.after is not None:  # A repeated click stays with the dots in its spot, as in Blender.
+        return dots
+    elements = {each.element for each in dots}
+    return dots + [each for each in on_ray if each.element not in elements]
+
+
+def _with_wires(
+    picker: Picker, aim: Aim, point: Floats, found: list[Candidate], find_all: bool
+) -> list[Candidate]:
+    """Try an edge and then a vertex, as Blender does. The last wins; each shortens the reach."""
     reach, through = aim.reach, aim.x_ray or aim.through
     is_selected = partial(_is_selected, picker) if aim.x_ray and aim.after is None else None
     kinds = [kind for kind in (EDGE, VERT) if kind in aim.kinds]
@@ -122,7 +169,7 @@ def _with_wires(
         found = candidates.nearest_wire(picker, kind, point, reach, through, is_selected) or found
     if find_all and kinds and not found:  # Stepping also reaches what is wholly covered.
         through, found = True, candidates.nearest_wire(picker, kinds[-1], point, reach, True)
-    if not found or found[0].hit:
+    if not found or found[0].element.kind == FACE:
         return found
     first = candidates.marked_if_covered(picker, found[0]) if through else found[0]
     return candidates.wire_steps(picker, first, point, aim.reach, through) if find_all else [first]
@@ -130,4 +177,4 @@ def _with_wires(
 
 def _is_selected(picker: Picker, element: Element) -> bool:
     owner = picker.targets.owners[element.instance]
-    return bool(edit_mesh.elements_of(owner, element.kind)[element.index].select)
+    return edit_mesh.can_look() and edit_mesh.is_selected(owner, element)

@@ -1,22 +1,29 @@
-"""What to draw for a pick, as arrays. Nothing here needs the GPU."""
+"""What to draw for a pick or a drag, as arrays. Nothing here needs the GPU."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from itertools import islice
+from typing import NamedTuple
 
 import numpy as np
 
 from ..core.geometry.clipping import clip_triangles, clip_wires
-from ..core.mesh.elements import FACE, ICON, LINE, OBJECT
+from ..core.geometry.intersector import cross
+from ..core.geometry.view import frustum_of
+from ..core.mesh.elements import FACE, ICON, LINE, OBJECT, Selection
 from ..core.mesh.islands import outline
 from ..core.numeric.arrays import Floats, Ints, expand
+from ..core.numeric.progress import Task
+from ..scene.cache import Targets
 from .cursor import Pick
+from .pipeline import Picker
 
 # Beyond these, more drawing tells the user no more.
 MAX_LAYERS = 32
-MAX_INSTANCES = 100
-MAX_TINTED_TRIANGLES = 250_000
+MAX_BOXES = 2000
 MAX_DASHES_PER_EDGE = 400
+# Objects get their true outline as long as they have this many primitives together, and else a box.
+MAX_OUTLINED_PRIMITIVES = 100_000
+MAX_OUTLINED_INSTANCES = 32
 
 _CORNERS = np.array([[corner >> axis & 1 for corner in range(8)] for axis in range(3)])
 _BOX_EDGES = np.array([(a, a | bit) for a in range(8) for bit in (1, 2, 4) if not a & bit]).T
@@ -33,29 +40,57 @@ class Layer:
     is_covered: bool
 
 
-def _groups(picked: Pick) -> list[tuple[str, int, Ints, bool]]:
-    """(kind, instance, indices, is covered)"""
-    if picked.widened is not None:
-        is_covered = bool(picked.chosen and picked.chosen.is_covered and picked.aim.depth)
-        found = [
-            (kind, *each, is_covered) for kind, groups in picked.widened for each in groups.items()
-        ]
-        return [group for group in found if len(group[2])][:MAX_LAYERS]
-    shown = picked.taken[:MAX_LAYERS]
-    if picked.chosen and picked.chosen not in shown:
-        shown.append(picked.chosen)
-    return [(*c.element[:2], np.array([c.element.index]), c.is_covered) for c in shown]
+class _Group(NamedTuple):
+    """Elements of one instance that are drawn alike."""
+
+    kind: str
+    instance: int
+    indices: Ints
+    is_covered: bool
 
 
-def layers(picked: Pick) -> list[Layer]:
-    shapes_of = _object_shapes if picked.is_of_objects else _element_shapes
+def _groups_of(taken: list[Selection], is_covered: bool) -> list[_Group]:
     return [
-        _layer(picked, kind, shapes_of(picked, kind, number, indices), is_covered)
-        for kind, number, indices, is_covered in _groups(picked)
+        _Group(kind, instance, indices, is_covered)
+        for kind, by_instance in taken
+        for instance, indices in by_instance.items()
+        if len(indices)
     ]
 
 
+def _groups(picked: Pick) -> list[_Group]:
+    if picked.is_next_object:
+        return []
+    if picked.widened is not None:
+        is_covered = bool(picked.chosen and picked.chosen.is_covered and picked.aim.depth)
+        return _groups_of(picked.widened, is_covered)
+    shown = picked.taken[:MAX_LAYERS]
+    return [_Group(*c.element[:2], np.array([c.element.index]), c.is_covered) for c in shown]
+
+
+def layers(picked: Pick) -> list[Layer]:
+    picker = picked.picker
+    if not picked.is_of_objects:
+        return [_element_layer(picker, group) for group in _groups(picked)]
+    return [
+        _layer(picker, OBJECT, _object_shapes(picker, [group.instance]), group.is_covered)
+        for group in _groups(picked)
+    ]
+
+
+def layers_of_drag(picker: Picker, taken: list[Selection], of_objects: bool) -> Task[list[Layer]]:
+    groups, found = _groups_of(taken, is_covered=False), []
+    if of_objects and groups:
+        shapes = _object_shapes(picker, [group.instance for group in groups])
+        return [_layer(picker, OBJECT, shapes, is_covered=False)]
+    for done, group in enumerate(groups):
+        yield done / len(groups)
+        found.append(_element_layer(picker, group))
+    return found
+
+
 def look_alike(one: Pick, other: Pick) -> bool:
+    """Return whether two picks have the same highlight."""
     if one.picker.targets is not other.picker.targets or one.picker.view is not other.picker.view:
         return False
     if one.widened is not None and one.widened is other.widened:
@@ -64,68 +99,84 @@ def look_alike(one: Pick, other: Pick) -> bool:
 
 
 def _identity(picked: Pick) -> list[tuple[object, ...]]:
-    return [
-        (number, is_covered, _is_whole(picked, number) or (kind, indices.tobytes()))
-        for kind, number, indices, is_covered in _groups(picked)
-    ]
+    if picked.is_of_objects:
+        return [(group.instance, group.is_covered) for group in _groups(picked)]
+    return [(*group[:2], group.indices.tobytes(), group.is_covered) for group in _groups(picked)]
 
 
-def _is_whole(picked: Pick, number: int) -> bool:
-    mesh = picked.picker.targets.instances.meshes[number]
-    return picked.is_of_objects and mesh.count <= MAX_TINTED_TRIANGLES
-
-
-def _element_shapes(picked: Pick, kind: str, number: int, indices: Ints) -> Iterator[Floats]:
-    """World-space (axis, corner, n), with one, two or three corners."""
-    instance = picked.picker.targets.instances.of_kind(kind)[number]
-    which = instance.mesh.primitives_of(indices)
-    yield instance.to_world(corners := instance.mesh.corners(which))
-    if kind == FACE and len(which):
+def _element_layer(picker: Picker, group: _Group) -> Layer:
+    instance = picker.targets.instances.of_kind(group.kind)[group.instance]
+    which = instance.mesh.primitives_of(group.indices)
+    corners = instance.mesh.corners(which)
+    shapes = [corners]
+    if group.kind == FACE and len(which):
         border = instance.mesh.points(outline(instance.mesh, which))
-        if not border.size:  # A closed part.
-            border = _box_lines(np.array([corners.min(axis=(1, 2)), corners.max(axis=(1, 2))]))
-        yield instance.to_world(border)
+        if not border.size:  # A closed part has no border.
+            border = _box_lines(np.append(corners.min(axis=(1, 2)), corners.max(axis=(1, 2))))
+        shapes.append(border)
+    return _layer(picker, group.kind, map(instance.to_world, shapes), group.is_covered)
 
 
-def _object_shapes(picked: Pick, kind: str, number: int, indices: Ints) -> Iterator[Floats]:
-    """With the other instances that the same click selects, as far as there is room."""
-    instances, owners, _, plain = picked.picker.targets
-    numbers, room = [number], MAX_TINTED_TRIANGLES
-    if owners[number].session_uid not in plain:
-        others = (n for n, owner in enumerate(owners) if owner == owners[number] and n != number)
-        numbers += islice(others, MAX_INSTANCES)
-    for each in numbers:
-        for instance in (instances.of_kind(drawn)[each] for drawn in (FACE, LINE, ICON)):
-            if 0 < instance.mesh.count <= room:
+def _with_same_owners(targets: Targets, numbers: list[int]) -> Ints:
+    """Return these instances, and then the others that the same click selects."""
+    is_other = np.isin(targets.owner_numbers, targets.owner_numbers[numbers])
+    is_other[numbers] = False
+    return np.append(list(dict.fromkeys(numbers)), np.flatnonzero(is_other))
+
+
+def _object_shapes(picker: Picker, numbers: list[int]) -> Iterator[Floats]:
+    """Yield the outlines, lines and icons of whole objects, in world space."""
+    instances, room = picker.targets.instances, MAX_OUTLINED_PRIMITIVES
+    wanted = _with_same_owners(picker.targets, numbers)
+    for number in wanted[:MAX_OUTLINED_INSTANCES].tolist():
+        for kind in (FACE, LINE, ICON):
+            instance = instances.of_kind(kind)[number]
+            if instance.mesh.count > room:
+                yield instance.to_world(_box_lines(instance.mesh.bounds.ravel()))
+            elif instance.mesh.count:
                 room -= instance.mesh.count
-                yield instance.to_world(instance.mesh.corners(slice(None)))
-            elif instance.mesh.count and each == number:
-                yield instance.to_world(_box_lines(instance.mesh.bounds))
-    surface = instances[number]
-    if not _is_whole(picked, number):
-        yield surface.to_world(surface.mesh.corners(surface.mesh.primitives_of(indices)))
-    elif surface.mesh.count and LINE not in surface.mesh.wires:
-        yield surface.to_world(_box_lines(surface.mesh.bounds))
+                if kind == FACE:
+                    yield _silhouette(picker, number)
+                else:
+                    yield instance.to_world(instance.mesh.corners(slice(None)))
+    # Boxes for all the instances of a forest would hide it, so each other object gets just one.
+    for kind in (FACE, LINE) if len(numbers) > MAX_OUTLINED_INSTANCES else ():
+        boxes = instances.of_kind(kind).boxes[:, numbers[MAX_OUTLINED_INSTANCES:MAX_BOXES]]
+        yield _box_lines(boxes[:, ~np.isnan(boxes[0])])
 
 
-def _layer(picked: Pick, kind: str, shapes: Iterator[Floats], is_covered: bool) -> Layer:
+def _silhouette(picker: Picker, number: int) -> Floats:
+    """Return the (axis, end, n) borders of the parts of a surface that face to or from the view."""
+    instance, frustum = picker.targets.instances[number], frustum_of(picker.view)
+    eye = np.linalg.inv(frustum.view_matrix)[:, 3 if frustum.is_perspective else 2]
+    eye = np.linalg.solve(instance.matrix, eye)  # Homogeneous: a point, or else a direction.
+    a, b, c = instance.mesh.corners(slice(None)).swapaxes(0, 1)
+    is_facing = (np.array(cross(b - a, c - a)) * (eye[:3, None] - a * eye[3])).sum(axis=0) > 0
+    sides = [np.flatnonzero(side) for side in (is_facing, ~is_facing) if side.any()]
+    edges = np.hstack([outline(instance.mesh, triangles) for triangles in sides])
+    return instance.to_world(instance.mesh.points(edges))
+
+
+def _layer(picker: Picker, kind: str, shapes: Iterable[Floats], is_covered: bool) -> Layer:
+    """Sort (axis, corner, n) shapes by their number of corners, and clip them as the view does."""
     by_corners: dict[int, list[Floats]] = {n: [np.empty((3, n, 0))] for n in (1, 2, 3)}
     for shape in shapes:
         by_corners[shape.shape[1]].append(shape)
     points, lines, triangles = (np.concatenate(found, axis=2) for found in by_corners.values())
-    if len(planes := picked.picker.view.clip_planes):
+    if len(planes := picker.view.clip_planes):
         points, lines = clip_wires(points, planes)[0], clip_wires(lines, planes)[0]
         triangles, _ = clip_triangles(triangles, np.arange(triangles.shape[2]), planes)
-    return Layer(
-        OBJECT if picked.is_of_objects else kind, triangles, lines, points[:, 0], is_covered
-    )
+    return Layer(kind, triangles, lines, points[:, 0], is_covered)
 
 
-def _box_lines(bounds: Floats) -> Floats:
-    return np.take_along_axis(bounds.T, _CORNERS, axis=1)[:, _BOX_EDGES]
+def _box_lines(boxes: Floats) -> Floats:
+    """Return the (axis, end, n) edges of boxes, each given as its low and high corner: (6, ...)."""
+    corners = boxes.reshape(6, -1)[3 * _CORNERS + np.arange(3)[:, None]]
+    return corners[:, _BOX_EDGES].reshape(3, 2, -1)
 
 
 def dashed(lines: Floats, period: float) -> Floats:
+    """Cut (axis, end, n) lines into dashes, one for each `period` of length."""
     start, step = lines[:, 0], lines[:, 1] - lines[:, 0]
     counts = np.ceil(np.linalg.norm(step, axis=0) / period).clip(1, MAX_DASHES_PER_EDGE).astype(int)
     line, dash = expand(np.zeros_like(counts), counts)

@@ -17,6 +17,7 @@ POINTS_PER_INSTANCE = 8
 
 
 def _first_few(instances: Ints) -> Ints:
+    """Return the places of the first few entries of each instance."""
     order = sort_order(instances)
     starts = run_starts(instances[order])
     ranks = np.arange(len(order)) - np.repeat(starts, np.diff(starts, append=len(order)))
@@ -24,11 +25,14 @@ def _first_few(instances: Ints) -> Ints:
 
 
 def _by_wires(picker: Picker, kind: str, point: Floats, scale: float) -> list[Candidate]:
-    """Their `gap` is from the rim of an icon, and goes by squares, as Blender's does."""
+    """Return the objects with a line or an icon near the point.
+
+    A `gap` is measured from the rim of an icon, and in squares around the point as Blender's is.
+    """
     if not picker.targets.instances.of_kind(kind).primitive_count:
         return []
     radius = ICON_RADIUS * scale * (kind == ICON)
-    found = nearby(picker.caster, kind, point, 2 * (REACH + radius))
+    found = nearby(picker.caster, kind, point, 2 * (REACH + radius), all_along=True)
     found = found._replace(gap=np.abs(found.screen[:2] - point).max(axis=0, initial=0) - radius)
     found = found.only(np.flatnonzero(found.gap < REACH))
     if not len(found.gap):
@@ -44,7 +48,7 @@ def _by_wires(picker: Picker, kind: str, point: Floats, scale: float) -> list[Ca
 def objects_at(
     picker: Picker, point: Floats, surfaces: list[Candidate], scale: float
 ) -> list[Candidate]:
-    """Each once. First those that are In Front, then lines that show, then all else by depth."""
+    """Return each object once: those In Front, then lines that show, then all else by depth."""
     wires = [each for kind in (LINE, ICON) for each in _by_wires(picker, kind, point, scale)]
     near = [each for each in wires if each.gap < NEAR]
     if not (near or surfaces):

@@ -1,113 +1,178 @@
-"""From the element under the cursor to all that a click takes: a loop, a surface or a circle."""
+"""From the element under the cursor to all that a click takes: a loop, a path, a surface."""
 
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..core.geometry.view import frustum_of
 from ..core.mesh.elements import EDGE, FACE, VERT, Element, Selection, merged
-from ..core.regions.shapes import capsule
-from ..core.select.surface import DELIMITERS, Limits, surface_around
-from ..scene import edit_mesh, loops, topology
-from .cursor import Pick
-from .pipeline import regions_of
+from ..core.numeric.arrays import distinct
+from ..core.numeric.progress import Task
+from ..core.select.paths import Path, PathOptions, find_path
+from ..core.select.surface import DELIMITERS, Limits, edges_of_groups, surface_around
+from ..core.select.symmetry import with_mirror_images
+from ..scene import edit_mesh, loops
+from ..scene.cache import Targets
+from ..scene.modes import Mode
+from ..scene.selection import Operation
+from .cursor import Extent, Pick, Surface
 
-__all__ = ["DELIMITERS", "Limits", "loop_click", "to_brush", "to_loop", "to_surface"]
-
-
-def _edge_of(picked: Pick) -> Any:
-    return (
-        picked.chosen
-        and edit_mesh.elements_of(picked.owner(picked.chosen), EDGE)[picked.chosen.element.index]
-    )
+__all__ = ["DELIMITERS", "Limits", "PathOptions"]
 
 
-def to_loop(picked: Pick, is_ring: bool, of_faces: bool, mode: str) -> Pick:
-    """`picked` is of edges. `mode` is how the click would change the selection."""
-    edge = _edge_of(picked)
+def mirrored(mode: Mode, targets: Targets, taken: list[Selection]) -> list[Selection]:
+    """Add the mirror image of each element, across the symmetry axes of its mesh."""
+    result = []
+    for kind, by_instance in taken:
+        found = dict(by_instance)
+        for instance, indices in by_instance.items():
+            if len(indices) and (axes := mode.mirror_axes(targets, instance)):
+                topology = mode.topology(targets, instance)
+                found[instance] = with_mirror_images(topology, kind, indices, axes)
+        result.append(Selection(kind, found))
+    return result
+
+
+def with_symmetry(picked: Pick, mode: Mode) -> Pick:
+    if picked.is_mirrored or not picked.selections:
+        return picked
+    widened = mirrored(mode, picked.picker.targets, picked.selections)
+    return replace(picked, widened=widened, is_mirrored=True)
+
+
+def _bmesh_of(picked: Pick) -> Any:
+    return edit_mesh.bmesh_of(edit_mesh.object_of(picked.owner(picked.chosen)).data)
+
+
+def _chosen_edge(picked: Pick) -> Any:
+    return edit_mesh.sequence(_bmesh_of(picked), EDGE)[picked.chosen.element.index]
+
+
+def to_loop(
+    picked: Pick, is_ring: bool, of_faces: bool, operation: Operation, delimit: loops.Delimit
+) -> Pick:
+    """Widen a pick of an edge to its loop or ring, for a click with that operation."""
     if picked.chosen is None:
         return picked
+    edge = _chosen_edge(picked)
+    members: list[Any]
     if of_faces:
-        members = loops.face_loop(edge)
+        members = loops.face_loop(edge, delimit)
+    elif is_ring:
+        members = loops.edge_ring(edge, delimit)
     else:
-        members = loops.edge_ring(edge) if is_ring else _loop_or_boundary(edge, mode)
+        members = _loop_or_boundary(edge, operation, delimit)
     kind = FACE if of_faces else EDGE
-    _number(picked, kind, members)
-    indices = np.sort(np.array([member.index for member in members], np.int64))
-    return replace(picked, widened=[Selection(kind, {picked.chosen.element.instance: indices})])
+    indices = np.sort(np.array(edit_mesh.indices_of(_bmesh_of(picked), kind, members), np.int64))
+    widened = [Selection(kind, {picked.chosen.element.instance: indices})]
+    return replace(picked, extent=Extent.LOOP, widened=widened)
 
 
-def _number(picked: Pick, kind: str, members: list[Any]) -> None:
-    """Numbering all elements takes long, and they mostly have their numbers already."""
-    elements = edit_mesh.elements_of(picked.owner(picked.candidates[picked.aim.depth]), kind)
-    if not all(
-        0 <= each.index < len(elements) and elements[each.index] == each for each in members
-    ):
-        elements.index_update()
-
-
-def _loop_or_boundary(edge: Any, mode: str) -> list[Any]:
+def _loop_or_boundary(edge: Any, operation: Operation, delimit: loops.Delimit) -> list[Any]:
     """As in Blender, a loop that is selected already grows to the whole boundary, and back."""
-    loop, wanted = loops.edge_loop(edge), mode != "SUB"
-    if edge.is_boundary and not (mode == "XOR" and edge.select):
+    loop, wanted = loops.edge_loop(edge, delimit), operation != "SUB"
+    if edge.is_boundary and not (operation == "XOR" and edge.select):
         whole = loops.boundary(edge)
         if all(e.select == wanted for e in loop) and any(e.select != wanted for e in whole):
             return whole
     return loop
 
 
-def loop_click(picked: Pick, mode: str, select_mode: tuple[str, ...]) -> tuple[str, Element | None]:
-    """What the mode comes to, and the element that becomes active."""
-    edge = _edge_of(picked)
-    if picked.chosen is None or not picked.widened:
-        return mode, None
-    if mode == "SUB" or (mode == "XOR" and edge.select):
+def loop_click(
+    picked: Pick, operation: Operation, select_mode: tuple[str, ...]
+) -> tuple[Operation, Element | None]:
+    """Return what the operation comes to for a loop, and the element that becomes active."""
+    edge, element = _chosen_edge(picked), picked.chosen.element
+    if operation == "SUB" or (operation == "XOR" and edge.select):
         return "SUB", None
-    mode, element = mode.replace("XOR", "ADD"), picked.chosen.element
-    if select_mode[0] == EDGE:
-        return mode, element
-    taken, kind = picked.widened[0].indices[element.instance], select_mode[0]
+    if operation == "XOR":
+        operation = "ADD"
+    kind = select_mode[0]
+    if kind == EDGE:
+        return operation, element
+    taken = picked.widened[0].indices[element.instance]
     near = list(edge.verts) if kind == VERT else [f for f in edge.link_faces if f.index in taken]
     if not near:
-        return mode, None
-    _number(picked, kind, near)
+        return operation, None
     centers = np.array([each.co if kind == VERT else each.calc_center_median() for each in near]).T
     world = picked.picker.targets.instances[element.instance].to_world(centers)
     offsets = frustum_of(picked.picker.view).project(world).T - picked.aim.pixel
-    return mode, Element(kind, element.instance, near[np.hypot(*offsets.T).argmin()].index)
+    index = edit_mesh.indices_of(_bmesh_of(picked), kind, near)[np.hypot(*offsets.T).argmin()]
+    return operation, Element(kind, element.instance, index)
 
 
-def to_surface(picked: Pick, limits: Limits, before: Pick | None) -> Pick:
-    """What `before` lit under the same limits stays, for as long as the cursor is on it."""
+class PathQuery(NamedTuple):
+    """A path from the element `source` to `target`, which is of the same kind and mesh."""
+
+    source: int
+    target: Element
+    options: PathOptions
+    is_mirrored: bool
+
+
+def path_query(
+    targets: Targets, target: Element, options: PathOptions, is_mirrored: bool
+) -> PathQuery | None:
+    """Return the path to ask for, if the target's mesh has an active element of the same kind."""
+    source = edit_mesh.path_source(edit_mesh.object_of(targets.owners[target.instance]))
+    if source is None or source[0] != target.kind:
+        return None
+    return PathQuery(source[1], target, options, is_mirrored)
+
+
+def search_path(mode: Mode, targets: Targets, query: PathQuery) -> Task[tuple[Path, Selection]]:
+    """Find a path, and all that it takes. The preview and the click both come here."""
+    kind, instance, target = query.target
+    topology = mode.topology(targets, instance)
+    path = yield from find_path(topology, kind, query.source, target, query.options)
+    taken = Selection(kind, {instance: np.sort(path.taken)})
+    return path, mirrored(mode, targets, [taken])[0] if query.is_mirrored else taken
+
+
+def preview_path(mode: Mode, targets: Targets, query: PathQuery) -> Task[list[Selection]]:
+    """Find what a path selects. For vertices, that includes the edges between them."""
+    _, taken = yield from search_path(mode, targets, query)
+    if taken.kind != VERT:
+        return [taken]
+    instance = query.target.instance
+    edges = mode.topology(targets, instance).incidence(VERT, EDGE).of(taken.indices[instance])[1]
+    edges = np.sort(edges)
+    return [taken, Selection(EDGE, {instance: distinct(edges[1:][edges[1:] == edges[:-1]])})]
+
+
+def as_kind(mode: Mode, targets: Targets, surface: Surface, kind: str) -> Selection:
+    """Return the faces of whole surfaces, or the edges that stand for them in edge mode."""
+    if kind == FACE:
+        return surface.faces
+    edges = {
+        instance: edges_of_groups(mode.topology(targets, instance), faces, surface.limits)
+        for instance, faces in surface.faces.indices.items()
+    }
+    return Selection(EDGE, edges)
+
+
+def to_surface(picked: Pick, mode: Mode, limits: Limits, kind: str, before: Pick | None) -> Pick:
+    """Widen a pick of a face to its surface. What `before` lit stays while the cursor is on it."""
     if picked.chosen is None or picked.chosen.element.kind != FACE:
         return picked
-    if before and before.limits == limits and _is_within(picked, before):
-        return replace(picked, widened=before.widened, limits=limits)
-    groups = []
-    for each in picked.taken:
-        _, number, face = each.element
-        mesh = picked.picker.targets.instances.meshes[number]
-        found = topology.of_object(edit_mesh.object_of(picked.owner(each)), mesh)
-        groups.append((number, surface_around(found, face, limits)))
-    return replace(picked, widened=[merged(FACE, groups)], limits=limits)
+    if before and before.surface and before.surface.limits == limits and _is_within(picked, before):
+        kept = {name: getattr(before, name) for name in ("widened", "surface", "is_mirrored")}
+        return replace(picked, extent=Extent.SURFACE, **kept)
+    targets = picked.picker.targets
+    groups = (
+        (instance, surface_around(mode.topology(targets, instance), face, limits))
+        for _, instance, face in (each.element for each in picked.taken)
+    )
+    surface = Surface(limits, merged(FACE, groups))
+    widened = [as_kind(mode, targets, surface, kind)]
+    return replace(picked, extent=Extent.SURFACE, widened=widened, surface=surface)
 
 
 def _is_within(picked: Pick, before: Pick) -> bool:
-    if (
-        before.picker.targets is not picked.picker.targets
-        or picked.aim.through
-        or before.aim.through
-    ):
+    is_through = picked.aim.through or before.aim.through
+    if is_through or before.picker.targets is not picked.picker.targets:
         return False
-    _, number, face = picked.chosen.element
-    faces = before.widened[0].indices.get(number)
+    _, instance, face = picked.chosen.element
+    faces = before.surface.faces.indices.get(instance)
     return faces is not None and face in faces[faces.searchsorted(face) :][:1]
-
-
-def to_brush(picked: Pick, radius: float, rule: str) -> Pick:
-    center, aim = (picked.aim.pixel[0] + 0.5, picked.aim.pixel[1] + 0.5), picked.aim
-    regions = regions_of(picked.picker, aim.kinds, rule, aim.through or aim.x_ray)
-    return replace(
-        picked, widened=[each.add([capsule(center, center, radius)]) for each in regions]
-    )

@@ -59,11 +59,9 @@ class SelectionChange(ABC):
         """Put back the selection from before the change, which must have begun `in_steps`."""
 
 
-def begin(
-    context: Context, targets: Targets, mode: Any, in_steps: bool = False, switch_to: str = ""
-) -> SelectionChange:
+def begin(context: Context, targets: Targets, mode: Any, switch_to: str = "") -> SelectionChange:
     if context.mode == "EDIT_MESH":
-        return MeshChange(targets.owners, mode, in_steps, switch_to)
+        return MeshChange(targets.owners, mode, switch_to=switch_to)
     return ObjectChange(targets.owners, mode)
 
 
@@ -275,18 +273,6 @@ class MeshChange(SelectionChange):
             bpy.ops.mesh.select_random(ratio=0, action="SELECT")
             for edited in self._meshes.values():
                 edited.tidy_up()
-
-
-def select_path(ob: Any, element: Element, use_fill: bool) -> None:
-    """By Blender's own operator, with its undo step and its redo panel."""
-    bm = bmesh_of(ob.data)
-    before = MESH_KINDS[: MESH_KINDS.index(element.kind)]
-    index = element.index + sum(len(sequence(bm, kind)) for kind in before)
-    with selecting():
-        bpy.context.view_layer.objects.active = ob
-        operator: Any = bpy.ops.mesh.shortest_path_pick
-        # With no window, making its redo panel crashes Blender.
-        operator("EXEC_DEFAULT", not bpy.app.background, index=index, use_fill=use_fill)
 
 
 class ObjectChange(SelectionChange):

@@ -1,17 +1,18 @@
 """What can be picked: the objects that a script lists, or those that a viewport shows."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Hashable, Iterable
+from functools import partial
 from typing import Any, cast
 
 import bpy
 import numpy as np
-from bpy.types import Context, Object, SpaceView3D
+from bpy.types import Context, Depsgraph, Object, SpaceView3D
 
 from ..core.mesh.instances import InstanceSet
 from ..core.mesh.triangles import TriangleMesh
 from ..core.numeric.errors import BadTypeError, BadValueError
-from . import depsgraphs, reading
-from .cache import CACHE, Owner, Targets
+from . import depsgraphs, face_mask, reading
+from .cache import CACHE, Owner, Owners, Targets
 from .cages.meshes import read_cages
 from .depsgraphs import Evaluation
 from .objects import appearance, drawn, solids
@@ -73,7 +74,7 @@ def _assemble(surfaces: list[tuple[TriangleMesh, Any, Any]]) -> Targets:
     meshes = [mesh for mesh, _, _ in surfaces]
     CACHE.trim(in_use=meshes)
     instances = InstanceSet(meshes, np.array([matrix for _, matrix, _ in surfaces]))
-    return Targets(instances, [Owner(ob.session_uid, ob.name) for _, _, ob in surfaces])
+    return Targets(instances, Owners(Owner(ob.session_uid, ob.name) for _, _, ob in surfaces))
 
 
 def _edit_meshes(chosen: dict[Any, Evaluation], with_wires: bool) -> dict[Object, TriangleMesh]:
@@ -91,31 +92,51 @@ def _edit_meshes(chosen: dict[Any, Evaluation], with_wires: bool) -> dict[Object
 
 
 def in_viewport(context: Context, with_wires: bool = False, others_hide: bool = False) -> Targets:
-    """The edited meshes in Edit Mode, and else all that a click could select."""
+    if context.mode == "EDIT_MESH":
+        return edited_meshes(context, with_wires, others_hide)
+    return drawn_objects(context)
+
+
+def _cached(context: Context, variant: Hashable, read: Callable[[Depsgraph], Targets]) -> Targets:
+    """Return the targets of the context's viewport, and `read` them only if they are outdated."""
     depsgraph = depsgraphs.of_viewport()
     space = cast(SpaceView3D, context.space_data)
-    toggles = appearance.settings(space)
-    offset = 0.0 if others_hide else _retopology_offset(space)
-    key = context.mode, space.as_pointer(), space.local_view is None, toggles, offset, with_wires
-    if targets := CACHE.targets(key):
-        return targets
-    if context.mode == "EDIT_MESH":
-        targets = of_objects(edited_objects(context), with_wires)
-        occluders = solids.occluders(context, depsgraph, offset)
-        instances = targets.instances.behind(occluders, not CLICKS_THROUGH_NEW_FACES)
-        targets = targets._replace(instances=instances)
-    else:
-        targets = drawn.in_viewport(context, depsgraph, key)
-    CACHE.keep_targets(key, targets)
+    key = variant, space.as_pointer(), space.local_view is None, appearance.settings(space)
+    targets = CACHE.targets(key)
+    if targets is None:
+        targets = read(depsgraph)
+        CACHE.keep_targets(key, targets)
     return targets
 
 
-def culls_backfaces(context: Any) -> bool:
-    """Blender's Backface Culling, which its picking follows in Object Mode only."""
-    shading = context.space_data.shading
-    return bool(
-        context.mode == "OBJECT" and shading.type == "SOLID" and shading.show_backface_culling
-    )
+def edited_meshes(context: Context, with_wires: bool, others_hide: bool) -> Targets:
+    """Return the cages of Edit Mode. With `others_hide`, solid objects hide what is behind them."""
+    offset = 0.0 if others_hide else _retopology_offset(context.space_data)
+
+    def read(depsgraph: Depsgraph) -> Targets:
+        targets = of_objects(edited_objects(context), with_wires)
+        occluders = solids.occluders(context, depsgraph, offset)
+        instances = targets.instances.behind(occluders, not CLICKS_THROUGH_NEW_FACES)
+        return targets._replace(instances=instances)
+
+    return _cached(context, ("edited", offset, with_wires), read)
+
+
+def drawn_objects(context: Context) -> Targets:
+    """Return all that a click in Object Mode could select, as it is drawn."""
+    return _cached(context, "drawn", partial(drawn.targets, context))
+
+
+def painted_mesh(context: Context) -> Targets:
+    """Return the surface of the active object, with the faces of its original mesh."""
+    ob: Any = context.active_object
+
+    def read(depsgraph: Depsgraph) -> Targets:
+        entry = ("painted", ob.session_uid), {ob.session_uid, ob.data.session_uid}
+        mesh = CACHE.mesh(*entry) or CACHE.keep_mesh(*entry, face_mask.read_surface(ob, depsgraph))
+        return _assemble([(mesh, ob.evaluated_get(depsgraph).matrix_world, ob)])
+
+    return _cached(context, ("painted", ob.session_uid), read)
 
 
 def is_x_ray(space: Any) -> bool:
@@ -126,7 +147,7 @@ def is_x_ray(space: Any) -> bool:
 
 
 def _retopology_offset(space: Any) -> float | None:
-    """How far behind another object a face may be and still be picked. None for any way."""
+    """Return how far behind another object a face may be and still be picked. None is no limit."""
     overlay = space.overlay
     is_on = overlay.show_overlays and overlay.show_retopology and not is_x_ray(space)
     return overlay.retopology_offset if is_on else None
@@ -138,10 +159,6 @@ def edited_objects(context: Context) -> list[Object]:
     return sorted(shown, key=lambda ob: ob.session_uid)  # Blender's order follows the active one.
 
 
-def objects_by_uid() -> dict[int, Object]:
-    return {ob.session_uid: ob for ob in bpy.context.view_layer.objects}
-
-
 def surface_material(context: Context, number: int, face: int) -> str:
-    """The material of a face of an instance of `in_viewport`, in Object Mode."""
+    """Return the material of a face of an instance of `drawn_objects`."""
     return drawn.material_name(context, depsgraphs.of_viewport(), number, face)

@@ -1,52 +1,78 @@
-"""How the faces of a mesh adjoin. Read only when a surface is asked for."""
+"""How the elements of a mesh adjoin. It is read only for surfaces, paths and symmetry."""
 
 from typing import Any
-from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from ..core.mesh.adjacency import Topology, face_normals
+from ..core.mesh.elements import EDGE, FACE, MESH_KINDS, VERT
 from ..core.mesh.triangles import TriangleMesh
 from . import depsgraphs, reading
 from .reading import attribute
 
 _MARKS = {"SHARP": ("sharp_edge",), "SEAM": (".uv_seam", "uv_seam")}
-# Each lasts as long as the surface that was read from the same state of the mesh.
-_known: WeakKeyDictionary[TriangleMesh, Topology] = WeakKeyDictionary()
+_HIDDEN = {VERT: ".hide_vert", EDGE: ".hide_edge", FACE: ".hide_poly"}
+
+
+def is_known(surface: TriangleMesh) -> bool:
+    """Return whether the topology that belongs to this surface has been read already."""
+    return surface.derived.find("topology") is not None
 
 
 def of_object(ob: Any, surface: TriangleMesh) -> Topology:
-    """Of the edit mesh in Edit Mode, whatever the cage, and else of the evaluated mesh."""
-    if surface not in _known:
+    """Return the topology of the edit mesh in Edit Mode, and else that of the evaluated mesh.
+
+    It is kept with `surface`, which was read from the same state of the mesh.
+    """
+
+    def read() -> Topology:
         if reading.is_edited(ob):
             ordered = reading.meshes_that_track_vertex_order()
             with reading.edit_mesh_copy(ob, bool(ob.data.shape_keys) or ob.data in ordered) as mesh:
-                _known[surface] = _read(mesh, skips_hidden=True)
-        else:
-            evaluated = ob.evaluated_get(depsgraphs.Chooser().of(ob).depsgraph)
-            with reading.plain_mesh(evaluated) as mesh:
-                _known[surface] = _read(mesh, skips_hidden=False)
-    return _known[surface]
+                return _read(mesh, skips_hidden=True)
+        evaluated = ob.evaluated_get(depsgraphs.Chooser().of(ob).depsgraph)
+        with reading.plain_mesh(evaluated) as mesh:
+            return _read(mesh, skips_hidden=False)
+
+    return surface.derived.get("topology", read)
+
+
+def of_original(ob: Any, surface: TriangleMesh) -> Topology:
+    """Return the topology of the mesh before its modifiers, which a face mask is made of."""
+    return surface.derived.get("topology", lambda: _read(ob.data, skips_hidden=True))
 
 
 def _read(mesh: Any, skips_hidden: bool) -> Topology:
-    count, edges = len(mesh.polygons), reading.edges_of(mesh)
+    is_shown = {}
+    for kind in MESH_KINDS:
+        is_hidden = attribute(mesh, _HIDDEN[kind], bool) if skips_hidden else None
+        count = reading.element_count(mesh, kind)
+        is_shown[kind] = np.ones(count, bool) if is_hidden is None else ~is_hidden
+    count = len(mesh.polygons)
     positions, triangles, faces = reading.triangulated(mesh)
-    normals = face_normals(positions, triangles, faces)
     # A face has two corners more than it has triangles, and these are far quicker to read.
     corner_faces = np.repeat(np.arange(count, dtype=np.int32), np.bincount(faces) + 2)
-    corner_edges = attribute(mesh, ".corner_edge", np.int32) if count else corner_faces
-    if skips_hidden and (is_hidden := attribute(mesh, ".hide_poly", bool)) is not None:
-        is_shown = ~is_hidden[corner_faces]
-        corner_faces, corner_edges = corner_faces[is_shown], corner_edges[is_shown]
-    if skips_hidden and (is_hidden := attribute(mesh, ".hide_edge", bool)) is not None:
-        edges = np.where(is_hidden, 0, edges)
-    marks = {
-        mark: attribute(mesh, name, bool)
-        for mark, names in _MARKS.items()
-        for name in names
-        if name in mesh.attributes
-    }
+    kept = slice(None) if is_shown[FACE].all() else is_shown[FACE][corner_faces]
+    corner_edges, corner_vertices = (
+        attribute(mesh, name, np.int32)[kept] if count else corner_faces
+        for name in (".corner_edge", ".corner_vert")
+    )
+    uv_map = mesh.uv_layers.active if count else None
     materials = attribute(mesh, "material_index", np.int32)
-    materials = np.zeros(count, np.int32) if materials is None else materials
-    return Topology(corner_faces, corner_edges, edges, normals, materials, marks)
+    return Topology(
+        positions=positions,
+        edges=reading.edges_of(mesh),
+        corner_faces=corner_faces[kept],
+        corner_edges=corner_edges,
+        corner_vertices=corner_vertices,
+        uvs=attribute(mesh, uv_map.name, np.float32, "vector", 2)[kept] if uv_map else None,
+        normals=face_normals(positions, triangles, faces),
+        materials=np.zeros(count, np.int32) if materials is None else materials,
+        marks={
+            mark: attribute(mesh, name, bool)
+            for mark, names in _MARKS.items()
+            for name in names
+            if name in mesh.attributes
+        },
+        is_shown=is_shown,
+    )

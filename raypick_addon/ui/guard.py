@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from functools import wraps
 from typing import Any, Literal
 
+from bpy.app.translations import pgettext_rpt as rpt_
 from bpy.types import Context, Event
 
 from ..core.numeric.errors import InputError
@@ -17,7 +18,7 @@ log = logging.getLogger("raypick")
 
 
 def _log_once(error: Exception) -> None:
-    """Hovering and drawing repeat many times a second, and would flood the console."""
+    """Log an error unless it is known. Hovering and drawing would flood the console with it."""
     if repr(error) not in STATE.logged_errors and len(STATE.logged_errors) < 100:
         STATE.logged_errors.add(repr(error))
         log.error("RayPick failed", exc_info=error)
@@ -25,7 +26,7 @@ def _log_once(error: Exception) -> None:
 
 @contextmanager
 def quietly() -> Iterator[None]:
-    """For work that the user did not ask for. Bad input is left for a click to report."""
+    """Log errors in work that the user did not ask for. A click will report bad input."""
     try:
         yield
     except InputError as error:
@@ -43,7 +44,9 @@ def _reporting(method: Callable[..., Any], operator: Any, *arguments: Any) -> An
         if hasattr(operator, "cancel"):
             with quietly():
                 operator.cancel(arguments[0])
-        cause = error if isinstance(error, InputError) else f"internal error, {error!r}"
+        cause = rpt_(str(error))
+        if not isinstance(error, InputError):
+            cause = rpt_("internal error, {!r}").format(error)
         operator.report({"ERROR"}, f"Ray Pick: {cause}")
         return {"CANCELLED"}
 

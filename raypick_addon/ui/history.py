@@ -1,77 +1,54 @@
 """The recent picks, as plain numbers, for the inspector and the status bar."""
 
 import math
-from typing import NamedTuple
+
+from bpy.app.translations import pgettext_iface as iface_
 
 from ..core.geometry.view import frustum_of
 from ..picker.cursor import Candidate, Pick
 from . import viewport
-from .state import STATE
+from .state import STATE, Record, RecordedHit
 
-KIND_NAMES = {"VERT": "Vertex", "EDGE": "Edge", "FACE": "Face", "OBJECT": "Line"}
-
-Vector = tuple[float, float, float]
-
-
-class Surface(NamedTuple):
-    object_name: str
-    kind: str
-    index: int  # type: ignore[assignment]
-    distance: float
-    location: Vector
-    normal: Vector
-    barycentric: Vector | None
-    material: str
-    depth: float | None
-
-    @property
-    def element(self) -> str:
-        return element_name(self.kind, self.index)
-
-
-class Record(NamedTuple):
-    pixel: tuple[float, float]
-    origin: Vector
-    direction: Vector
-    surface: Surface | None
-    triangles_tested: int
-    seconds: float
+_ELEMENT_NAMES = {"VERT": "Vertex {}", "EDGE": "Edge {}", "FACE": "Face {}", "OBJECT": "Line"}
 
 
 def element_name(kind: str, index: int) -> str:
-    return f"{KIND_NAMES[kind]} {index}" if kind != "OBJECT" else KIND_NAMES[kind]
+    return iface_(_ELEMENT_NAMES[kind]).format(index)
 
 
 def depth_of(picked: Pick, candidate: Candidate) -> float | None:
-    """How far behind the nearest, in an orthographic view. A distance means nothing there."""
+    """Return how far behind the nearest a candidate is, if the view is orthographic.
+
+    The distance from the viewer means nothing there.
+    """
     if frustum_of(picked.picker.view).is_perspective:
         return None
     return candidate.distance - min(each.distance for each in picked.candidates)
 
 
 def record(picked: Pick, material: str) -> None:
-    found, surface = picked.trace, None
+    trace, hit = picked.trace, None
     if chosen := picked.chosen:
-        where = (
-            chosen.distance,
-            chosen.location,
-            picked.normal(chosen),
-            chosen.hit and chosen.hit.barycentric,
-            material,
-            depth_of(picked, chosen),
+        hit = RecordedHit(
+            object_name=picked.owner(chosen).name,
+            kind=chosen.element.kind,
+            index=chosen.element.index,
+            distance=chosen.distance,
+            location=chosen.location,
+            normal=picked.normal(chosen),
+            barycentric=chosen.hit.barycentric if chosen.hit else None,
+            material=material,
+            depth=depth_of(picked, chosen),
         )
-        surface = Surface(
-            picked.owner(chosen).name, chosen.element.kind, chosen.element.index, *where
-        )
-    x, y, z = found.direction
+    x, y, z = trace.direction
     length = math.hypot(x, y, z)
-    origin, direction = found.origin, (x / length, y / length, z / length)
+    origin, direction = trace.origin, (x / length, y / length, z / length)
     STATE.records.append(
-        Record(picked.aim.pixel, origin, direction, surface, found.triangles_tested, picked.seconds)
+        Record(picked.aim.pixel, origin, direction, hit, trace.triangles_tested, picked.seconds)
     )
     viewport.redraw_viewports()
     viewport.redraw_status_bar()
 
 
-def last_surface() -> Surface | None:
+def last_surface() -> RecordedHit | None:
     return STATE.records[-1].surface if STATE.records else None

@@ -1,59 +1,46 @@
 """What is under the cursor, and how deep the user has stepped."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import bpy
+from bpy.app.translations import pgettext_iface as iface_
 from bpy.types import Context
 
+from ..core.mesh.elements import EDGE, FACE, OBJECT, Selection
+from ..core.numeric.progress import finish
+from ..core.regions.shapes import capsule
 from ..picker import highlight, widening
-from ..picker.cursor import Aim, Element, Pick
-from ..scene import edit_mesh, selection, targets
+from ..picker.cursor import Aim, Extent, Pick
+from ..picker.shape_search import ShapeSearch
+from ..picker.widening import PathQuery
+from ..scene import edit_mesh, modes, selection, topology
 from ..scene.cache import CACHE
 from . import picking, viewport
+from .background import PREVIEW
 from .guard import quietly
-from .interface import habits, options
-from .interface.habits import Habit
-from .state import STATE
+from .interface import bindings, options, status
+from .interface.bindings import KeymapAction
+from .state import STATE, Hover
 from .viewport import Held, Pane, Pixel
 
 # A hand that turns the wheel or clicks also nudges the mouse, by up to this many pixels.
 STEADY_DISTANCE = 6
-_PLURALS = {"VERT": "vertices", "EDGE": "edges", "FACE": "faces", "OBJECT": "objects"}
-
-
-@dataclass
-class Hover:
-    """`is_stepping` pins the pick to its pixel until the cursor moves away.
-
-    `spent` are the held keys that served to step, which a click then disregards.
-    """
-
-    pane: Pane
-    cursor: Pixel
-    pick: Pick
-    layers: list[highlight.Layer]
-    generation: int
-    is_stepping: bool
-    held: Held
-    spent: Held
-    settings: tuple[object, ...]
-    clicked: Element | None = None
-
-    @property
-    def shows_current_geometry(self) -> bool:
-        return self.generation == CACHE.generation
+# Ctrl also begins Undo and Save. So a path on a mesh with more triangles than this, which has to
+# be read first, waits until the key has been held for a moment.
+HEAVY_MESH = 50_000
+HOLD_SECONDS = 0.35
+_COUNTS = {"VERT": "{} vertices", "EDGE": "{} edges", "FACE": "{} faces", "OBJECT": "{} objects"}
 
 
 def _settings(context: Context) -> tuple[object, ...]:
-    """All that a pick depends on but the cursor and the geometry."""
-    chosen = options.current()
-    tool: Any = chosen.through, chosen.ignore_backfaces, chosen.shape, chosen.radius, chosen.rule
-    tool += (options.widens() and options.limits(),)
+    """Return all that a pick depends on but the cursor and the geometry."""
     return (
-        *tool,
-        targets.culls_backfaces(context),
+        options.values(),
+        modes.of(context).culls_backfaces(viewport.space(context)),
+        viewport.space(context).shading.type,
         picking.aim_at(context, (0, 0)),
         picking.current_view(context),
     )
@@ -68,7 +55,7 @@ def _is_steady(context: Context, before: Hover, pixel: Pixel) -> bool:
 
 
 def _is_same_spot(context: Context, one: Pixel, other: tuple[float, float]) -> bool:
-    """As Blender tells a repeated click."""
+    """Return whether a click at one pixel repeats a click at the other, by Blender's measure."""
     moved = abs(one[0] - other[0]) + abs(one[1] - other[1])
     return bool(moved <= context.preferences.inputs.move_threshold * viewport.interface_scale())
 
@@ -82,29 +69,81 @@ def _next_aim(context: Context, pixel: Any, step: int, steady: Hover | None) -> 
     elif steady and steady.clicked and _is_same_spot(context, pixel, steady.pick.aim.pixel):
         pixel, after = steady.pick.aim.pixel, steady.clicked
     chosen = options.current()
-    settings = {"through": chosen.through, "ignore_backfaces": chosen.ignore_backfaces}
-    return picking.aim_at(context, pixel, depth=max(0, depth + step), after=after, **settings)
+    aim = picking.aim_at(
+        context,
+        pixel,
+        depth=max(0, depth + step),
+        after=after,
+        through=chosen.through and chosen.through_clicks,
+        ignore_backfaces=chosen.ignore_backfaces,
+    )
+    if options.widens(context):
+        return aim._replace(kinds=aim.kinds if FACE in aim.kinds else (FACE,), after=None)
+    # A run of `raypick.pick` always takes the face on the ray, and so does Through.
+    follows_blender = chosen.rule == "AUTO" and STATE.run is None and not aim.through
+    return aim._replace(face_dots=True) if aim.x_ray and follows_blender else aim
+
+
+def _aim_for(context: Context, aim: Aim, action: KeymapAction) -> Aim:
+    """A loop starts from an edge, and a path ends at the kind of element that it starts from."""
+    if action.is_loop:
+        return aim._replace(kinds=(EDGE,), through=False, after=None)
+    source = edit_mesh.path_source(context.edit_object)
+    kinds = (source[0],) if source and source[0] in aim.kinds else aim.kinds
+    return aim._replace(kinds=kinds, through=False, after=None)
 
 
 def _pick(
-    context: Context, aim: Aim, habit: Habit | None, is_stepping: bool, before: Pick | None
+    context: Context, aim: Aim, action: KeymapAction, is_stepping: bool, before: Pick | None
 ) -> Pick:
-    chosen, widens = options.current(), options.widens()
-    is_painting = chosen.shape == "BRUSH" and not (is_stepping or widens)
-    if habit and habit.is_loop:
-        aim = aim._replace(kinds=("EDGE",), through=False, after=None)
-    elif habit and not is_painting:
-        kind = edit_mesh.active_kind(context.edit_object)
-        aim = aim._replace(kinds=(kind,) if kind in aim.kinds else aim.kinds, through=False)
-    picked = picking.pick(context, aim, find_all=is_stepping)
+    is_painting = options.current().shape == "BRUSH" and not (is_stepping or action.is_loop)
+    is_painting = is_painting and not options.widens(context)
+    if action.is_loop or (action.is_path and not is_painting):
+        aim = _aim_for(context, aim, action)
+    picked = picking.pick(context, aim, is_stepping, shown=picking.kinds_of(context))
+    if action.name == "NONE":
+        return replace(picked, candidates=[])
     if picked.candidates and aim.depth >= len(picked.candidates):
         picked = replace(picked, aim=aim._replace(depth=len(picked.candidates) - 1))
-    if habit and habit.is_loop:
-        of_faces = "FACE" in selection.select_mode()
-        return widening.to_loop(picked, habit.action == "Ring", of_faces, habit.mode)
-    if widens:
-        return widening.to_surface(picked, options.limits(), before)
-    return widening.to_brush(picked, chosen.radius, chosen.rule) if is_painting else picked
+    if is_painting:
+        return _with_brush(context, picked)
+    if action.is_loop:
+        of_faces = FACE in selection.select_mode()
+        delimit = bindings.loop_delimit(action, of_faces)
+        picked = widening.to_loop(
+            picked, action.name == "RING", of_faces, action.operation, delimit
+        )
+    return widened(context, picked, before)
+
+
+def widened(context: Context, picked: Pick, before: Pick | None = None) -> Pick:
+    """Apply the tool's extent and symmetry to a pick."""
+    mode = modes.of(context)
+    if picked.extent is Extent.ELEMENT and options.widens(context):
+        kind = FACE if FACE in picking.kinds_of(context) else EDGE
+        picked = widening.to_surface(picked, mode, options.limits(), kind, before)
+    return widening.with_symmetry(picked, mode) if options.is_mirrored(context) else picked
+
+
+def _with_brush(context: Context, picked: Pick) -> Pick:
+    center = picked.aim.pixel[0] + 0.5, picked.aim.pixel[1] + 0.5
+    search = ShapeSearch(picked.picker, modes.of(context), options.for_shape(context, "SET"))
+    taken = finish(search.search([capsule(center, center, options.current().radius)]))
+    return replace(picked, extent=Extent.BRUSH, widened=taken)
+
+
+def _path_query(context: Context, picked: Pick, action: KeymapAction) -> PathQuery | None:
+    if not action.is_path or picked.chosen is None or picked.extent is not Extent.ELEMENT:
+        return None
+    settings, is_mirrored = bindings.path_options(action), options.is_mirrored(context)
+    return widening.path_query(picked.picker.targets, picked.chosen.element, settings, is_mirrored)
+
+
+def _action_to_preview(context: Context, held: Held) -> KeymapAction:
+    action = bindings.click_action(context, held)
+    if STATE.is_over_gizmo or ((action.is_loop or action.is_path) and not edit_mesh.can_look()):
+        return KeymapAction("NONE")
+    return action
 
 
 def move(
@@ -112,57 +151,86 @@ def move(
     pixel: Pixel,
     step: int = 0,
     held: Held = frozenset(),
-    habit: Habit | None = None,
+    action: KeymapAction | None = None,
 ) -> Pick:
-    """Highlight what a click at this pixel would take, after `step` steps in depth."""
-    before, pane = STATE.hover, Pane.of(context)
+    """Light up what a click at this pixel would take, after `step` steps in depth.
+
+    `action` is what the click does. By default that follows from the keys that are `held`.
+    """
+    before, pane, settings = STATE.hover, Pane.of(context), _settings(context)
     steady = before if before and _is_steady(context, before, pixel) else None
     is_stepping = step != 0 or bool(steady and steady.is_stepping)
-    spent = held & ({"ctrl"} if step else steady.spent if steady else set())
+    stepping_keys = held if step else held & (steady.stepping_keys if steady else frozenset())
     aim = _next_aim(context, pixel, step, steady)
+    action = action or _action_to_preview(context, held - stepping_keys)
+    reusable = before.pick if before and before.settings == settings else None
     STATE.hover = None  # So that a pick that fails leaves no old highlight.
-    habit = habit or habits.foreseen(context, held - spent)
-    picked = _pick(context, aim, habit, is_stepping, before.pick if before else None)
+    picked = _pick(context, aim, action, is_stepping, reusable)
 
+    path = _path_query(context, picked, action)
+    is_same_path = bool(path and before and before.path == path and before.shows_current_geometry)
+    if is_same_path:
+        picked = replace(picked, extent=before.pick.extent, widened=before.pick.widened)
     looks_alike = before is not None and highlight.look_alike(before.pick, picked)
-    layers = before.layers if before and looks_alike else highlight.layers(picked)
     STATE.hover = after = Hover(
-        pane,
-        pixel,
-        picked,
-        layers,
-        CACHE.generation,
-        is_stepping,
-        held,
-        spent,
-        _settings(context),
-        aim.after,
+        pane=pane,
+        cursor=pixel,
+        pick=picked,
+        layers=before.layers if looks_alike else highlight.layers(picked),
+        generation=CACHE.generation,
+        is_stepping=is_stepping,
+        held=held,
+        stepping_keys=stepping_keys,
+        settings=settings,
+        clicked=aim.after,
+        path=path,
     )
-    if before is None or not looks_alike or _has_moved_visibly(before, after):
+    if not is_same_path:
+        _preview_path(context, after)
+    if not looks_alike or _has_moved_visibly(before, after):
         context.area.tag_redraw()
         if before and before.pane.area != pane.area:
             viewport.redraw_viewports()
-    if held != (before.held if before else Held()):
-        viewport.redraw_status_bar()
-    return picked
+    if before is None or held != before.held or status.is_displaced():
+        status.redraw()
+    return after.pick
 
 
-def show(context: Context, picked: Pick) -> None:
+def _preview_path(context: Context, hover: Hover) -> None:
+    """Start the search for the path. Until it ends, only the element under the cursor is lit."""
+    if hover.path is None:
+        PREVIEW.stop()
+        return
+    targets = hover.pick.picker.targets
+    surface = targets.instances.meshes[hover.path.target.instance]
+    must_wait = surface.count > HEAVY_MESH and not topology.is_known(surface)
+    task = widening.preview_path(modes.of(context), targets, hover.path)
+    PREVIEW.start(task, partial(_show_path, hover.path), HOLD_SECONDS if must_wait else 0.0)
+
+
+def _show_path(query: PathQuery, taken: list[Selection]) -> None:
+    if STATE.hover and STATE.hover.path == query:
+        show(replace(STATE.hover.pick, extent=Extent.PATH, widened=taken))
+
+
+def show(picked: Pick) -> None:
     """Light up another choice for the same spot."""
     if STATE.hover:
         STATE.hover.pick, STATE.hover.layers = picked, highlight.layers(picked)
-        context.area.tag_redraw()
+        STATE.hover.pane.redraw()
 
 
-def note_click(context: Context, mode: str) -> None:
+def note_click(context: Context, operation: selection.Operation) -> None:
     """Light up what the next click would take. As in Blender, that may be the next in turn."""
-    if shown := STATE.hover:
-        aim, chosen = shown.pick.aim, shown.pick.chosen
-        cycles = chosen and (
-            shown.pick.is_of_objects or (aim.x_ray and not chosen.hit and mode == "SET")
-        )
-        shown.clicked = chosen.element if cycles and not aim.through else None
-        move(context, shown.cursor, held=shown.held)
+    shown = STATE.hover
+    if shown is None:
+        return
+    aim, chosen = shown.pick.aim, shown.pick.chosen
+    shown.clicked = None
+    if chosen and not aim.through and shown.pick.extent is Extent.ELEMENT:
+        is_in_a_stack = aim.x_ray and not chosen.hit and operation == "SET"
+        shown.clicked = chosen.element if shown.pick.is_of_objects or is_in_a_stack else None
+    move(context, shown.cursor, held=shown.held)
 
 
 def _has_moved_visibly(before: Hover, after: Hover) -> bool:
@@ -172,38 +240,46 @@ def _has_moved_visibly(before: Hover, after: Hover) -> bool:
 
 
 def label(hover: Hover) -> str:
-    picked = hover.pick
-    if picked.chosen is None or (
-        picked.widened is not None and not (hover.is_stepping or picked.limits)
-    ):
+    """Return the text to draw beside the cursor."""
+    picked, words = hover.pick, []
+    is_one_of_many = picked.extent in (Extent.LOOP, Extent.PATH, Extent.BRUSH)
+    if picked.chosen is None or (is_one_of_many and not hover.is_stepping):
         return ""
-    words = [picked.owner(picked.chosen).name] if picked.is_of_objects else []
-    if picked.limits and not picked.limits.is_linked and "shift" in hover.held:
-        words.append(f"{math.degrees(picked.limits.crease):.3g}°")
+    if picked.is_next_object:
+        return iface_("Next: {}").format(picked.owner(picked.chosen).name)
+    if picked.is_of_objects:
+        words.append(picked.owner(picked.chosen).name)
+    if picked.surface and picked.surface.limits.is_by_angle and "shift" in hover.held:
+        words.append(f"{math.degrees(picked.surface.limits.crease):.3g}°")
+    count = len(picked.candidates)
     if hover.is_stepping or picked.aim.depth:
-        words.append(f"{picked.aim.depth + 1} of {len(picked.candidates)}")
-    elif picked.aim.through and len(picked.candidates) > 1 and not picked.limits:
-        kind = "OBJECT" if picked.is_of_objects else picked.chosen.element.kind
-        words.append(f"{len(picked.candidates)} {_PLURALS[kind]}")
+        words.append(iface_("{0} of {1}").format(picked.aim.depth + 1, count))
+    elif picked.aim.through and count > 1 and not picked.surface:
+        kind = OBJECT if picked.is_of_objects else picked.chosen.element.kind
+        words.append(iface_(_COUNTS[kind]).format(count))
     return "   ".join(words)
 
 
 def clear() -> None:
     if STATE.hover is not None:
-        STATE.hover = None
+        STATE.hover, STATE.is_over_gizmo = None, False
+        PREVIEW.stop()
         viewport.redraw_viewports()
+        viewport.redraw_status_bar()
 
 
 def refresh_if_outdated(context: Context) -> None:
-    """Called while drawing, where reading a mesh is not allowed. So a timer does the work."""
+    """Pick again soon if need be. This is called while drawing, where no mesh may be read."""
     if viewport.is_busy(context.window):
         STATE.hover = None  # Where the cursor will be afterwards is not known.
     if STATE.hover is None or STATE.menu:
         return
-    is_outdated = not STATE.hover.shows_current_geometry or STATE.hover.settings != _settings(
-        context
-    )
-    if is_outdated and not bpy.app.timers.is_registered(_refresh):
+    if not (STATE.hover.shows_current_geometry and STATE.hover.settings == _settings(context)):
+        refresh_soon()
+
+
+def refresh_soon() -> None:
+    if not bpy.app.timers.is_registered(_refresh):
         bpy.app.timers.register(_refresh)
 
 
@@ -213,7 +289,7 @@ def _refresh() -> None:
         clear()
         return
     with quietly(), bpy.context.temp_override(**where):
-        if not viewport.is_in_use(bpy.context):
+        if not bindings.gets_clicks(bpy.context):
             clear()
         elif not viewport.is_busy(where["window"]):
             where["area"].tag_redraw()
@@ -222,5 +298,6 @@ def _refresh() -> None:
 
 def forget() -> None:
     clear()
+    PREVIEW.stop()
     if bpy.app.timers.is_registered(_refresh):
         bpy.app.timers.unregister(_refresh)

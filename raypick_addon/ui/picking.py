@@ -1,16 +1,20 @@
-"""The picker of the viewport that the user is in."""
+"""Picking in the viewport that the user is in, and selecting what was picked."""
 
 from typing import Any
 
 from bpy.types import Context
 
 from ..core.geometry.view import View
-from ..picker import cursor, widening
-from ..picker.cursor import Aim, Candidate, Pick
+from ..picker import cursor, view_shapes
+from ..picker.cursor import Aim, Candidate, Element, Extent, Pick
 from ..picker.pipeline import Picker
-from ..scene import edit_mesh, selection, targets, views
+from ..scene import modes, views
+from ..scene.selection import Operation
 from . import history, viewport
 from .state import STATE
+
+# Whether a large set of elements is selected is judged by this many of them.
+SAMPLE_SIZE = 32
 
 
 def current_view(context: Context) -> View:
@@ -20,16 +24,13 @@ def current_view(context: Context) -> View:
 
 
 def kinds_of(context: Context, element: str = "") -> tuple[str, ...]:
-    """`element` is a kind, or "MODE" for the select mode. By default it is the tool's."""
-    element = element or (STATE.run.element if STATE.run else "MODE")
-    if context.mode == "OBJECT":
-        return ("OBJECT",)
-    return selection.select_mode() if element == "MODE" else (element,)
+    """Return the kinds to pick. `element` is a kind, "MODE" for the select mode, or the tool's."""
+    return modes.of(context).kinds(element or (STATE.run.element if STATE.run else "MODE"))
 
 
 def aim_at(context: Context, pixel: viewport.Pixel, element: str = "", **settings: Any) -> Aim:
     reach = cursor.REACH * (context.preferences.system.pixel_size or 1)
-    x_ray = targets.is_x_ray(viewport.space(context))
+    x_ray = modes.of(context).is_x_ray(viewport.space(context))
     return Aim(pixel, kinds=kinds_of(context, element), x_ray=x_ray, reach=reach, **settings)
 
 
@@ -40,58 +41,55 @@ def picker_for(
     ignore_backfaces: bool,
     others_hide: bool = False,
 ) -> Picker:
-    with_wires = "VERT" in kinds or "EDGE" in kinds
-    backfaces = not (ignore_backfaces or targets.culls_backfaces(context))
-    return Picker(targets.in_viewport(context, with_wires, others_hide), view, backfaces)
+    mode = modes.of(context)
+    targets = mode.targets(context, "VERT" in kinds or "EDGE" in kinds, others_hide)
+    if mode.selects_objects:
+        targets = view_shapes.in_view(targets, view)
+    backfaces = not (ignore_backfaces or mode.culls_backfaces(viewport.space(context)))
+    return Picker(targets, view, backfaces)
 
 
-def pick(context: Context, aim: Aim, find_all: bool = False) -> Pick:
-    picker = picker_for(context, current_view(context), aim.kinds, aim.ignore_backfaces)
+def pick(context: Context, aim: Aim, find_all: bool = False, shown: tuple[str, ...] = ()) -> Pick:
+    """Pick at a pixel. `shown` are the kinds that the pick may be widened to, besides the aim's."""
+    picker = picker_for(context, current_view(context), aim.kinds + shown, aim.ignore_backfaces)
     return cursor.pick(picker, aim, find_all)
 
 
-def select(context: Context, picked: Pick, mode: Any) -> None:
-    active = picked.chosen.element if picked.chosen else None
-    if picked.limits and mode == "XOR":  # As a whole, by the face under the cursor.
-        mode = "SUB" if is_on_selected(picked) else "ADD"
-    change = selection.begin(context, picked.picker.targets, mode, switch_to=picked.aim.kinds[0])
-    change.click(picked.selections, active)
+def select(context: Context, picked: Pick, operation: Operation) -> None:
+    """Apply a click to all that the pick takes."""
+    taken, active = picked.selections, picked.chosen.element if picked.chosen else None
+    kind = taken[0].kind if taken else ""
+    if active and not picked.is_of_objects and active.kind != kind:
+        active = None
+    if operation == "XOR" and (picked.extent is Extent.SURFACE or picked.is_mirrored):
+        operation = "SUB" if is_selected(context, picked) else "ADD"  # It toggles as a whole.
+    change = modes.of(context).begin_change(picked.picker.targets, operation, switch_to=kind)
+    change.click(taken, active)
     record(context, picked)
 
 
-def select_loop(context: Context, picked: Pick, mode: str) -> None:
-    mode, active = widening.loop_click(picked, mode, selection.select_mode())
-    selection.begin(context, picked.picker.targets, mode).click(picked.selections, active, False)
-    record(context, picked)
-
-
-def path_start(picked: Pick) -> Any:
-    """The object of the chosen element, if it has one of the same kind to start a path from."""
-    if picked.chosen is None:
-        return None
-    ob = edit_mesh.object_of(picked.owner(picked.chosen))
-    return ob if edit_mesh.active_kind(ob) == picked.chosen.element.kind else None
-
-
-def is_on_selected(picked: Pick) -> bool:
-    if picked.chosen is None:
-        return False
-    owner, (kind, _, index) = picked.owner(picked.chosen), picked.chosen.element
-    if picked.is_of_objects:
-        return bool(edit_mesh.object_of(owner).select_get())
-    return bool(edit_mesh.elements_of(owner, kind)[index].select)
+def is_selected(context: Context, picked: Pick) -> bool:
+    """Return whether what is lit counts as selected, so that a click with Shift deselects it."""
+    mode, targets = modes.of(context), picked.picker.targets
+    is_border = picked.extent is Extent.SURFACE and picked.selections[0].kind != "FACE"
+    if picked.extent is not Extent.BRUSH and not is_border:
+        return picked.chosen is not None and mode.is_selected(targets, picked.chosen.element)
+    sample = [
+        Element(kind, instance, index)
+        for kind, by_instance in picked.selections
+        for instance, indices in list(by_instance.items())[:SAMPLE_SIZE]
+        for index in indices[:: len(indices) // SAMPLE_SIZE + 1].tolist()
+    ]
+    return bool(sample) and all(mode.is_selected(targets, each) for each in sample)
 
 
 def record(context: Context, picked: Pick) -> None:
+    material = ""
     # In Object Mode that takes a walk through the scene, so only when the sidebar can show it.
-    is_wanted = picked.chosen and (
-        not picked.is_of_objects or viewport.space(context).show_region_ui
-    )
-    history.record(picked, material_name(context, picked, picked.chosen) if is_wanted else "")
+    if picked.chosen and (not picked.is_of_objects or viewport.space(context).show_region_ui):
+        material = material_name(context, picked, picked.chosen)
+    history.record(picked, material)
 
 
 def material_name(context: Context, picked: Pick, candidate: Candidate) -> str:
-    kind, number, index = candidate.element
-    if not picked.is_of_objects:
-        return edit_mesh.material_name(picked.owner(candidate), kind, index)
-    return targets.surface_material(context, number, index) if candidate.hit else ""
+    return modes.of(context).material_name(context, picked.picker.targets, candidate.element)

@@ -9,22 +9,46 @@ from bpy.app import handlers
 
 from ..scene import handlers as scene_handlers
 from . import hover
-from .interface import inspector, keymap, menus, options, preferences, status, tool
-from .operators import clicks, commands, gesture, hovering, listing, modal_run, pick
+from .interface import (
+    inspector,
+    keymap,
+    menus,
+    option_panels,
+    options,
+    status,
+    tool,
+    tool_choice,
+    translations,
+)
+from .interface.preferences_panel import RayPickPreferences
+from .operators import (
+    clicks,
+    commands,
+    dragging,
+    gesture,
+    gizmos,
+    hovering,
+    listing,
+    modal_run,
+    path,
+    pick,
+)
 from .overlay import layers
 from .state import STATE
 
 CLASSES: tuple[Any, ...] = (
     options.RayPickOptions,
-    options.RAYPICK_PT_surface,
-    preferences.RayPickPreferences,
+    RayPickPreferences,
     *pick.CLASSES,
     *hovering.CLASSES,
     *listing.CLASSES,
     *clicks.CLASSES,
+    *gizmos.CLASSES,
+    *path.CLASSES,
     *gesture.CLASSES,
     *commands.CLASSES,
     *inspector.CLASSES,
+    *option_panels.CLASSES,
     menus.RAYPICK_MT_visible,
 )
 
@@ -34,7 +58,8 @@ _teardown = ExitStack()
 @handlers.persistent
 def _forget_everything(*_arguments: Any) -> None:
     modal_run.stop()
-    gesture.end_drag()
+    dragging.end()
+    gizmos.stop_probing()
     hover.forget()
     STATE.reset()
 
@@ -46,7 +71,7 @@ def register() -> None:
             bpy.utils.register_class(cls)
             steps.callback(bpy.utils.unregister_class, cls)
         module: Any
-        for module in (options, tool, keymap, menus, status, layers):
+        for module in (translations, options, tool_choice, tool, keymap, menus, status, layers):
             module.register()
             steps.callback(module.unregister)
         keymap.revive_user_changes(gesture.RAYPICK_OT_cancel)

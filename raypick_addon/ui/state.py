@@ -2,16 +2,97 @@
 
 from collections import deque
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, NamedTuple
+from typing import Any, NamedTuple
 
-if TYPE_CHECKING:
-    from .history import Record
-    from .hover import Hover
-    from .operators.gesture import Drag
-    from .operators.modal_run import ModalRun
-    from .overlay.menu import Menu
+from bpy.types import Timer
+
+from ..core.regions.shapes import Shape
+from ..picker.cursor import Element, Pick
+from ..picker.highlight import Layer
+from ..picker.widening import PathQuery
+from ..scene.cache import CACHE
+from .list_layout import ListLayout
+from .viewport import Held, Pane, Pixel
 
 MAX_RAYS = 32
+
+Vector = tuple[float, float, float]
+
+
+@dataclass
+class Hover:
+    """What is lit under the cursor.
+
+    `is_stepping` pins the pick to its pixel until the cursor moves away. `stepping_keys` are the
+    held keys that served to step, which a click then disregards. `settings` is all that the pick
+    depends on besides the cursor and the geometry. `path` is the path that is lit or searched for.
+    """
+
+    pane: Pane
+    cursor: Pixel
+    pick: Pick
+    layers: list[Layer]
+    generation: int
+    is_stepping: bool
+    held: Held
+    stepping_keys: Held
+    settings: tuple[object, ...]
+    clicked: Element | None = None
+    path: PathQuery | None = None
+
+    @property
+    def shows_current_geometry(self) -> bool:
+        return self.generation == CACHE.generation
+
+
+@dataclass
+class Drag:
+    """A shape that is being drawn, and the preview of what it will take."""
+
+    pane: Pane
+    shape: Shape
+    subtracts: bool
+    layers: list[Layer] = field(default_factory=list)
+
+
+@dataclass(eq=False)
+class ModalRun:
+    """A run of `raypick.pick`, and the tool and options to put back after it."""
+
+    area: int
+    workspace_uid: int
+    mode: str
+    previous_tool: str
+    previous_fallback: str
+    previous_options: dict[str, Any]
+    depth: int
+    element: str
+    timer: Timer
+
+
+class RecordedHit(NamedTuple):
+    """`depth` is how far it is behind the nearest hit, and is None in perspective."""
+
+    object_name: str
+    kind: str
+    index: int  # type: ignore[assignment]
+    distance: float
+    location: Vector
+    normal: Vector
+    barycentric: Vector | None
+    material: str
+    depth: float | None
+
+
+class Record(NamedTuple):
+    """One click, as plain numbers."""
+
+    pixel: tuple[float, float]
+    origin: Vector
+    direction: Vector
+    surface: RecordedHit | None
+    triangles_tested: int
+    seconds: float
 
 
 class TaskProgress(NamedTuple):
@@ -21,13 +102,21 @@ class TaskProgress(NamedTuple):
 
 @dataclass
 class State:
-    hover: "Hover | None" = None
-    drag: "Drag | None" = None
-    menu: "Menu | None" = None
-    run: "ModalRun | None" = None
+    hover: Hover | None = None
+    drag: Drag | None = None
+    menu: ListLayout | None = None
+    run: ModalRun | None = None
     progress: TaskProgress | None = None
-    records: "deque[Record]" = field(default_factory=lambda: deque(maxlen=MAX_RAYS))
+    records: deque[Record] = field(default_factory=lambda: deque(maxlen=MAX_RAYS))
     logged_errors: set[str] = field(default_factory=set)
+    # The timer that is looking for a gizmo, what it has found, and what the last one found.
+    gizmo_probe: Timer | None = None
+    has_probe_hit: bool = False
+    is_over_gizmo: bool = False
+    # Whether the press that is being handled belongs to the annotation eraser.
+    is_annotating: bool = False
+    # In pixels: how far a swipe has gone since it last made a step.
+    swipe: float = 0.0
 
     def reset(self) -> None:
         vars(self).update(vars(State()))

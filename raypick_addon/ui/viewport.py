@@ -3,9 +3,14 @@
 from typing import Any, NamedTuple, cast
 
 import bpy
+from bpy.app.translations import pgettext_rpt as rpt_
 from bpy.types import Context, Event, SpaceView3D
 
-TOOLS = {"EDIT_MESH": "raypick.tool", "OBJECT": "raypick.object_tool"}
+from ..scene.modes import MODES
+
+# Our tool's name in each mode.
+TOOLS = dict.fromkeys(MODES, "raypick.mask_tool")
+TOOLS |= {"EDIT_MESH": "raypick.tool", "OBJECT": "raypick.object_tool"}
 # Named by family, because other add-ons may keep a harmless modal running all day.
 EDITING_OPERATORS = ("TRANSFORM_OT", "MESH_OT", "OBJECT_OT", "GIZMOGROUP_OT", "ANIM_OT")
 
@@ -16,6 +21,13 @@ MODIFIERS = "shift", "ctrl", "alt", "oskey"
 
 Pixel = tuple[int, int]
 Held = frozenset[str]
+
+
+class Rectangle(NamedTuple):
+    left: int
+    bottom: int
+    right: int
+    top: int
 
 
 class Pane(NamedTuple):
@@ -30,13 +42,17 @@ class Pane(NamedTuple):
         return cls(*(part.as_pointer() for part in (context.window, context.area, context.region)))
 
     def find(self) -> dict[str, Any] | None:
-        """Arguments for `temp_override`, if the region is still open."""
+        """Return the arguments for `temp_override`, if the region is still open."""
         for window in bpy.context.window_manager.windows:
             for area in window.screen.areas if window.as_pointer() == self.window else ():
                 for region in area.regions if area.as_pointer() == self.area else ():
                     if region.as_pointer() == self.region and area.type == "VIEW_3D":
                         return {"window": window, "area": area, "region": region}
         return None
+
+    def redraw(self) -> None:
+        if where := self.find():
+            where["area"].tag_redraw()
 
 
 def event_pixel(event: Event) -> Pixel:
@@ -48,10 +64,30 @@ def held_keys(event: Event) -> Held:
 
 
 def main_region(context: Context) -> Any:
-    """The pane of the context, also when that is a header or the sidebar."""
+    """Return the main region, also when the context is that of a header or the sidebar."""
     if context.region and context.region.type == "WINDOW":
         return context.region
     return [region for region in context.area.regions if region.type == "WINDOW"][-1]
+
+
+def uncovered_part(context: Context) -> Rectangle:
+    """Return the part of the context's region that the toolbar, sidebar and headers leave free."""
+    region = context.region
+    left, bottom, right, top = 0, 0, region.width, region.height
+    for other in context.area.regions:
+        x, y = other.x - region.x, other.y - region.y
+        overlaps = x < right and y < top and x + other.width > left and y + other.height > bottom
+        if other.type in ("WINDOW", "HUD") or min(other.width, other.height) <= 1 or not overlaps:
+            continue
+        if other.alignment == "LEFT":
+            left = x + other.width
+        elif other.alignment == "RIGHT":
+            right = x
+        elif other.alignment == "TOP":
+            top = y
+        elif other.alignment == "BOTTOM":
+            bottom = y + other.height
+    return Rectangle(left, bottom, right, top)
 
 
 def space(context: Context) -> SpaceView3D:
@@ -59,11 +95,15 @@ def space(context: Context) -> SpaceView3D:
 
 
 def why_not(context: Context, modes: tuple[str, ...] = tuple(TOOLS)) -> str:
-    """Why picking is not possible here, or "" if it is."""
+    """Return why picking is not possible here, or "" if it is."""
     if context.area is None or context.area.type != "VIEW_3D":
-        return "Ray Pick works in the 3D Viewport"
+        return rpt_("Ray Pick works in the 3D Viewport")
     if context.mode not in modes:
-        return "Ray Pick needs a mesh in Edit Mode" + (", or Object Mode" * ("OBJECT" in modes))
+        if "OBJECT" in modes:
+            return rpt_("Ray Pick needs a mesh in Edit Mode, or Object Mode")
+        return rpt_("Ray Pick needs a mesh in Edit Mode")
+    if not MODES[context.mode].is_ready(context):
+        return rpt_("Ray Pick needs face selection masking to be on")
     return ""
 
 
@@ -73,8 +113,13 @@ def poll(operator: Any, context: Context, modes: tuple[str, ...] = tuple(TOOLS))
     return not reason
 
 
+def tool_slot(context: Context) -> Any:
+    """Return Blender's record of the tools of this workspace and mode, if it has one yet."""
+    return context.workspace.tools.from_space_view3d_mode(context.mode, create=False)
+
+
 def active_tool(context: Context) -> str:
-    tool = context.workspace.tools.from_space_view3d_mode(context.mode, create=False)
+    tool = tool_slot(context)
     return str(tool.idname) if tool else ""
 
 
@@ -83,8 +128,8 @@ def has_our_tool(context: Context) -> bool:
 
 
 def is_fallback(context: Context) -> bool:
-    """Whether ours is the tool that selects while another, such as Move, is the active one."""
-    tool = context.workspace.tools.from_space_view3d_mode(context.mode, create=False)
+    """Return whether ours is the tool that selects while another, such as Move, is active."""
+    tool = tool_slot(context)
     is_chosen = tool and tool.idname_fallback == TOOLS.get(context.mode) != tool.idname
     return bool(is_chosen and context.tool_settings.workspace_tool_type == "FALLBACK")
 
@@ -94,23 +139,18 @@ def is_in_use(context: Context) -> bool:
 
 
 def is_running(window: Any, *prefixes: str) -> bool:
-    """Whether a modal operator of one of these families has the window."""
+    """Return whether a modal operator of one of these families has the window."""
     return any(op and op.bl_idname.startswith(prefixes) for op in window.modal_operators)
 
 
 def is_busy(window: Any) -> bool:
-    """Whether the user navigates, transforms or plays an animation."""
+    """Return whether the user navigates, transforms or plays an animation."""
     is_playing = bool(window.screen.is_animation_playing)
     return is_playing or is_running(window, *EDITING_OPERATORS, *NAVIGATION)
 
 
-def selects_with_right(context: Context) -> bool:
-    preferences = context.window_manager.keyconfigs.active.preferences
-    return getattr(preferences, "select_mouse", "LEFT") == "RIGHT"
-
-
 def interface_scale() -> float:
-    """`ui_scale` is zero without a window."""
+    """Return the scale of the interface, which Blender gives as zero without a window."""
     return float(bpy.context.preferences.system.ui_scale) or 1.0
 
 

@@ -9,9 +9,10 @@ import raypick_addon
 from raypick_addon.core.geometry.view import frustum_of
 from raypick_addon.ui import history, hover, picking
 from raypick_addon.ui.interface import preferences
-from raypick_addon.ui.overlay import drawing, layers
-from raypick_addon.ui.overlay.menu import Menu
+from raypick_addon.ui.list_layout import ListLayout
+from raypick_addon.ui.overlay import drawing, layers, menu
 from raypick_addon.ui.state import STATE
+from raypick_addon.ui.viewport import Rectangle
 from tests import reference, scenes, shapes
 
 
@@ -47,7 +48,12 @@ def check(context):
     outline = drawn(view, lambda: layers.draw_outline(np.array(shapes.box(9, 9, 99, 99.0))), True)
     assert (outline[9, 50], outline[50, 50]) == (True, False)
     assert drawn(view, lambda: drawing.ring((50, 50), 6, drawing.WHITE, 2), True)[50, 56]
-    assert drawn(view, Menu([["Cube", "Face 0"]], (50, 90), (600, 400)).draw, True)[90, 80]
+    layout = ListLayout([["Cube", "Face 0"]], (50, 90), Rectangle(0, 0, 600, 400))
+    assert drawn(view, lambda: menu.draw(layout), True)[90, 80]
+    assert (
+        drawn(view, lambda: drawing.squares(np.full((2, 1), 50.0), 2, drawing.WHITE), True).sum()
+        == 16
+    )
     from_the_side = shapes.from_above(shapes.orthographic(half=20), size=200, height=50)
     assert drawn(from_the_side, lambda: layers.draw_rays(style, 100)).sum() > 100
 

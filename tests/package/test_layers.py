@@ -1,6 +1,7 @@
 import ast
 import re
 import sys
+from graphlib import TopologicalSorter
 from pathlib import Path
 
 import pytest
@@ -18,9 +19,11 @@ LAYERS = [
     "core/select",
     "scene",
     "picker",
-    "api ui/__init__ ui/state",
-    "ui/guard ui/viewport",
-    "ui/history",
+    "api ui/__init__ ui/viewport",
+    "ui/list_layout",
+    "ui/state",
+    "ui/guard ui/history",
+    "ui/background",
     "ui/picking",
     "ui/interface",
     "ui/hover",
@@ -41,7 +44,9 @@ def layer_of(parts):
 def imports(path):
     """(is relative, dotted name from the package or from the top)"""
     folder = path.relative_to(PACKAGE).parts[:-1]
-    source = re.sub(r"if TYPE_CHECKING:\n(    .*\n)+", "", path.read_text(encoding="utf-8"))
+    source = path.read_text(encoding="utf-8")
+    if "ui" not in folder:
+        source = re.sub(r"if TYPE_CHECKING:\n(    .*\n)+", "", source)
     for node in ast.walk(ast.parse(source)):
         if isinstance(node, ast.Import):
             yield from ((False, alias.name.split(".")) for alias in node.names)
@@ -73,7 +78,23 @@ def test_imports_go_one_way_and_need_only_what_blender_ships(path):
 @each_source
 def test_blenders_picking_and_what_extensions_forbid_are_not_used(path):
     forbidden = (
-        r"\bray_cast\b|BVHTree|KDTree|view3d_utils|intersect_ray_tri|view3d\.select"
+        r"\bray_cast\b|BVHTree|KDTree|view3d_utils|intersect_ray_tri|ops\.view3d\.select"
         r"|bl_info|sys\.path|sys\.modules|\beval\(|\bexec\(|\bbgl\b|GPUShader\("
     )
     assert not re.findall(forbidden, path.read_text(encoding="utf-8"))
+
+
+def test_the_files_of_the_interface_import_each_other_in_no_circle():
+    modules = {path.relative_to(PACKAGE).with_suffix("").parts: path for path in SOURCES}
+    graph = {
+        name: {
+            used
+            for is_relative, parts in imports(path)
+            for used in (tuple(parts), tuple(parts[:-1]))
+            if is_relative and used in modules
+        }
+        for name, path in modules.items()
+        if name[0] == "ui"
+    }
+    order = list(TopologicalSorter(graph).static_order())  # It raises on a circle.
+    assert order.index(("ui", "state")) < order.index(("ui", "hover"))

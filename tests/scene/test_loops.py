@@ -24,7 +24,16 @@ def flawed_grid():
     faces[20].hide_set(True)
 
 
+def two_ngons():
+    """They meet along one edge, and share a border."""
+    bm = scenes.edit_mesh(scenes.edit(scenes.add_grid(4)))
+    faces = list(bm.faces)
+    bmesh.ops.dissolve_faces(bm, faces=faces[:2])
+    bmesh.ops.dissolve_faces(bm, faces=faces[2:4])
+
+
 MESHES = {
+    "two n-gons": two_ngons,
     "flawed grid": flawed_grid,
     "monkey": lambda: scenes.add_monkey(enter_editmode=True),
     "cylinder": lambda: bpy.ops.mesh.primitive_cylinder_add(vertices=6, enter_editmode=True),
@@ -61,4 +70,42 @@ def test_from_each_edge(mesh, is_ring):
             )
             theirs = [each.index for each in bm.edges if each.select]
             wrong += [(index, ours, theirs)] * (ours != theirs)
+    assert wrong == []
+
+
+DELIMITS = [
+    ("edge_loop", {"NGONS", "OUTER_CORNERS"}),
+    ("edge_loop", set()),
+    ("edge_loop", {"INNER_CORNERS", "NGONS"}),
+    ("edge_loop", {"SEAM", "SHARP", "OUTER_CORNERS"}),
+    ("edge_ring", {"NGONS", "SEAM", "MATERIAL"}),
+    ("edge_ring", {"SHARP"}),
+    ("face_loop", set()),
+    ("face_loop", {"SEAM", "SHARP", "MATERIAL"}),
+]
+
+
+@pytest.mark.skipif(not loops.HAS_DELIMIT, reason="Older releases have no Delimit options")
+@pytest.mark.usefixtures("viewport")
+@pytest.mark.parametrize(("walk", "delimit"), DELIMITS)
+@pytest.mark.parametrize("mesh", MESHES)
+def test_with_delimit_options(mesh, walk, delimit):
+    MESHES[mesh]()
+    bpy.ops.mesh.select_mode(type="FACE" if walk == "face_loop" else "EDGE")
+    bm, rng, wrong = scenes.edit_mesh(bpy.context.edit_object), np.random.default_rng(0), []
+    for edge in bm.edges:
+        edge.seam, edge.smooth = rng.random() < 0.1, rng.random() > 0.05
+    for face in bm.faces:
+        face.material_index = int(rng.random() < 0.1)
+    operator = bpy.ops.mesh.edgering_select if walk == "edge_ring" else bpy.ops.mesh.loop_select
+    for index in rng.permutation(len(bm.edges))[:150].tolist():
+        edge = bm.edges[index]
+        if edge.hide or (walk == "face_loop" and not edge.is_manifold):
+            continue
+        bpy.ops.mesh.select_all(action="DESELECT")
+        operator(object_index=0, edge_index=index, **{f"delimit_{walk}": delimit})
+        ours = sorted(each.index for each in getattr(loops, walk)(edge, delimit))
+        theirs = [e.index for e in (bm.faces if walk == "face_loop" else bm.edges) if e.select]
+        if ours != theirs:
+            wrong.append((index, ours, theirs))
     assert wrong == []

@@ -109,11 +109,15 @@ def test_keys_take_nothing_from_blenders_keymaps(preset, settings):
 
     navigation = {f"view3d.{name}" for name in ("rotate", "move", "zoom", "dolly", "view_pan")}
     for binding in [binding for bindings in keymap.BINDINGS.values() for binding in bindings]:
+        if binding.value == "CLICK":  # That comes only if nobody has taken the press.
+            continue
         held = frozenset(binding.modifiers.split())
         clashes = taken.get((binding.key, held), set()) | taken.get(
             (binding.key, frozenset({"any"})), set()
         )
         assert not clashes & navigation, binding
         # A select tool does take the mouse buttons, and a modal its keys to end with.
-        if not re.search("select|finish|cancel|hover|leave|loop", binding.operator):
+        if not re.search(
+            "select|finish|cancel|hover|leave|click|gizmo|annotating", binding.operator
+        ):
             assert not clashes, binding

@@ -10,7 +10,7 @@ from raypick_addon.scene import targets
 from raypick_addon.scene.cache import CACHE
 from raypick_addon.ui import hover, picking, viewport as viewport_module
 from raypick_addon.ui.interface import inspector
-from raypick_addon.ui.interface.habits import Habit
+from raypick_addon.ui.interface.bindings import KeymapAction
 from raypick_addon.ui.operators import clicks, listing
 from raypick_addon.ui.state import STATE
 from tests import scenes, shapes
@@ -360,11 +360,11 @@ def test_each_viewport_has_its_own_targets_and_follows_its_toggles():
     pick()
     pick()  # Which changes nothing, so the targets are still at hand.
     hover.move(bpy.context, pixel())
-    here = targets.in_viewport(bpy.context)
+    here = targets.drawn_objects(bpy.context)
     area = next(area for area in bpy.context.screen.areas if area.type == "PROPERTIES")
     area.type = "VIEW_3D"
     with bpy.context.temp_override(area=area):
-        assert targets.in_viewport(bpy.context) is not here
+        assert targets.drawn_objects(bpy.context) is not here
     bpy.context.space_data.show_object_select_mesh = False
     assert hover.move(bpy.context, pixel()).chosen is None
 
@@ -397,13 +397,13 @@ def test_disabling_leaves_no_handler_menu_entry_or_state():
 
 
 @pytest.mark.parametrize(
-    ("kind", "action", "count"), [("EDGE", "Loop", 4), ("EDGE", "Ring", 5), ("FACE", "Loop", 4)]
+    ("kind", "action", "count"), [("EDGE", "LOOP", 4), ("EDGE", "RING", 5), ("FACE", "LOOP", 4)]
 )
 def test_a_loop_lights_up_and_is_selected(kind, action, count):
     ob = scenes.edit(scenes.add_grid(4, half=4))
     bpy.ops.mesh.select_mode(type=kind)
-    picked = hover.move(bpy.context, pixel(1, 0), habit=Habit(action, "SET"))
-    picking.select_loop(bpy.context, picked, "SET")
+    picked = hover.move(bpy.context, pixel(1, 0), action=KeymapAction(action, "SET"))
+    clicks.click(bpy.context, picked, KeymapAction(action, "SET"))
     bm = scenes.edit_mesh(ob)
     selected = [each.index for each in (bm.edges if kind == "EDGE" else bm.faces) if each.select]
     assert selected == picked.selections[0].indices[0].tolist()
@@ -422,5 +422,6 @@ def test_a_path_to_the_element_that_is_lit(kind, start, end, totals):
     mesh = scenes.edit(scenes.add_grid(4, half=4)).data
     bpy.ops.ed.undo_push(message="Start")
     pick(*start, element=kind)
-    clicks.click_one(bpy.context, hover.move(bpy.context, pixel(*end)), "ADD", Habit("Path"))
+    action = KeymapAction("PATH")
+    clicks.click(bpy.context, hover.move(bpy.context, pixel(*end), action=action), action)
     assert (mesh.total_vert_sel, mesh.total_edge_sel, mesh.total_face_sel) == totals

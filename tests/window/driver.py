@@ -138,12 +138,16 @@ def quick_click(pixel, pane=None):
 
 def drag(path, pane=None, button="LEFTMOUSE", release=True, **held):
     yield from move(path[0], pane)
+    for name in held:  # A drag has the keys that Blender knew to be down at its press.
+        send(MODIFIER_KEYS[name], "PRESS", **held)
     send(button, "PRESS", **held)
     yield
     for pixel in path[1:]:
         yield from move(pixel, pane, **held)
     if release:
         send(button, "RELEASE")
+        for name in held:
+            send(MODIFIER_KEYS[name], "RELEASE")
         yield from settle()
         while getattr(state(), "progress", None):
             yield
@@ -228,6 +232,12 @@ def screenshot(name):
     save_png(Path(__file__).parents[2] / "build" / "screenshots" / f"{name}.png", screen())
 
 
+def preview_ready():
+    while addon("ui.background").PREVIEW.is_running:
+        yield
+    yield from settle()
+
+
 def reset():
     """A new file with an empty scene, and the preferences that tests change put back."""
     preferences = bpy.context.preferences
@@ -236,11 +246,14 @@ def reset():
     # Smoothing takes most of the time when the drawing is done in software.
     preferences.system.viewport_aa, preferences.system.use_overlay_smooth_wire = "OFF", False
     preferences.inputs.use_mouse_emulate_3_button = False
+    preferences.inputs.mouse_emulate_3_button_modifier = "ALT"
     preferences.inputs.view_rotate_method = "TURNTABLE"
     # Simulated clicks come quickly enough to count as double clicks.
     preferences.inputs.mouse_double_click_time = 1
     if hasattr(addon_preferences(), "ctrl_click"):  # The first release has none.
         addon_preferences().ctrl_click, addon_preferences().tool_options = "PATH", ""
+    if hasattr(addon_preferences(), "keep_tool"):  # Most tests want to start from Select Box.
+        addon_preferences().keep_tool = addon_preferences().is_tool_chosen = False
     keyconfig = bpy.context.window_manager.keyconfigs.active
     if keyconfig.name != "Blender":
         bpy.utils.keyconfig_set(bpy.utils.preset_find("Blender", "keyconfig"))

@@ -11,7 +11,8 @@ import numpy as np
 
 from tests import scenes
 from tests.window import driver as ui
-from tests.window.test_clean_up import bored_block, finish, from_the_menu
+from tests.window.test_clean_up import bored_block, finish, from_the_menu, redo
+from tests.window.test_x_ray import cylinder
 
 FOLDER = Path(sys.argv[-1])
 
@@ -34,6 +35,7 @@ def glide(*points, steps=5, **held):
         for x, y in np.linspace(start, end, steps).astype(int)[1:].tolist():
             ui.window().cursor_warp(ui.region().x + x, ui.region().y + y)
             yield from ui.move((x, y), **held)
+            yield from ui.preview_ready()
             yield from frame()
 
 
@@ -56,23 +58,78 @@ def vertices_edges_and_loops():
     yield from ui.hold()
 
 
-def faces():
-    ear = (745, 370)
+def path_and_drag():
+    yield from glide((610, 450), (400, 470), steps=3)
+    yield from ui.tap("LEFTMOUSE")
+    yield from ui.hold("ctrl")
+    yield from glide((400, 470), (470, 300), (560, 200), (660, 400), ctrl=True)
+    yield from frame(600)
+    yield from ui.tap("LEFTMOUSE", ctrl=True)
+    yield from frame(600)
     yield from ui.tap("THREE")
-    yield from glide((560, 500), (600, 400))
+    yield from glide((660, 400), (380, 520), steps=3)
+    yield from ui.tap("A", alt=True)
+    ui.send("LEFTMOUSE", "PRESS")
+    yield from glide((380, 520), (500, 400), (640, 330), steps=6)
+    yield from frame(500)
+    yield from grab("drag")
+    ui.send("LEFTMOUSE", "RELEASE")
+    yield from frame(700)
+    yield from ui.tap("A", alt=True)
+
+
+def stepping():
+    yield from glide((640, 330), (600, 400), steps=3)
     for _ in range(3):
         yield from ui.tap("PAGE_DOWN")
         yield from frame(750)
     yield from ui.tap("Q", shift=True)
-    yield from frame(1400)
+    yield from frame(1600)
     yield from grab("menu")
     yield from ui.tap("ESC")
-    ui.options().shape, ui.options().radius = "BRUSH", 28
-    yield from glide((600, 400), (400, 470), steps=3)
-    ui.send("LEFTMOUSE", "PRESS")
-    yield from glide((400, 470), (520, 520), (630, 470), ear)
+
+
+def seams_and_x_ray():
+    yield from cylinder()
+    yield from ui.look((1.15, 0, 0.25), 5.2, "PERSP")
+    yield from ui.use_tool()
+    yield from ui.move(ui.center())
+    yield from ui.tap("TWO")
+    yield from ui.click(ui.pixel_of((0, -1, -0.75)))
+    yield from ui.click(ui.pixel_of((0, -1, 0.75)), ctrl=True)
+    yield from redo(edge_mode="SEAM")
+    yield from ui.click((110, 18))  # Unfold the redo panel.
+    yield from ui.move(ui.pixel_of((0.55, 0.82, 1)), ctrl=True)
+    yield from ui.wait(0.4)
+    yield from grab("seams")
+    yield from ui.hold()
+    yield from redo(edge_mode="SELECT")
+    yield from ui.tap("THREE")
+    ui.space().shading.show_xray = True
+    yield from ui.look((1.5, 0, 0.1), 5)
+    yield from ui.click((850, 250))
+    corners = (-1.3, 0, 0.52), (0, 0, 0.3), (1.3, 0, -0.02)
+    yield from ui.drag([ui.pixel_of(corner) for corner in corners], release=False)
+    yield from ui.preview_ready()
+    yield from grab("x-ray")
+    yield from ui.tap("ESC")
     ui.send("LEFTMOUSE", "RELEASE")
-    yield from frame(1200)
+
+
+def mask():
+    with ui.in_viewport():
+        block = scenes.add_bored_block()
+        lower = [vertex.index for vertex in block.data.vertices if vertex.co.y < -1.9 > vertex.co.z]
+        block.vertex_groups.new().add(lower, 1, "REPLACE")
+        bpy.ops.object.mode_set(mode="WEIGHT_PAINT")
+    block.data.use_paint_mask = True
+    yield from ui.look((0.95, 0, 0.5), 12, "PERSP")
+    with ui.in_viewport():
+        bpy.ops.wm.tool_set_by_id(name="raypick.mask_tool")
+    ui.options().extent = "SURFACE"
+    yield from ui.click(ui.pixel_of((0, -2, 0)))
+    yield from ui.move(ui.pixel_of((0, -1, 2)))
+    yield from grab("mask")
 
 
 def inspector():
@@ -121,10 +178,12 @@ def main():
     yield from ui.look((1.4, 0, 0.35), 3.8, "PERSP")
     yield from ui.use_tool()
     yield from vertices_edges_and_loops()
-    yield from faces()
+    yield from path_and_drag()
+    yield from stepping()
     yield from inspector()
-    yield from reset()
-    yield from clean_up()
+    for still in (seams_and_x_ray, mask, clean_up):
+        yield from reset()
+        yield from still()
 
 
 ui.run(main())

@@ -15,7 +15,11 @@ def collect(filters):
     for path in sorted(Path(__file__).parent.glob("test_*.py")):
         for name, test in vars(importlib.import_module(f"tests.window.{path.stem}")).items():
             full_name = f"{path.stem}.{name}"
-            if name.startswith("test_") and any(word in full_name for word in filters or [""]):
+            if (
+                name.startswith("test_")
+                and callable(test)
+                and any(word in full_name for word in filters or [""])
+            ):
                 yield full_name, test
 
 

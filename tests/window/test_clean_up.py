@@ -5,7 +5,7 @@ import numpy as np
 
 from tests import scenes
 from tests.window import driver as ui
-from tests.window.test_highlight import count_cyan, label
+from tests.window.test_highlight import count_lit, label
 
 SIDES, RINGS = 32, 12
 CAVITY_CENTER = np.array([0, 1, 0])
@@ -71,7 +71,7 @@ def test_surfaces_by_angle_by_depth_and_with_the_modifier_keys():
     yield from ui.click(in_the_bore)
     assert scenes.selected(block) == bore
     yield from ui.move(ui.pixel_of((0, -1, 2)))
-    assert count_cyan((yield from ui.picture())) > 1000
+    assert count_lit((yield from ui.picture())) > 1000
     yield from ui.screenshot("surface")
     yield from ui.tap("LEFTMOUSE", shift=True)
     assert scenes.selected(block) == sorted(top + bore)

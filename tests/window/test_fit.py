@@ -4,7 +4,7 @@ import bpy
 
 from tests import scenes
 from tests.window import driver as ui
-from tests.window.test_highlight import count_cyan
+from tests.window.test_highlight import count_lit
 
 
 def tool_keymap():
@@ -64,14 +64,14 @@ def test_preferences_change_the_highlight():
     preferences = bpy.context.preferences.addons[ui.PACKAGE].preferences
     try:
         yield from ui.move(ui.pixel_of((0.5, 0.5)))
-        thin = count_cyan((yield from ui.picture()))
+        thin = count_lit((yield from ui.picture()))
         preferences.line_width = 8
         yield from ui.move(ui.pixel_of((-0.5, 0.5)))
-        assert count_cyan((yield from ui.picture())) > 3 * thin
-        preferences.use_theme_colors, preferences.highlight_color = False, (1, 0, 1)
+        assert count_lit((yield from ui.picture())) > 3 * thin
+        preferences.highlight_color = 1, 0, 1
         yield from ui.move(ui.pixel_of((0.5, 0.5)))
         pixels = yield from ui.picture()
-        assert count_cyan(pixels) == 0
+        assert count_lit(pixels) == 0
         assert (pixels == (255, 0, 255)).all(axis=2).sum() > thin
 
         area = ui.area()
@@ -123,7 +123,7 @@ def test_fifty_times_off_and_on_with_the_tool_active():
     assert list(map(len, remains())) == registered
     bpy.ops.preferences.addon_disable(module=ui.PACKAGE)
     try:
-        assert count_cyan((yield from ui.picture())) == 0
+        assert count_lit((yield from ui.picture())) == 0
         assert remains() == ([], [], [], [], []), remains()
         assert ui.active_tool() == "builtin.select_box"
     finally:

@@ -8,7 +8,7 @@ from mathutils import Matrix
 from tests import scenes
 from tests.window import driver as ui
 from tests.window.test_fit import tool_keymap
-from tests.window.test_highlight import count_cyan
+from tests.window.test_highlight import count_lit
 
 
 def state():
@@ -110,8 +110,6 @@ def test_clicks_and_boxes_in_each_select_mode():
         for x_ray in (False, True):
             select_mode(*kinds)
             ui.space().shading.show_xray = x_ray
-            # Under X-ray, Blender takes faces by their centres.
-            ui.options().rule = "CENTER" if x_ray and kinds == ["FACE"] else "TOUCH"
             a, b, c = (SPOTS[kinds[n % len(kinds)]][n] for n in range(3))
             other = SPOTS[kinds[0]][3]  # In mixed modes, Blender misses another object's face.
             gestures = [box((-2.6, -1, 2.5), (3.4, -1, -1.5))]
@@ -136,9 +134,10 @@ def test_paths_loops_and_rings_in_each_select_mode():
     edge, across = (-0.5, -1, 0.3), (0.3, -1, -0.5)
     for kind, (a, b, c, _) in SPOTS.items():
         select_mode(kind)
+        in_line = np.add(a, (1, 0, 0)) if kind != "EDGE" else np.add(a, (0, 0, -1))  # No ties.
         gestures = [
             click(a, ctrl=True),
-            click(b, ctrl=True),
+            click(in_line, ctrl=True),
             click(a),
             click(b, ctrl=True, shift=True),
         ]
@@ -158,11 +157,12 @@ def test_other_keymaps():
     yield from workshop()
     select_mode("EDGE")
     a, b, c, _ = SPOTS["EDGE"]
+    below = np.add(a, (0, 0, -1))
     keyconfigs = bpy.context.window_manager.keyconfigs
     keyconfigs.active.preferences.select_mouse = "RIGHT"
     held = {}, {"ctrl": True}, {"alt": True}, {"shift": True}
     gestures = [
-        click(spot, "RIGHTMOUSE", **keys) for spot, keys in zip((a, b, a, c), held, strict=True)
+        click(spot, "RIGHTMOUSE", **keys) for spot, keys in zip((a, below, a, c), held, strict=True)
     ]
     yield from compare(gestures, "right-click select")
 
@@ -173,7 +173,7 @@ def test_other_keymaps():
     preferences.inputs.use_mouse_emulate_3_button = False
 
     bpy.utils.keyconfig_set(bpy.utils.preset_find("Industry_Compatible", "keyconfig"))
-    gestures = [click(a), click(b, shift=True, ctrl=True), double_click(b)]
+    gestures = [click(a), click(below, shift=True, ctrl=True), double_click(b)]
     yield from compare([*gestures, double_click(c, alt=True)], "Industry Compatible")
 
 
@@ -202,7 +202,7 @@ def test_what_lights_up_is_what_a_click_selects():
         yield from ui.move(at(-0.5, -1, 0.3))
         yield from ui.hold(*keys)  # With no move of the mouse.
         shown = lit()
-        assert count_cyan((yield from ui.picture())) > 40
+        assert count_lit((yield from ui.picture())) > 40
         assert (len(shown) > 3) == bool(keys or shape == "BRUSH")
         yield from ui.screenshot(f"lit-{kind}-{'-'.join(keys) or shape}".lower())
         yield from ui.tap("LEFTMOUSE", **dict.fromkeys(keys, True))
@@ -267,7 +267,7 @@ def test_the_w_cycle_the_fallback_and_dragging_to_move():
         assert bpy.context.tool_settings.workspace_tool_type == "FALLBACK"
         yield from ui.click(at(*SPOTS["VERT"][0]))
         yield from ui.move(at(*SPOTS["VERT"][1]))
-        assert count_cyan((yield from ui.picture())) > 40
+        assert count_lit((yield from ui.picture())) > 40
         yield from ui.screenshot("fallback")
         yield from ui.tap("F6")
         assert (ui.state().hover.is_stepping, cube.data.total_vert_sel) == (True, 1)

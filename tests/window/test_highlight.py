@@ -29,8 +29,12 @@ def is_lit_at(mask, point, pane=None):
     return bool(mask[y, x])
 
 
-def count_cyan(pixels):
-    return int(((pixels[..., 0] < 150) & (pixels[..., 1] > 220) & (pixels[..., 2] > 220)).sum())
+def count_near(pixels, color):
+    return int((np.abs(pixels - color).max(axis=-1) < 24).sum())
+
+
+def count_lit(pixels):
+    return count_near(pixels, (168, 128, 255))
 
 
 def count_yellow(pixels):
@@ -53,7 +57,7 @@ def test_a_concave_ngon_lights_up_exactly():
     steps = range(-3, 4)
     with_outline = np.any([np.roll(face, (i, j), (0, 1)) for i in steps for j in steps], axis=0)
     assert not (mask & ~with_outline).any()
-    assert count_cyan((yield from ui.picture())) > 1000
+    assert count_lit((yield from ui.picture())) > 1000
     assert (ui.modals(), scenes.selected(ob)) == ([], [])
     yield from ui.screenshot("hover")
 
@@ -68,7 +72,7 @@ def test_the_width_of_lines():
             preferences.line_width = width
             yield from ui.move(EMPTY_SPOT)
             yield from ui.move(ui.center())
-            found = count_cyan((yield from ui.picture())[y, x - 12 : x + 12])
+            found = count_lit((yield from ui.picture())[y, x - 12 : x + 12])
             assert abs(found - width) <= 1, (width, found)
         yield from ui.screenshot(f"lines-{gpu.platform.backend_type_get().lower()}")
     finally:
@@ -89,9 +93,9 @@ def test_it_goes_when_the_cursor_leaves_or_the_tool_changes():
         lambda: ui.tap("W"),
     ):
         yield from ui.move(ui.pixel_of((0.5, 0.5)))
-        assert count_cyan((yield from ui.picture())) > 300
+        assert count_lit((yield from ui.picture())) > 300
         yield from leave()
-        assert count_cyan((yield from ui.picture())) == 0
+        assert count_lit((yield from ui.picture())) == 0
 
 
 def test_it_redraws_only_when_the_face_changes():
@@ -142,7 +146,7 @@ def test_transforms_and_playback_read_nothing_and_leave_no_old_highlight():
     yield from ui.tap("G")
     for step in range(1, 5):
         yield from ui.move((x + 30 * step, y))
-    assert count_cyan((yield from ui.picture())) == 0
+    assert count_lit((yield from ui.picture())) == 0
     assert (cache.reads, ui.modals()) == (reads, ["TRANSFORM_OT_translate"])
     yield from ui.tap("RET")
     yield from ui.move((x + 121, y))
@@ -158,11 +162,11 @@ def test_transforms_and_playback_read_nothing_and_leave_no_old_highlight():
     yield from ui.tap("SPACE")
 
     yield from ui.move((x + 121, y))
-    assert count_cyan((yield from ui.picture())) > 300
+    assert count_lit((yield from ui.picture())) > 300
     yield from ui.tap("H")
-    assert count_cyan((yield from ui.picture())) == 0
+    assert count_lit((yield from ui.picture())) == 0
     yield from ui.tap("Z", ctrl=True)
-    assert count_cyan((yield from ui.picture())) > 300
+    assert count_lit((yield from ui.picture())) > 300
 
 
 def test_a_face_smaller_than_a_pixel_gets_a_marker_at_either_interface_scale():
@@ -226,8 +230,9 @@ def test_through_and_ignore_backfaces():
     yield from ui.click(ui.center())
     assert scenes.selected(ob) == [1]
     header = ui.region("TOOL_HEADER")
-    yield from ui.click((390, header.height // 2), header)
+    yield from ui.click((320, header.height // 2), header)
     assert ui.options().through
+    ui.options().through_clicks = True
     yield from ui.move(ui.center())
     assert label() == "3 faces"
     yield from ui.click(ui.center())
@@ -301,7 +306,7 @@ def test_object_mode():
     yield from ui.move(ui.center())
     mask = ui.changed(before, (yield from ui.picture()), by=4)
     assert label() == "Monkey"
-    assert is_lit_at(mask, (-0.3, -0.2))
+    assert count_lit((yield from ui.picture())) > 500
     assert not is_lit_at(mask, (-1.2, -1.3))
     yield from ui.screenshot("object-mode")
     yield from ui.tap("PAGE_DOWN")

@@ -6,7 +6,7 @@ from mathutils import Vector
 
 from tests import scenes
 from tests.window import driver as ui
-from tests.window.test_highlight import count_cyan, label
+from tests.window.test_highlight import count_lit, label
 
 TOOLS = "builtin.select_box", "raypick.object_tool"
 NOWHERE = 90, 20
@@ -69,7 +69,7 @@ def test_a_click_on_each_kind_of_object():
         assert [active for _, active in taken] == list(points)
     for name in ("camera", "area", "bone", "sun"):
         yield from ui.move(ui.pixel_of(points[name]))
-        assert (label(), count_cyan((yield from ui.picture())) > 20) == (name, True)
+        assert (label(), count_lit((yield from ui.picture())) > 20) == (name, True)
         yield from ui.screenshot(f"object-{name}")
 
 
@@ -127,6 +127,6 @@ def test_the_w_cycle_and_the_fallback_for_objects():
     assert ui.active_tool() == "raypick.object_tool"
     yield from set_tool("builtin.rotate")
     yield from ui.move(ui.pixel_of((1.5, -0.25, 0)))
-    assert (label(), count_cyan((yield from ui.picture())) > 40) == ("Bolt", True)
+    assert (label(), count_lit((yield from ui.picture())) > 40) == ("Bolt", True)
     yield from ui.tap("LEFTMOUSE")
     assert selection() == (["Bolt"], "Bolt")

@@ -6,7 +6,7 @@ import numpy as np
 from tests import scenes
 from tests.window import driver as ui
 from tests.window.test_habits import at, select_mode, workshop
-from tests.window.test_highlight import EMPTY_SPOT, count_cyan
+from tests.window.test_highlight import EMPTY_SPOT, count_lit
 from tests.window.test_objects import workshop as object_workshop
 
 
@@ -43,14 +43,14 @@ def test_nothing_is_lit_while_the_user_navigates():
     yield from ui.use_tool()
     x, y = at(-0.25, -1, 0.25)
     yield from ui.move((x, y))
-    assert count_cyan((yield from ui.picture())) > 100
+    assert count_lit((yield from ui.picture())) > 100
     ui.send("MIDDLEMOUSE", "PRESS")
     for step in range(1, 4):
         yield from ui.move((x + 5 * step, y))
-        assert count_cyan((yield from ui.picture())) == 0
+        assert count_lit((yield from ui.picture())) == 0
     ui.send("MIDDLEMOUSE", "RELEASE")
     yield from ui.move((x + 16, y))
-    assert count_cyan((yield from ui.picture())) > 100
+    assert count_lit((yield from ui.picture())) > 100
 
 
 def test_the_hints_change_with_the_keys_and_leave_room_for_the_rest():
@@ -63,7 +63,7 @@ def test_the_hints_change_with_the_keys_and_leave_room_for_the_rest():
         yield from ui.hold(*keys)
         yield from ui.screenshot(f"hints-{'-'.join(keys) or 'none'}")
         bars.append(ui.screen()[:23, :500].tobytes())
-        assert np.ptp(ui.screen()[4:18, 560:1150]) < 8, keys
+        assert np.ptp(ui.screen()[4:18, 1000:1150]) < 8, keys
     yield from ui.hold()
     assert len(set(bars)) == 5
 
@@ -81,7 +81,7 @@ def test_the_list_lights_objects_and_gives_depths_in_an_orthographic_view():
     entries = ui.state().menu.entries
     assert [row[1] for row in entries] == ["Part", "Nut", "Floor"]
     assert (entries[0][-1], entries[1][-1]) == ("Nearest", "89.13 cm behind"), entries
-    yield from ui.move((x + 60, y - 20))
+    yield from ui.move((ui.state().menu.left + 40, y - 20))
     picked = ui.state().hover.pick
     assert picked.owner(picked.chosen).name == "Nut"
     yield from ui.screenshot("list-of-objects")

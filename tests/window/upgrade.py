@@ -1,4 +1,4 @@
-"""In one profile: `store` under the first release, then `find` and `restart` under today's zip."""
+"""In one profile: `store` under an earlier release, then `find` and `restart` under today's zip."""
 
 import sys
 from pathlib import Path
@@ -24,13 +24,22 @@ OPTIONS = {"shape": "LASSO", "rule": "ENCLOSE", "radius": 61}
 OPTIONS |= {"through": True, "ignore_backfaces": True}
 
 
+COMMIT, STEP = sys.argv[-2:]
+HAS_STORED_OPTIONS = COMMIT != "da9570a"
+OLD_OPTIONS = {"rule": "CENTER", "through": True, "extent": "LINKED", "radius": 40}
+
+
+def old_file():
+    return str(Path(bpy.utils.resource_path("USER")) / "old.blend")
+
+
 def preferences():
     return bpy.context.preferences.addons[ui.PACKAGE].preferences
 
 
 def store():
     yield from ui.reset()
-    assert not (Path(ui.addon("api").__file__).parent / "picker").exists()
+    assert not hasattr(preferences(), "keep_tool")
     for name, value in SETTINGS.items():
         setattr(preferences(), name, value)
     item("raypick.step", "PAGE_DOWN").type = "F6"
@@ -38,13 +47,26 @@ def store():
     for each in tool_keymap().keymap_items:
         if each.idname == "raypick.select" and each.ctrl and not each.shift:
             each.ctrl, each.oskey = False, True
-    yield from ui.settle()
+    if HAS_STORED_OPTIONS:
+        preferences().ctrl_click = "REMOVE"
+        for name, value in OLD_OPTIONS.items():
+            setattr(ui.options(), name, value)
+    yield from ui.use_tool()
     bpy.ops.wm.save_userpref()
+    bpy.ops.wm.save_as_mainfile(filepath=old_file())
 
 
 def find():
+    bpy.ops.wm.open_mainfile(filepath=old_file())
+    yield from ui.settle()
+    assert ui.active_tool() == "raypick.object_tool"
+    assert not bpy.context.preferences.is_dirty
+    expected = {"rule": "AUTO", "through": False, "through_clicks": False}
+    if HAS_STORED_OPTIONS:
+        expected = OLD_OPTIONS | {"through_clicks": True}
+        assert preferences().ctrl_click == "REMOVE"
+    assert {name: getattr(ui.options(), name) for name in expected} == expected
     yield from ui.reset()
-    assert (Path(ui.addon("api").__file__).parent / "picker").exists()
     for name, value in SETTINGS.items():
         assert np.allclose(getattr(preferences(), name), value), name
     assert not item("raypick.list", "Q").active
@@ -58,19 +80,26 @@ def find():
         assert scenes.selected(ob) == [face], key
     yield from ui.tap("LEFTMOUSE", oskey=True)
     assert scenes.selected(ob) == []
-    print("ok     upgrade from the first release")
+    print(f"ok     upgrade from {COMMIT}")
 
     bpy.context.preferences.is_dirty = False
     for name, value in OPTIONS.items():
         setattr(ui.options(), name, value)
     assert bpy.context.preferences.is_dirty  # So Blender saves them on quitting.
+    preferences().keep_tool = True
+    for tool in ("builtin.select_box", "raypick.tool"):
+        with ui.in_viewport():
+            bpy.ops.wm.tool_set_by_id(name=tool)
+        yield from ui.settle()
     bpy.ops.wm.save_userpref()
 
 
 def restart():
     yield from ui.settle()
+    assert ui.active_tool() == "raypick.object_tool"
+    assert (ui.options().through_clicks, bpy.context.preferences.is_dirty) == (False, False)
     assert {name: getattr(ui.options(), name) for name in OPTIONS} == OPTIONS
-    print("ok     options after a restart")
+    print("ok     the tool and its options after a restart")
 
 
-ui.run({"store": store, "find": find, "restart": restart}[sys.argv[-1]]())
+ui.run({"store": store, "find": find, "restart": restart}[STEP]())

@@ -1,17 +1,25 @@
-"""Which faces are neighbours, and which hang together."""
+"""How the vertices, edges and faces of a polygon mesh adjoin, as tables of indices."""
 
-from functools import cached_property
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
 
 from ..geometry.intersector import cross
 from ..geometry.rays import lengths
-from ..numeric.arrays import Floats, Ints, Mask, gather, sort_order
+from ..numeric.arrays import Floats, Ints, Mask, expand, gather, run_starts, sort_order
+from ..numeric.derived import DerivedData, array_bytes
+from .elements import EDGE, FACE, VERT
+
+# A face has no area if it is thinner than this share of its coordinates: two steps of a float32.
+_THINNEST = 2.0**-22
 
 
 def components(count: int, links: Ints) -> Ints:
-    """For each node, the lowest one that (2, n) links lead to (Shiloach and Vishkin, 1982)."""
+    """Label the connected components of a graph (Shiloach and Vishkin, 1982).
+
+    `links` is (2, n) pairs of nodes. Each node gets the number of the lowest one that it reaches.
+    """
     roots, (one, other) = np.arange(count, dtype=np.int32), links
     while len(one):
         np.minimum.at(roots, np.maximum(one, other), np.minimum(one, other).astype(np.int32))
@@ -25,55 +33,135 @@ def components(count: int, links: Ints) -> Ints:
 
 @np.errstate(all="ignore")
 def face_normals(positions: Floats, triangles: Ints, faces: Ints) -> Floats:
-    """(3, face). As in Edit Mode, a face with no area has a normal of zero."""
+    """Return the (3, face) unit normals, and zero for a face that has no area.
+
+    `positions` is (3, vertex), `triangles` is (3, n) vertices, and `faces` is each one's face.
+    """
     a, b, c = gather(positions.astype(np.float64, order="C"), triangles).transpose(1, 0, 2)
-    sums = np.array([np.bincount(faces, axis) for axis in cross(b - a, c - a)])
-    return np.nan_to_num(sums / lengths(sums)).astype(np.float32)
+    one_side, other_side = b - a, c - a
+    sums = np.array([np.bincount(faces, axis) for axis in cross(one_side, other_side)])
+    sizes = np.maximum(np.abs(one_side), np.abs(other_side)).max(axis=0, initial=0)
+    rounding = np.bincount(faces, sizes * np.abs(a).max(axis=0, initial=0)) * _THINNEST
+    double_areas = lengths(sums)
+    return np.where(double_areas > rounding, sums / double_areas, 0).astype(np.float32)
+
+
+class Incidence:
+    """For each element of one kind, those of another kind that it touches: compressed rows."""
+
+    def __init__(self, keys: Ints, members: Ints, count: int) -> None:
+        """Build the table from pairs, given as two (n,) arrays. The keys are below `count`."""
+        is_sorted = bool((keys[1:] >= keys[:-1]).all())
+        self.members = members if is_sorted else gather(members, sort_order(keys))
+        self.counts = np.bincount(keys, minlength=count).astype(np.int32)
+        self.starts = np.cumsum(self.counts, dtype=np.int32) - self.counts
+
+    def of(self, keys: Ints) -> tuple[Ints, Ints]:
+        """Return a pair for each member of each key: the key's place in `keys`, and the member."""
+        places, slots = expand(gather(self.starts, keys), gather(self.counts, keys))
+        return places, gather(self.members, slots)
+
+    @property
+    def nbytes(self) -> int:
+        return array_bytes(self)
 
 
 class Neighbours(NamedTuple):
-    """Pairs of faces (2, n), the edge that each shares, and the cosine between their normals."""
+    """The (2, n) pairs of corners that lie on one edge, their faces, and those (n,) edges."""
 
+    corners: Ints
     faces: Ints
     edges: Ints
-    cosines: Floats
+
+    @property
+    def nbytes(self) -> int:
+        return sum(array.nbytes for array in self)
 
 
+@dataclass(eq=False)
 class Topology:
-    """Faces by their corners. `normals` is (3, face), `edges` (2, edge), and `marks` by edge."""
+    """A polygon mesh, with its elements numbered as in Blender.
 
-    def __init__(
-        self,
-        corner_faces: Ints,
-        corner_edges: Ints,
-        edges: Ints,
-        normals: Floats,
-        materials: Ints,
-        marks: dict[str, Mask],
-    ) -> None:
-        self.corner_faces, self.corner_edges, self.edges = corner_faces, corner_edges, edges
-        self.normals, self.materials, self.marks = normals, materials, marks
-        self.face_count = normals.shape[1]
-        self.last_labels: tuple[object, Ints] | None = None
+    `positions` is (3, vertex), `edges` is (2, edge) and `normals` is (3, face). The three corner
+    arrays and the (corner, 2) `uvs` list the corners of the faces that are not hidden, face by
+    face. A corner's edge leads to the next corner. `marks` holds (edge,) flags by name, and
+    `is_shown` a flag for each element by kind.
+    """
 
-    @cached_property
+    positions: Floats
+    edges: Ints
+    corner_faces: Ints
+    corner_edges: Ints
+    corner_vertices: Ints
+    uvs: Floats | None
+    normals: Floats
+    materials: Ints
+    marks: dict[str, Mask]
+    is_shown: dict[str, Mask]
+    derived: DerivedData = field(default_factory=DerivedData)
+
+    @property
+    def face_count(self) -> int:
+        return self.count(FACE)
+
+    @property
+    def nbytes(self) -> int:
+        flags = sum(each.nbytes for each in (*self.marks.values(), *self.is_shown.values()))
+        return array_bytes(self) + flags + self.derived.nbytes
+
+    def count(self, kind: str) -> int:
+        return len(self.is_shown[kind])
+
+    def incidence(self, kind: str, other: str) -> Incidence:
+        """Return the table from each element of `kind` to the shown ones of the `other` kind."""
+
+        def build() -> Incidence:
+            pairs = self._pairs(with_faces=FACE in (kind, other))
+            return Incidence(pairs[kind], pairs[other], self.count(kind))
+
+        return self.derived.get((kind, other), build)
+
+    def _pairs(self, with_faces: bool) -> dict[str, Ints]:
+        if with_faces:
+            return {VERT: self.corner_vertices, EDGE: self.corner_edges, FACE: self.corner_faces}
+        shown = np.flatnonzero(self.is_shown[EDGE]).astype(np.int32)
+        return {VERT: self.edges.T[shown].ravel(), EDGE: np.repeat(shown, 2)}
+
+    def centers(self, kind: str) -> Floats:
+        """Return the (3, n) means of the vertices of each element."""
+        return self.derived.get(("centers", kind), lambda: self._centers(kind))
+
+    def _centers(self, kind: str) -> Floats:
+        positions = self.positions.astype(np.float64, order="C")
+        if kind == VERT:
+            return positions
+        if kind == EDGE:
+            return (gather(positions, self.edges[0]) + gather(positions, self.edges[1])) / 2
+        faces, count = self.corner_faces, self.face_count
+        sums = [np.bincount(faces, gather(axis, self.corner_vertices), count) for axis in positions]
+        return np.array(sums) / np.maximum(np.bincount(faces, minlength=count), 1)
+
+    def next_corners(self) -> Ints:
+        """Return, for each corner, the one that follows it around its face."""
+        following = np.arange(1, len(self.corner_faces) + 1, dtype=np.int32)
+        if len(following):
+            firsts = run_starts(self.corner_faces)
+            following[np.append(firsts[1:], len(following)) - 1] = firsts
+        return following
+
+    @property
     def neighbours(self) -> Neighbours:
+        """The faces that share an edge. Where more than two meet, each pairs with all others."""
+        return self.derived.get("neighbours", self._neighbours)
+
+    def _neighbours(self) -> Neighbours:
         order = sort_order(self.corner_edges)
-        edges, faces = gather(self.corner_edges, order), gather(self.corner_faces, order)
-        # Where more than two faces meet, each is a neighbour of all the others.
+        edges = gather(self.corner_edges, order)
         places, pairs, step = np.flatnonzero(edges[1:] == edges[:-1]), [np.empty((2, 0), int)], 1
         while len(places):
             pairs.append(np.array([places, places + step]))
             places, step = places[places + step + 1 < len(edges)], step + 1
             places = places[edges[places + step] == edges[places]]
-        both = np.hstack(pairs)
-        one, other = (gather(self.normals, side) for side in gather(faces, both))
-        return Neighbours(gather(faces, both), gather(edges, both[0]), (one * other).sum(axis=0))
-
-    @cached_property
-    def parts(self) -> Ints:
-        """For each face a label, which faces share if vertices connect them. -1 if it is hidden."""
-        roots = components(self.edges.max(initial=-1) + 1, self.edges)
-        labels = np.full(self.face_count, -1, np.int32)
-        labels[self.corner_faces] = gather(roots, gather(self.edges[0], self.corner_edges))
-        return labels
+        corners = gather(order, np.hstack(pairs)).astype(np.int32)
+        faces = gather(self.corner_faces, corners)
+        return Neighbours(corners, faces, gather(self.corner_edges, corners[0]))

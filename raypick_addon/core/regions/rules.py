@@ -16,14 +16,13 @@ from .polygon import Polygon
 from .segments import cut_segments
 
 RULES = ("TOUCH", "CENTER", "ENCLOSE")
-# For objects: as "TOUCH", but the search of an instance may end at its first element.
-ANY = "ANY"
 
 
 def obeying(
     rule: str, instance: Instance, frustum: Frustum, polygon: Polygon, elements: Ints
 ) -> Ints:
-    if rule in ("TOUCH", ANY) or not len(elements) or len(instance.mesh.indices) == 1:
+    """Return those of the sorted elements, which all touch the polygon, that the rule takes."""
+    if rule == "TOUCH" or not len(elements) or len(instance.mesh.indices) == 1:
         return elements
     judge = _has_center_inside if rule == "CENTER" else _is_enclosed
     kept = []
@@ -58,7 +57,7 @@ def _is_enclosed(
 def _overlaps(
     instance: Instance, frustum: Frustum, polygon: Polygon, which: Ints
 ) -> Iterator[tuple[Ints, Mask]]:
-    """Batches of points that tell how primitives lie: whose each is, and whether it is inside."""
+    """Yield batches of sample points: the primitive of each, and whether it is inside."""
     if len(instance.mesh.indices) == 2:
         for wires in project_wires(instance, frustum, which):
             stretches = cut_segments(wires.screen[:2], polygon)

@@ -11,10 +11,12 @@ Point = tuple[float, float]
 
 # In pixels: how far a brush's polygon may fall short of its circle.
 ROUNDNESS = 0.1
+# In pixels: a smaller step to the side may be a slip of the hand.
+CLEAR_STEP = 8
 
 
 class Shape(ABC):
-    """Polygons are (n, 2)."""
+    """The path of the cursor in pixels, and the (n, 2) polygons that it stands for."""
 
     selects_while_moving = False
 
@@ -25,21 +27,39 @@ class Shape(ABC):
         if point != self.path[-1]:
             self.path.append(point)
 
+    def slide_to(self, point: Point) -> None:
+        """Move the whole shape, so that its last point comes to lie there."""
+        step_x, step_y = point[0] - self.path[-1][0], point[1] - self.path[-1][1]
+        self.path = [(x + step_x, y + step_y) for x, y in self.path]
+
+    @property
+    def goes_right(self) -> bool:
+        """Whether the shape was drawn from left to right."""
+        return self.path[-1][0] >= self.path[0][0]
+
     @abstractmethod
     def outline(self, radius: float) -> Floats: ...
 
     def polygons(self, radius: float) -> list[Floats]:
-        """What has been covered since the last call."""
+        """Return what has been covered. For a brush, that is what is new since the last call."""
         return [self.outline(radius)]
 
 
 class Box(Shape):
     def outline(self, radius: float) -> Floats:
-        (x0, y0), (x1, y1) = self.path[0], self.path[-1]
+        """As in Blender, the box has the whole of the pixels at both of its corners."""
+        corners = np.array([self.path[0], self.path[-1]])
+        (x0, y0), (x1, y1) = corners.min(axis=0) - 0.5, corners.max(axis=0) + 0.5
         return np.array([(x0, y0), (x1, y0), (x1, y1), (x0, y1)])
 
 
 class Lasso(Shape):
+    @property
+    def goes_right(self) -> bool:
+        """A lasso ends where it began, so its first clear step to either side decides."""
+        steps = (x - self.path[0][0] for x, _ in self.path)
+        return next((step > 0 for step in steps if abs(step) > CLEAR_STEP), True)
+
     def outline(self, radius: float) -> Floats:
         return np.array(self.path)
 

@@ -1,6 +1,7 @@
 """What the viewport draws of one object, as triangles, lines and icons in its own space."""
 
 from collections.abc import Hashable
+from copy import copy
 from operator import attrgetter
 from typing import Any
 
@@ -10,16 +11,17 @@ from bpy.types import Object, SpaceView3D
 from ...core.mesh.elements import EDGE, ICON, LINE, VERT
 from ...core.mesh.primitives import Primitives
 from ...core.mesh.triangles import TriangleMesh, no_triangles
-from ...core.numeric.arrays import Floats
 from .. import reading
 from ..cache import CACHE
-from . import wireframes
+from . import figures, wireframes
 from .evaluated import cache_entry, surface_of
+from .figures import ORIGIN, figure
 from .wireframes import NO_LINES
 
 _EXTRAS = "EMPTY", "LIGHT", "CAMERA", "LATTICE", "LIGHT_PROBE", "SPEAKER"
 _CURVES = "CURVE", "SURFACE", "FONT"
 _TOGGLE_NAMES = {"SURFACE": "surf", "GPENCIL": "grease_pencil", "GREASEPENCIL": "grease_pencil"}
+_NO_EDGES = figure(NO_LINES).wires[LINE]
 _type_toggles = attrgetter(
     *(
         name
@@ -32,7 +34,8 @@ _type_toggles = attrgetter(
 def settings(space: Any) -> Hashable:
     """Return all that `drawn_shape` depends on in a viewport. Blender reports no change to it."""
     overlay = space.overlay
-    return _type_toggles(space), overlay.show_overlays, overlay.show_extras, overlay.show_bones
+    overlays = overlay.show_overlays, overlay.show_extras, overlay.show_bones
+    return _type_toggles(space), overlays, space.shading.type == "WIREFRAME"
 
 
 def drawn_shape(ob: Any, owner: Object, is_instance: bool, space: Any) -> TriangleMesh | None:
@@ -45,7 +48,7 @@ def drawn_shape(ob: Any, owner: Object, is_instance: bool, space: Any) -> Triang
             return None
     elif ob.type in _CURVES:  # Converting it is wasted if its surface follows.
         return None
-    return _shape_of(ob, owner, space.overlay)
+    return _shape_of(ob, owner, space)
 
 
 def last_resort(ob: Any, owner: Object, space: Any) -> TriangleMesh | None:
@@ -53,21 +56,7 @@ def last_resort(ob: Any, owner: Object, space: Any) -> TriangleMesh | None:
     if not _is_overlaid(owner.type, space.overlay):
         return None
     lines = _of_curve(ob, owner) if ob.type in _CURVES else None
-    return lines or _figure(NO_LINES, has_icon=True)
-
-
-def _primitives(kind: type, corners: Floats) -> Any:
-    """From (n, corner, axis)."""
-    indices = np.arange(corners.size // 3, dtype=np.int32).reshape(corners.shape[:2])
-    return kind(corners.reshape(-1, 3).T, indices.T, np.arange(len(corners), dtype=np.int32))
-
-
-def _figure(lines: Floats, triangles: Floats | None = None, has_icon: bool = False) -> TriangleMesh:
-    mesh = no_triangles() if triangles is None else _primitives(TriangleMesh, triangles)
-    mesh.wires[LINE] = _primitives(Primitives, lines)
-    if has_icon:
-        mesh.wires[ICON] = _primitives(Primitives, np.zeros((1, 1, 3)))
-    return mesh
+    return lines or figure(NO_LINES, icons=ORIGIN)
 
 
 def _as_wires(surface: TriangleMesh) -> TriangleMesh | None:
@@ -76,15 +65,45 @@ def _as_wires(surface: TriangleMesh) -> TriangleMesh | None:
     return mesh if vertices.count else None
 
 
-def _of_mesh(ob: Any, owner: Object, overlay: Any) -> TriangleMesh | None:
-    surface = surface_of(ob, owner, CACHE)
-    if surface.count and ob.display_type not in ("WIRE", "BOUNDS"):
-        return surface
-    if not overlay.show_overlays:
-        return None
+def _loose_edges(ob: Any) -> Primitives:
+    """Return the edges that belong to no face, which Solid shading draws as lines."""
+    with reading.plain_mesh(ob) as mesh:
+        is_loose = np.ones(len(mesh.edges), bool)
+        is_loose[reading.attribute(mesh, ".corner_edge", np.int32)] = False
+        if not is_loose.any():
+            return _NO_EDGES
+        ends = reading.positions_of(mesh).T[reading.edges_of(mesh).T[is_loose]]
+    return figure(ends).wires[LINE]
+
+
+def _of_mesh(ob: Any, owner: Object, space: Any) -> TriangleMesh | None:
+    surface, has_overlays = surface_of(ob, owner, CACHE), space.overlay.show_overlays
+    is_wireframe = space.shading.type == "WIREFRAME"
+    if surface.count and not is_wireframe and ob.display_type not in ("WIRE", "BOUNDS"):
+        loose = surface.derived.get("loose edges", lambda: _loose_edges(ob))
+        if not (loose.count and has_overlays):
+            return surface
+        with_lines = copy(surface)  # It shares the arrays and the trees.
+        with_lines.wires = {LINE: loose}
+        return with_lines
     if surface.count and ob.display_type == "BOUNDS":
-        return _figure(wireframes.of_bounds(ob, surface.bounds))
+        return figure(wireframes.of_bounds(ob, surface.bounds)) if has_overlays else None
+    if not (has_overlays or is_wireframe):
+        return None
     return _as_wires(surface_of(ob, owner, CACHE, with_wires=True))
+
+
+def _of_strokes_or_points(ob: Any, owner: Object) -> TriangleMesh | None:
+    entry = cache_entry(ob, owner)
+    mesh = CACHE.mesh(*entry)
+    if mesh is None:
+        if ob.type == "POINTCLOUD":
+            points = reading.attribute(ob.data, "position", np.float32, "vector", 3)
+            mesh = figure(NO_LINES, icons=points)
+        else:
+            mesh = figure(wireframes.STROKES[ob.type](ob))
+        mesh = CACHE.keep_mesh(*entry, mesh)
+    return mesh if any(wires.count for wires in mesh.wires.values()) else None
 
 
 def _of_curve(ob: Any, owner: Object) -> TriangleMesh | None:
@@ -95,27 +114,35 @@ def _of_curve(ob: Any, owner: Object) -> TriangleMesh | None:
     return None if mesh.count else _as_wires(mesh)
 
 
-def _shape_of(ob: Any, owner: Object, overlay: Any) -> TriangleMesh | None:
-    if (kind := ob.type) == "MESH":
-        return _of_mesh(ob, owner, overlay)
-    if not _is_overlaid(kind, overlay):
+def _shape_of(ob: Any, owner: Object, space: Any) -> TriangleMesh | None:
+    kind = ob.type
+    if kind == "MESH":
+        return _of_mesh(ob, owner, space)
+    # The curves of a curve object come as hair, but only the overlays draw them.
+    is_own_data = kind == "POINTCLOUD" or kind in wireframes.STROKES
+    if is_own_data and (ob.original.type not in _CURVES or space.overlay.show_overlays):
+        return _of_strokes_or_points(ob, owner)
+    if not _is_overlaid(kind, space.overlay):
         return None
     if kind in _CURVES:
         return _of_curve(ob, owner)
     if kind == "ARMATURE":
         lines, triangles = wireframes.of_armature(ob)
-        return _figure(lines, None if ob.display_type in ("WIRE", "BOUNDS") else triangles)
-    if kind not in wireframes.LINES:
-        return None
-    is_image = kind == "EMPTY" and ob.empty_display_type == "IMAGE" and ob.data
-    plane = wireframes.image_corners(ob)[[[0, 1, 2], [0, 2, 3]]] if is_image else None
-    return _figure(wireframes.LINES[kind](ob), plane, has_icon=kind == "LIGHT")
+        is_solid = ob.display_type not in ("WIRE", "BOUNDS") and space.shading.type != "WIREFRAME"
+        return figure(lines, triangles if is_solid else None)
+    if kind == "EMPTY" and ob.empty_display_type == "IMAGE":
+        return figures.ImageEmpty(ob)
+    if kind == "LIGHT" and ob.data.type == "SPOT":
+        return figures.SpotLight(ob)
+    if kind in wireframes.LINES:
+        return figure(wireframes.LINES[kind](ob), icons=ORIGIN if kind == "LIGHT" else None)
+    return None
 
 
 def _is_overlaid(kind: str, overlay: Any) -> bool:
-    is_off = (
-        not overlay.show_bones
-        if kind == "ARMATURE"
-        else kind in _EXTRAS and not overlay.show_extras
-    )
-    return bool(overlay.show_overlays and not is_off)
+    """Return whether the overlays draw the lines of an object of this type."""
+    if not overlay.show_overlays:
+        return False
+    if kind == "ARMATURE":
+        return bool(overlay.show_bones)
+    return bool(overlay.show_extras) or kind not in _EXTRAS

@@ -27,7 +27,7 @@ def _between(starts: Any, ends: Any) -> Floats:
 
 
 def _prism(bottom: Floats, top: Floats) -> Floats:
-    """A `top` of one point makes a cone. Eight lines stand for a round side."""
+    """Join two outlines by at most eight lines. A `top` of one point makes a cone."""
     top, step = np.broadcast_to(top, bottom.shape), max(1, len(bottom) // 8)
     return np.vstack([_closed(bottom), _closed(top), _between(bottom, top)[::step]])
 
@@ -59,7 +59,7 @@ _BOUNDS = {
 
 
 def of_bounds(ob: Any, bounds: Floats) -> Floats:
-    """`bounds` is (low or high, axis)."""
+    """Return the lines of the Bounds display. `bounds` is (low or high, axis)."""
     half = (bounds[1] - bounds[0]) / 2
     if ob.display_bounds_type != "BOX":
         round_axes = slice(3 if ob.display_bounds_type == "SPHERE" else 2)
@@ -79,14 +79,30 @@ def _of_empty(ob: Any) -> Floats:
     return np.asarray(_EMPTIES[ob.empty_display_type] * ob.empty_display_size)
 
 
+def spot_rim(light: Any) -> Floats:
+    """Return the (n, 3) corners of the circle at the wide end of a spot light's cone."""
+    half = light.spot_size / 2
+    return np.asarray((_CIRCLE * np.sin(half) - _Z * np.cos(half)) * SPOT_LENGTH)
+
+
+def cone_silhouette(rim: Floats, eye: Floats) -> Floats:
+    """Return the lines from the origin to the rim that outline the cone. Blender draws no others.
+
+    `eye` is the viewer's position, or the direction towards the viewer.
+    """
+    is_facing = np.cross(rim, np.roll(rim, -1, axis=0)) @ eye > 0
+    return _between((0, 0, 0), rim[is_facing != np.roll(is_facing, 1)])
+
+
 def _of_light(ob: Any) -> Floats:
     light, matrix = ob.data, ob.matrix_world
     x, y, _ = matrix.translation
     lines = [_between((0, 0, 0), moved(np.array([x, y, 0]), matrix.inverted_safe()))]
     if light.type == "SPOT":
-        half = light.spot_size / 2
-        rim = (_CIRCLE * np.sin(half) - _Z * np.cos(half)) * SPOT_LENGTH
-        lines.append(_prism(rim, 0 * _Z))
+        rim, outer = spot_rim(light), np.cos(light.spot_size / 2)
+        inner = outer + light.spot_blend * (1 - outer)
+        blend = np.tan(np.arccos(inner)) / np.tan(np.arccos(outer))
+        lines += [_closed(rim), _closed(rim * (blend, blend, 1))]
     if light.type == "AREA":
         size_y = light.size_y if light.shape in ("RECTANGLE", "ELLIPSE") else light.size
         outline = _SQUARE if light.shape in ("SQUARE", "RECTANGLE") else _CIRCLE
@@ -119,21 +135,53 @@ def _of_lattice(ob: Any) -> Floats:
     return np.vstack([np.stack([g[:-1], g[1:]], axis=3).reshape(-1, 2, 3) for g in turned])
 
 
-def _of_hair(ob: Any) -> Floats:
-    points = reading.attribute(ob.data, "position", np.float32, "vector", 3)
+def _of_polylines(data: Any, offsets: Any) -> Floats:
+    """Join the points of each curve of hair or of a drawing. `offsets` say where curves begin."""
+    points = reading.attribute(data, "position", np.float32, "vector", 3)
     if points is None or not len(points):
         return NO_LINES
-    starts = np.empty(len(ob.data.curves) + 1, np.int32)
-    ob.data.curve_offset_data.foreach_get("value", starts)
-    return np.delete(_between(points[:-1], points[1:]), starts[1:-1] - 1, axis=0)
+    starts = np.empty(len(offsets), np.int32)
+    offsets.foreach_get("value", starts)
+    following = np.arange(1, len(points) + 1)
+    firsts, lasts = starts[:-1], starts[1:] - 1
+    is_cyclic = reading.attribute(data, "cyclic", bool)
+    # The last point of an open curve leads to itself, which keeps a stroke of one point.
+    following[lasts] = lasts if is_cyclic is None else np.where(is_cyclic, firsts, lasts)
+    return _between(points, points[following])
 
 
-LINES = {
-    "EMPTY": _of_empty,
-    "LIGHT": _of_light,
-    "CAMERA": _of_camera,
-    "LATTICE": _of_lattice,
+def _of_hair(ob: Any) -> Floats:
+    return _of_polylines(ob.data, ob.data.curve_offset_data)
+
+
+def _of_grease_pencil(ob: Any) -> Floats:
+    lines = [NO_LINES]
+    for layer in ob.data.layers:
+        frame = None if layer.hide else layer.current_frame()
+        if frame and frame.drawing:
+            strokes = _of_polylines(frame.drawing, frame.drawing.curve_offsets)
+            lines.append(moved(strokes, layer.matrix_local))
+    return np.vstack(lines)
+
+
+def _of_old_grease_pencil(ob: Any) -> Floats:
+    """Up to 4.2, each stroke keeps its own points."""
+    lines = [NO_LINES]
+    for layer in ob.data.layers:
+        for stroke in layer.active_frame.strokes if layer.active_frame and not layer.hide else ():
+            points = np.empty((len(stroke.points), 3), np.float32)
+            stroke.points.foreach_get("co", points.ravel())
+            joined = _closed(points)
+            lines.append(joined if stroke.use_cyclic or len(points) < 2 else joined[:-1])
+    return np.vstack(lines)
+
+
+# By the type of object: those that the overlays draw, and those that show without overlays too.
+LINES = {"EMPTY": _of_empty, "LIGHT": _of_light, "CAMERA": _of_camera, "LATTICE": _of_lattice}
+STROKES = {
     "CURVES": _of_hair,
+    "GREASEPENCIL": _of_grease_pencil,
+    "GPENCIL": _of_old_grease_pencil,
 }
 _WAIST = _SQUARE[:, [0, 2, 1]] * 0.1 + (0, 0.1, 0)
 _OCTAHEDRON = np.array(
@@ -142,7 +190,7 @@ _OCTAHEDRON = np.array(
 
 
 def of_armature(ob: Any) -> tuple[Floats, Floats]:
-    """Lines, and the triangles (n, corner, axis) of solid bones."""
+    """Return the lines of the bones, and the (n, corner, axis) triangles of the solid ones."""
     lines, triangles = [NO_LINES], [NO_LINES.reshape(0, 3, 3)]
     for posed in filter(_is_shown, ob.pose.bones):
         style = getattr(posed.bone, "display_type", "ARMATURE_DEFINED")

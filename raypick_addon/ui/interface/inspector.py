@@ -2,12 +2,13 @@
 
 from typing import Any
 
+from bpy.app.translations import pgettext_iface as iface_
 from bpy.types import Context, Operator, Panel
 from mathutils import Matrix, Vector
 
 from .. import history, viewport
 from ..guard import Outcome
-from ..state import STATE
+from ..state import STATE, Record
 from . import options
 
 
@@ -15,21 +16,21 @@ def _numbers(values: tuple[float, ...], digits: int = 4) -> str:
     return ", ".join(f"{round(value, digits) + 0:.{digits}f}" for value in values)
 
 
-def hit_rows(record: history.Record, scene: Any) -> list[tuple[str, str]]:
-    """(name, value)"""
+def hit_rows(record: Record, scene: Any) -> list[tuple[str, str]]:
+    """Return the name and the value of each row."""
     if (surface := record.surface) is None:
-        return [("Object", "Nothing hit")]
+        return [("Object", iface_("Nothing hit"))]
     length = surface.distance if surface.depth is None else surface.depth
     return [
         ("Object", surface.object_name),
-        ("Element", surface.element),
-        ("Material", surface.material or "None"),
+        ("Element", history.element_name(surface.kind, surface.index)),
+        ("Material", surface.material or iface_("None")),
         ("Position", _numbers(surface.location, 3)),
         ("Distance" if surface.depth is None else "Depth", viewport.format_length(scene, length)),
     ]
 
 
-def ray_rows(record: history.Record) -> list[tuple[str, str]]:
+def ray_rows(record: Record) -> list[tuple[str, str]]:
     found = [
         ("Pixel", f"{record.pixel[0]}, {record.pixel[1]}"),
         ("Origin", _numbers(record.origin, 3)),
@@ -39,7 +40,7 @@ def ray_rows(record: history.Record) -> list[tuple[str, str]]:
         found.append(("Normal", _numbers(surface.normal, 3)))
         if surface.barycentric:
             found.append(("Barycentric", _numbers(surface.barycentric, 3)))
-    found.append(("Tested", f"{record.triangles_tested:,} triangles"))
+    found.append(("Tested", iface_("{:,} triangles").format(record.triangles_tested)))
     return [*found, ("Time", f"{record.seconds * 1000:.2f} ms")]
 
 

@@ -3,12 +3,23 @@
 from collections import defaultdict
 from typing import Any
 
-from bpy.types import Context
+from bpy.app.translations import pgettext_iface as iface_
+from bpy.types import Context, UILayout
 
-from .. import viewport
-from . import keymap
+from . import bindings, keymap, preferences
 
-_CLICKS = {"SET": "Select", "ADD": "Add", "SUB": "Remove", "XOR": "Toggle", "AND": "Intersect"}
+ACTION_NAMES = {
+    "SET": "Select",
+    "TOOL": "Select",
+    "ADD": "Add",
+    "SUB": "Remove",
+    "XOR": "Toggle",
+    "AND": "Intersect",
+    "LOOP": "Loop",
+    "RING": "Ring",
+    "PATH": "Path",
+    "FILL": "Fill",
+}
 # By operator: the group, and the name, or two for a positive and a negative delta.
 _ACTIONS = {
     "select": ("Select",),
@@ -22,22 +33,27 @@ _ACTIONS = {
     "finish": ("Start and Stop", "Finish Ray Pick"),
     "cancel": ("Start and Stop", "Cancel a Drag"),
 }
+_STARTS = {"Mesh": "Start Ray Pick in Edit Mode", "Object Mode": "Start Ray Pick in Object Mode"}
 
 
-def _name(item: Any, action: str, place: str) -> str:
-    settings = item.properties
+def _name(item: Any, action: str, keymap_name: str) -> str:
     if action == "pick":
-        return f"Start Ray Pick in {'Edit Mode' if place == 'Mesh' else place}"
+        return iface_(_STARTS[keymap_name])
     if action != "select":
-        return _ACTIONS[action][1 + (getattr(settings, "delta", 1) < 0)]
-    click, drag = _CLICKS[settings.click_mode], _CLICKS.get(settings.drag_mode, "Select")
-    return click if click == drag else f"{click}, or Drag to {drag}"
+        return iface_(_ACTIONS[action][2 if getattr(item.properties, "delta", 1) < 0 else 1])
+    click, drag = item.properties.click_mode, item.properties.drag_mode
+    # In Edit Mode, Blender's path on the same keys comes first.
+    other = bindings.blenders_action(item.type, bindings.SINGLE_CLICK, bindings.modifiers_of(item))
+    if other and (other.is_loop or preferences.ctrl_click() == "PATH"):
+        click = other.name
+    click, drag = iface_(ACTION_NAMES[click]), iface_(ACTION_NAMES[drag])
+    return click if click == drag else iface_("Click: {0}, Drag: {1}").format(click, drag)
 
 
 def groups(context: Context) -> dict[str, dict[str, list[Any]]]:
-    """By group and by name, the user's bindings that can come into play."""
+    """Return the user's bindings that can come into play, by group and by name."""
     found: dict[str, Any] = {group: defaultdict(list) for group, *_ in _ACTIONS.values()}
-    is_right = viewport.selects_with_right(context)
+    is_right = bindings.selects_with_right()
     unused = ("select", "finish RIGHTMOUSE") if is_right else ("select_right", "finish_left")
     for owner, item in keymap.our_items(context.window_manager.keyconfigs.user):
         operator = item.idname.removeprefix("raypick.")
@@ -48,7 +64,7 @@ def groups(context: Context) -> dict[str, dict[str, list[Any]]]:
     return found
 
 
-def draw(layout: Any, context: Context) -> None:
+def draw(layout: UILayout, context: Context) -> None:
     for group, actions in groups(context).items():
         column = layout.box().column()
         column.label(text=group)
@@ -56,7 +72,7 @@ def draw(layout: Any, context: Context) -> None:
             split = column.split(factor=0.4)
             heading = split.row()
             heading.alignment = "RIGHT"
-            heading.label(text=name)
+            heading.label(text=name, translate=False)
             keys = split.grid_flow(row_major=True, columns=2, even_columns=True)
             for item in items:
                 row = keys.row(align=True)

@@ -1,20 +1,23 @@
-"""Default keys. Both tools and the modal operator use the one tool keymap.
+"""Default keys. The tools of all modes and the modal operator use the one tool keymap.
 
 Blender stores a user's changes against the keymap's name and each item's operator, properties
-and default key. Changing any of those would lose them.
+and default key. Changing any of those would lose them. That is why `raypick.select` is still bound
+to the press, although it mostly lets that go by and leaves the work to `raypick.click`.
 """
 
+import sys
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import bpy
-from bpy.types import Context, Event
+from bpy.types import Event
 
 from .. import viewport
 
 TOOL_KEYMAP = "3D View Tool: Ray Pick"
 # Blender looks for this name when the tool is the fallback of another.
 FALLBACK_KEYMAP = f"{TOOL_KEYMAP} (fallback)"
+_MASK_LOOP = "paint.face_select_loop"
 _MODIFIER_KEYS = (
     *(f"{side}_{key}" for key in ("SHIFT", "CTRL", "ALT") for side in ("LEFT", "RIGHT")),
     "OSKEY",
@@ -26,6 +29,8 @@ class Binding(NamedTuple):
     key: str
     modifiers: str = ""
     properties: dict[str, Any] = {}
+    value: str = "PRESS"
+    key_modifier: str = "NONE"
 
 
 def _select_bindings(operator: str, button: str) -> list[Binding]:
@@ -37,9 +42,20 @@ def _select_bindings(operator: str, button: str) -> list[Binding]:
     ]
 
 
+def _watcher(operator: str, key: str, **properties: Any) -> Binding:
+    """Return a binding that sees every event of a key, and so has no key for the user to change."""
+    return Binding(operator, key, "any", properties, "ANY")
+
+
+def _mask_loop(modifiers: str, **properties: bool) -> Binding:
+    """Blender binds the loops of a face mask in the keymap of Select Box, so ours must too."""
+    return Binding(_MASK_LOOP, "LEFTMOUSE", modifiers, properties, "CLICK")
+
+
 # Where a key has several operators, the first whose poll passes gets it.
 _TOOL_BINDINGS = [
     Binding("raypick.finish_left", "LEFTMOUSE"),
+    Binding("raypick.annotating", "RIGHTMOUSE", "any", key_modifier="D"),
     *_select_bindings("raypick.select", "LEFTMOUSE"),
     *_select_bindings("raypick.select_right", "RIGHTMOUSE"),
     Binding("raypick.step", "WHEELUPMOUSE", "ctrl", {"delta": 1}),
@@ -51,6 +67,10 @@ _TOOL_BINDINGS = [
     Binding("raypick.angle", "WHEELDOWNMOUSE", "shift", {"delta": -1}),
     Binding("raypick.resize", "WHEELUPMOUSE", "shift", {"delta": 1}),
     Binding("raypick.resize", "WHEELDOWNMOUSE", "shift", {"delta": -1}),
+    # With Ctrl or Shift alone, a swipe zooms or pans the view.
+    Binding("raypick.step", "TRACKPADPAN", "alt", value="ANY"),
+    Binding("raypick.angle", "TRACKPADPAN", "shift alt", value="ANY"),
+    Binding("raypick.resize", "TRACKPADPAN", "shift alt", value="ANY"),
     Binding("raypick.toggle_through", "X", "shift alt"),
     Binding("raypick.next_shape", "W", "shift alt"),
     Binding("raypick.cancel", "ESC", "any"),
@@ -58,25 +78,42 @@ _TOOL_BINDINGS = [
     Binding("raypick.finish", "RET"),
     Binding("raypick.finish", "NUMPAD_ENTER"),
     Binding("raypick.finish", "RIGHTMOUSE"),
-    Binding("raypick.hover", "MOUSEMOVE", "any"),
-    *(Binding("raypick.hover", key, "any") for key in _MODIFIER_KEYS),
-    *(Binding("raypick.loop", button, "any") for button in ("LEFTMOUSE", "RIGHTMOUSE")),
+    _mask_loop("alt", extend=False, select=True),
+    _mask_loop("shift alt", extend=True, select=True),
+    _mask_loop("shift ctrl alt", extend=True, select=False),
+    _watcher("raypick.hover", "MOUSEMOVE"),
+    *(_watcher("raypick.hover", key) for key in _MODIFIER_KEYS),
+    _watcher("raypick.click", "LEFTMOUSE"),
+    _watcher("raypick.click_right", "RIGHTMOUSE"),
 ]
 _START = [Binding("raypick.pick", "R", "shift alt")]
-_LEAVE = [Binding("raypick.leave", key, "any") for key in ("MOUSEMOVE", "WINDOW_DEACTIVATE")]
+# Blender consults one of these keymaps only while the cursor is over a gizmo that uses it.
+_GIZMO_KEYMAPS = [
+    f"Generic Gizmo{kind}" for kind in ("", " Drag", " Click Drag", " Maybe Drag", " Select")
+]
 BINDINGS = {
     "Mesh": _START,
     "Object Mode": _START,
     TOOL_KEYMAP: _TOOL_BINDINGS,
     FALLBACK_KEYMAP: _TOOL_BINDINGS,
-    "Screen": _LEAVE,
+    "Screen": [
+        *(_watcher("raypick.leave", key) for key in ("MOUSEMOVE", "WINDOW_DEACTIVATE")),
+        _watcher("raypick.probe_gizmo", "TIMER"),
+    ],
+    **{name: [_watcher("raypick.probe_gizmo", "TIMER", keymap=name)] for name in _GIZMO_KEYMAPS},
 }
-# These watch events go by, and have no key to change.
-WATCHERS = "raypick.hover", "raypick.leave", "raypick.loop"
+
+
+def _for_this_platform(bindings: list[Binding]) -> Iterator[Binding]:
+    """On macOS, give each binding with Ctrl a twin with Cmd, as Blender's own keymap has."""
+    for binding in bindings:
+        yield binding
+        if sys.platform == "darwin" and "ctrl" in binding.modifiers:
+            yield binding._replace(modifiers=binding.modifiers.replace("ctrl", "oskey"))
 
 
 def ensure_tool_keymap(name: str = TOOL_KEYMAP) -> Any:
-    """In the default keyconfig it stays empty. Blender needs it there to lay ours over it."""
+    """Create a tool keymap. Blender needs an empty one in the default keyconfig to lay it over."""
     keyconfigs = bpy.context.window_manager.keyconfigs
     keymaps = [
         keyconfig.keymaps.new(name, space_type="VIEW_3D", tool=True)
@@ -97,10 +134,14 @@ def register() -> None:
             else keyconfig.keymaps.new(name)
         )
         # Blender turns an add-on's items round as it lays them over the default keymap.
-        for binding in reversed(bindings):
-            value = "ANY" if binding.operator in WATCHERS else "PRESS"
-            modifiers = dict.fromkeys(binding.modifiers.split(), True)
-            item = keymap.keymap_items.new(binding.operator, binding.key, value, **modifiers)
+        for binding in reversed(list(_for_this_platform(bindings))):
+            item = keymap.keymap_items.new(
+                binding.operator,
+                binding.key,
+                binding.value,
+                key_modifier=binding.key_modifier,
+                **dict.fromkeys(binding.modifiers.split(), True),
+            )
             for key, setting in binding.properties.items():
                 setattr(item.properties, key, setting)
 
@@ -134,21 +175,15 @@ def apply_changes() -> None:
 def our_items(keyconfig: Any) -> Iterator[tuple[Any, Any]]:
     for keymap in filter(None, map(keyconfig.keymaps.get, BINDINGS)) if keyconfig else ():
         for item in keymap.keymap_items:
-            if item.idname.startswith("raypick."):
+            if item.idname.startswith("raypick.") or keymap.name.startswith(TOOL_KEYMAP):
                 yield keymap, item
 
 
 def user_items(operator: str) -> list[Any]:
-    """An operator's active bindings in the tool keymap, with the user's changes."""
+    """Return an operator's active bindings in the tool keymap, with the user's changes."""
     keymap = bpy.context.window_manager.keyconfigs.user.keymaps.get(TOOL_KEYMAP)
     items = keymap.keymap_items if keymap else ()
     return [item for item in items if item.idname == operator and item.active]
-
-
-def select_items(context: Context) -> list[Any]:
-    return user_items(
-        "raypick.select_right" if viewport.selects_with_right(context) else "raypick.select"
-    )
 
 
 def fits(item: Any, key: str, values: tuple[str, ...], held: viewport.Held) -> bool:
@@ -160,8 +195,8 @@ def fits(item: Any, key: str, values: tuple[str, ...], held: viewport.Held) -> b
 
 
 def match(event: Event, operator: str) -> Any:
-    """The binding that an event sets off, for the modals, which Blender gives no keymap."""
-    wanted = event.type, (event.value,), viewport.held_keys(event)
+    """Return the binding that an event sets off. Blender gives modal operators no keymap."""
+    wanted = event.type, (event.value, "ANY"), viewport.held_keys(event)
     return next((item for item in user_items(operator) if fits(item, *wanted)), None)
 
 
@@ -174,7 +209,7 @@ def _signature(keymap: Any) -> list[str]:
 
 
 def copy_to_fallback() -> None:
-    """So that the user's changes hold there too, and are made in one place."""
+    """Copy the tool keymap to that of the fallback, so that the user changes keys in one place."""
     keyconfigs = bpy.context.window_manager.keyconfigs
     wanted, copy = keyconfigs.user.keymaps[TOOL_KEYMAP], keyconfigs.addon.keymaps[FALLBACK_KEYMAP]
     if _signature(wanted) != _signature(copy):

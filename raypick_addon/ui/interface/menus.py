@@ -15,14 +15,13 @@ class RAYPICK_MT_visible(Menu):
             settings.source, settings.use_occluders = source, True
 
 
-def _draw(menu: Any, context: Context) -> None:
+def _draw(menu: Any, _context: Context) -> None:
     layout = menu.layout
     layout.separator()
     layout.operator_context = "INVOKE_REGION_WIN"
     layout.operator("raypick.pick")
-    if context.mode == "EDIT_MESH":
-        layout.menu(RAYPICK_MT_visible.__name__)
-        layout.operator_menu_enum("raypick.select_unseen", "source")
+    layout.menu(RAYPICK_MT_visible.__name__)
+    layout.operator_menu_enum("raypick.select_unseen", "source")
 
 
 def _menus() -> tuple[Any, ...]:

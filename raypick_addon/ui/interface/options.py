@@ -8,20 +8,24 @@ import json
 import math
 from bisect import bisect_left, bisect_right
 from contextlib import suppress
+from operator import attrgetter
 from typing import Any
 
 import bpy
 from bpy.app.handlers import persistent
 from bpy.props import BoolProperty, EnumProperty, FloatProperty, IntProperty, PointerProperty
-from bpy.types import Context, Panel, PropertyGroup, WindowManager
+from bpy.types import Context, PropertyGroup, WindowManager
 
+from ...picker.shape_search import ShapeOptions
 from ...picker.widening import DELIMITERS, Limits
+from ...scene import modes
+from ...scene.selection import Operation
 from .. import picking, viewport
 from ..state import STATE
 from . import preferences
 
 MODES = (
-    ("SET", "Set", "Set a new selection", "SELECT_SET", 0),
+    ("SET", "New Selection", "Set a new selection", "SELECT_SET", 0),
     ("ADD", "Extend", "Extend existing selection", "SELECT_EXTEND", 1),
     ("SUB", "Subtract", "Subtract existing selection", "SELECT_SUBTRACT", 2),
     ("XOR", "Invert", "Invert existing selection", "SELECT_DIFFERENCE", 3),
@@ -33,14 +37,17 @@ SHAPES = (
     ("BRUSH", "Brush", "Paint with a round brush", "MESH_CIRCLE", 2),
 )
 RULES = (
-    ("TOUCH", "Touch", "Take a face or an edge when any part of it is inside"),
-    ("CENTER", "Center", "Take a face or an edge when its center is inside"),
-    ("ENCLOSE", "Enclose", "Take a face or an edge when all of it is inside"),
+    ("AUTO", "Auto", "Do as Blender does: touch, but under X-ray go by the dots of faces", 3),
+    ("TOUCH", "Touch", "Take a face when any part of it is inside", 0),
+    ("CENTER", "Center", "Take a face or an edge when its center is inside", 1),
+    ("ENCLOSE", "Enclose", "Take a face or an edge when all of it is inside", 2),
 )
 EXTENTS = (
-    ("FACE", "Face", "Take the one face"),
-    ("SURFACE", "Surface", "Take the faces around it, as far as the next crease"),
-    ("LINKED", "Linked", "Take all the faces that are connected to it"),
+    ("FACE", "Element", "Take single faces or edges"),
+    ("SURFACE", "Surface", "Take the faces around it as far as the next corner, or their border"),
+    ("LINKED", "Linked", "Take all that is connected to it"),
+    ("UV_ISLAND", "UV Island", "Take the faces of its UV island, or their border"),
+    ("MATERIAL", "Material", "Take all the faces of the mesh with its material, or their border"),
 )
 
 _CREASES = 0, 0.5, 1, 2, 3, 5, 7.5, *range(10, 60, 5), *range(60, 181, 10)
@@ -61,21 +68,33 @@ def ignore_backfaces_property(**settings: Any) -> Any:
     return BoolProperty(name="Ignore Backfaces", description=description, **settings)
 
 
+_is_recalling = [False]
+
+
 def _remember(options: Any, context: Context) -> None:
-    """What a run of the modal operator has set for itself is not the user's choice."""
-    if stored := preferences.stored():
-        values = {name: getattr(options, name) for name in REMEMBERED}
-        text = json.dumps(values | (STATE.run.previous_options if STATE.run else {}))
-        if text != stored.tool_options:
-            stored.tool_options, context.preferences.is_dirty = text, True
+    """Store the options. What a run of the modal operator has set is not the user's choice."""
+    stored = preferences.stored()
+    if stored is None or _is_recalling[0]:
+        return
+    values = {name: getattr(options, name) for name in REMEMBERED}
+    text = json.dumps(values | (STATE.run.previous_options if STATE.run else {}))
+    if text != stored.tool_options:
+        stored.tool_options, context.preferences.is_dirty = text, True
 
 
 @persistent
 def _recall(*_arguments: Any) -> None:
+    """Load the stored options, without that counting as a change to the preferences."""
     values = json.loads(getattr(preferences.stored(), "tool_options", "") or "{}")
-    for name in values.keys() & REMEMBERED:
-        with suppress(TypeError):  # A choice that only a later release has.
-            setattr(current(), name, values[name])
+    if values.get("through"):  # Before there was a choice, Through applied to clicks too.
+        values.setdefault("through_clicks", True)
+    _is_recalling[0] = True
+    try:
+        for name in values.keys() & REMEMBERED:
+            with suppress(TypeError):  # A choice that only a later release has.
+                setattr(current(), name, values[name])
+    finally:
+        _is_recalling[0] = False
 
 
 # The bpy module 4.2 leaks update callbacks, and then crashes on exit. It keeps no preferences.
@@ -96,7 +115,11 @@ class RayPickOptions(PropertyGroup):
     mode: mode_property(description="How dragging changes the selection")
     shape: EnumProperty(name="Shape", description="What dragging draws", items=SHAPES, **_KEPT)
     rule: EnumProperty(
-        name="Rule", description="Which faces and edges a shape takes", items=RULES, **_KEPT
+        name="Rule",
+        description="Which faces and edges a shape takes",
+        items=RULES,
+        default="AUTO",
+        **_KEPT,
     )
     radius: IntProperty(
         name="Radius",
@@ -108,18 +131,27 @@ class RayPickOptions(PropertyGroup):
         subtype="PIXEL",
         **_KEPT,
     )
-    through: through_property(**_KEPT)
+    through: _switch("Through", "Let a drag select what is covered too")
+    through_clicks: _switch(
+        "Clicks Go Through", "With Through on, let a click select everything along its ray too"
+    )
+    use_symmetry: _switch(
+        "Symmetry", "Select the mirrored elements too, across the symmetry axes of the mesh"
+    )
+    use_direction: _switch(
+        "By Direction", "Enclose when dragging to the right, and touch when dragging to the left"
+    )
     ignore_backfaces: ignore_backfaces_property(**_KEPT)
     exact: _switch(
         "Exact",
         "Let a drag also find the faces that show only through gaps narrower than a pixel, "
         "which is slower",
     )
-    drag_moves: _switch("Drag Moves", "Dragging from what is selected moves it, as with Tweak")
+    drag_moves: _switch("Moves Selection", "Dragging from what is selected moves it, as with Tweak")
     extent: EnumProperty(
-        name="Extent", description="What a click on a face takes", items=EXTENTS, **_KEPT
+        name="Extent", description="How much a click or a drag takes", items=EXTENTS, **_KEPT
     )
-    crease: _angle("Crease", "The largest angle between two neighbors of a surface", 20)
+    crease: _angle("Angle", "The largest angle between two neighbors of a surface", 20)
     spread: _angle("Spread", "The largest angle from the face under the cursor", 180)
     stop_at_material: _switch("Material", "End a surface where the material changes")
     stop_at_sharp: _switch("Sharp", "End a surface at edges that are marked as sharp")
@@ -131,22 +163,54 @@ class RayPickOptions(PropertyGroup):
 
 
 REMEMBERED = sorted(RayPickOptions.__annotations__.keys() - {"mode", "show_rays"})
+_lighting_options = attrgetter(*REMEMBERED)
 
 
 def current() -> Any:
     return bpy.context.window_manager.raypick  # type: ignore[attr-defined]
 
 
-def widens() -> bool:
-    """Whether a click on a face takes its surface or its linked part."""
-    is_for_faces = bpy.context.mode == "EDIT_MESH" and "FACE" in picking.kinds_of(bpy.context)
-    return is_for_faces and current().extent != "FACE"
+def values() -> tuple[object, ...]:
+    """Return the values of the options that decide what lights up."""
+    return tuple(_lighting_options(current()))
+
+
+def has_extent(context: Context) -> bool:
+    """Return whether the extent applies: to faces, and to edges as the borders of surfaces."""
+    kinds = picking.kinds_of(context)
+    return "FACE" in kinds or kinds == ("EDGE",)
+
+
+def widens(context: Context) -> bool:
+    """Return whether a click or a drag takes whole surfaces, parts, UV islands or materials."""
+    return current().extent != "FACE" and has_extent(context)
+
+
+def is_mirrored(context: Context) -> bool:
+    return bool(current().use_symmetry) and not modes.of(context).selects_objects
 
 
 def limits() -> Limits:
     options = current()
     delimit = tuple(name for name in DELIMITERS if getattr(options, f"stop_at_{name.lower()}"))
-    return Limits(options.extent == "LINKED", options.crease, options.spread, delimit)
+    same = options.extent if options.extent in ("UV_ISLAND", "MATERIAL") else None
+    return Limits(options.extent == "LINKED", options.crease, options.spread, delimit, same)
+
+
+def for_shape(context: Context, operation: Operation) -> ShapeOptions:
+    """Return the options for a drag in the context's viewport."""
+    options = current()
+    return ShapeOptions(
+        kinds=picking.kinds_of(context),
+        operation=operation,
+        rule=options.rule,
+        through=options.through,
+        x_ray=modes.of(context).is_x_ray(viewport.space(context)),
+        exact=options.exact,
+        limits=limits() if widens(context) else None,
+        is_mirrored=is_mirrored(context),
+        is_stroke=options.shape == "BRUSH",
+    )
 
 
 def cycle(name: str) -> None:
@@ -161,45 +225,10 @@ def resize_brush(steps: int) -> None:
 
 
 def change_crease(steps: int) -> None:
-    """In fine steps for small angles."""
+    """Change the angle of a surface, in fine steps while it is small."""
     now = round(math.degrees(current().crease), 2)
     place = bisect_right(_CREASES, now) - 1 if steps > 0 else bisect_left(_CREASES, now)
     current().crease = math.radians(_CREASES[min(max(place + steps, 0), len(_CREASES) - 1)])
-
-
-def draw(layout: Any, context: Context) -> None:
-    options = current()
-    is_header = context.region.type == "TOOL_HEADER"
-    row = layout.row()
-    row.use_property_split = False
-    row.prop(options, "mode", text="", expand=True, icon_only=True)
-    layout.prop(options, "shape", text="" if is_header else None)
-    if options.shape == "BRUSH":
-        layout.prop(options, "radius")
-    if context.mode == "EDIT_MESH":
-        layout.prop(options, "rule", text="" if is_header else None)
-    if context.mode == "EDIT_MESH" and "FACE" in picking.kinds_of(context):
-        layout.prop(options, "extent", text="" if is_header else None)
-        if options.extent == "SURFACE":
-            layout.popover(RAYPICK_PT_surface.__name__, text=f"{math.degrees(options.crease):.3g}°")
-    layout.prop(options, "through")
-    layout.prop(options, "ignore_backfaces")
-    layout.prop(options, "drag_moves")
-    layout.prop(options, "exact")
-
-
-class RAYPICK_PT_surface(Panel):
-    bl_label = "Surface"
-    bl_space_type = "VIEW_3D"
-    bl_region_type = "HEADER"
-
-    def draw(self, _context: Context) -> None:
-        self.layout.use_property_split, self.layout.use_property_decorate = True, False
-        self.layout.prop(current(), "crease")
-        self.layout.prop(current(), "spread")
-        column = self.layout.column(heading="Stop at")
-        for name in DELIMITERS:
-            column.prop(current(), f"stop_at_{name.lower()}")
 
 
 def register() -> None:

@@ -1,76 +1,30 @@
-"""Colours, line width and keys. Stored by Blender under these names, so they must not change."""
+"""Reading the add-on's preferences, which do not exist when it is installed with pip."""
 
 from typing import Any, NamedTuple
 
 import bpy
-from bpy.props import BoolProperty, EnumProperty, FloatProperty, FloatVectorProperty, StringProperty
-from bpy.types import AddonPreferences, Context
-
-from . import key_list
 
 ADDON = __package__.rsplit(".", 2)[0]
-LINE_WIDTH = 2.0
 
 Color = tuple[float, float, float]
 
 
 class Style(NamedTuple):
+    """`selected` is the theme's colour of a selection, which shows inside what is lit."""
+
     highlight: Color
     covered: Color
+    subtract: Color
     ray: Color
     line_width: float
+    selected: Color = (1.0, 0.63, 0.0)
 
 
-def _color(name: str, description: str, default: Color) -> Any:
-    return FloatVectorProperty(
-        name=name, description=description, default=default, subtype="COLOR_GAMMA", min=0, max=1
-    )
-
-
-class RayPickPreferences(AddonPreferences):
-    bl_idname = ADDON
-
-    use_theme_colors: BoolProperty(
-        name="Theme Colors", description="Take the colors from the theme", default=True
-    )
-    highlight_color: _color("Highlight", "Color of what is under the cursor", (0.39, 1.0, 1.0))
-    covered_color: _color("Covered", "Color of a highlight behind other faces", (0.96, 0.95, 0.3))
-    ray_color: _color("Rays", "Color of the rays that Show Rays keeps", (1.0, 0.2, 0.32))
-    line_width: FloatProperty(
-        name="Line Width",
-        description="Width of outlines and rays, before the interface scale",
-        default=LINE_WIDTH,
-        min=1,
-        max=10,
-        subtype="PIXEL",
-    )
-    ctrl_click: EnumProperty(
-        name="Ctrl Click",
-        description="What a click with Ctrl does in Edit Mode",
-        items=(
-            ("PATH", "Shortest Path", "Pick the shortest path, or with Shift fill the region"),
-            ("REMOVE", "Remove and Add", "Deselect, or with Shift select"),
-        ),
-    )
-
-    tool_options: StringProperty(
-        name="Tool Options", description="The options of the tool, as JSON", options={"HIDDEN"}
-    )
-
-    def draw(self, context: Context) -> None:
-        column = self.layout.column()
-        column.use_property_split = True
-        column.prop(self, "ctrl_click")
-        column.prop(self, "use_theme_colors")
-        if not self.use_theme_colors:
-            for name in ("highlight_color", "covered_color", "ray_color"):
-                column.prop(self, name)
-        column.prop(self, "line_width")
-        key_list.draw(self.layout, context)
+# No overlay of Blender's themes is violet. Cyan is for sharp edges, and red for seams.
+DEFAULT_STYLE = Style((0.66, 0.5, 1.0), (0.96, 0.95, 0.3), (1.0, 0.36, 0.5), (1.0, 0.2, 0.32), 2.0)
 
 
 def stored() -> Any:
-    """None when installed with pip."""
     addon = bpy.context.preferences.addons.get(ADDON)
     return addon.preferences if addon else None
 
@@ -80,11 +34,20 @@ def ctrl_click() -> str:
 
 
 def style() -> Style:
-    chosen = stored()
-    if chosen is None or chosen.use_theme_colors:
-        theme = bpy.context.preferences.themes[0].user_interface
-        colors = theme.gizmo_secondary, theme.gizmo_primary, theme.axis_x
+    chosen, theme = stored(), bpy.context.preferences.themes[0]
+    if chosen is None:
+        return DEFAULT_STYLE
+    if chosen.use_theme_colors:
+        own = theme.user_interface
+        colors = own.gizmo_secondary, own.gizmo_primary, own.axis_x, own.axis_x
     else:
-        colors = chosen.highlight_color, chosen.covered_color, chosen.ray_color
-    highlight, covered, ray = ((color[0], color[1], color[2]) for color in colors)
-    return Style(highlight, covered, ray, chosen.line_width if chosen else LINE_WIDTH)
+        colors = (
+            chosen.highlight_color,
+            chosen.covered_color,
+            chosen.subtract_color,
+            chosen.ray_color,
+        )
+    highlight, covered, subtract, ray, selected = (
+        (color[0], color[1], color[2]) for color in (*colors, theme.view_3d.vertex_select)
+    )
+    return Style(highlight, covered, subtract, ray, chosen.line_width, selected)

@@ -1,22 +1,24 @@
-"""Key hints and the last hit in the status bar, with the user's own bindings."""
+"""Key hints, the last hit and the progress of long work, in the status bar."""
 
 from typing import Any
 
 import bpy
-from bpy.types import Context
+from bpy.app.translations import pgettext_iface as iface_
+from bpy.types import Context, UILayout
 
+from ...scene import modes
 from .. import history, viewport
 from ..guard import quietly
 from ..state import STATE, TaskProgress
-from . import habits, keymap, options
+from ..viewport import Held
+from . import bindings, keymap, options
+from .key_list import ACTION_NAMES
 
-MAX_HINTS = 4
+MAX_HINTS = 5
 MAX_LETTERS = 20
-_WORDS = {"SET": "Pick", "ADD": "Add", "SUB": "Remove", "XOR": "Toggle", "AND": "Intersect"}
-_WORDS["TOOL"] = "Select"
 _SHORTCUTS = {
-    "raypick.list": "List",
     "raypick.toggle_through": "Through",
+    "raypick.list": "List",
     "raypick.next_shape": "Shape",
 }
 _SHORT_NAMES = {
@@ -24,64 +26,104 @@ _SHORT_NAMES = {
     "RIGHTMOUSE": "RMB",
     "WHEELUPMOUSE": "Wheel",
     "WHEELDOWNMOUSE": "Wheel",
+    "TRACKPADPAN": "Swipe",
     "PAGE_UP": "PgUp",
     "PAGE_DOWN": "PgDn",
     "RET": "Enter",
     "NUMPAD_ENTER": "Enter",
 }
+_MODIFIER_NAMES = {"shift": "Shift", "ctrl": "Ctrl", "alt": "Alt", "oskey": "Cmd"}
+# The simplest keys first, for finding those that preview a loop or a path.
+_CHORDS = [frozenset(keys.split()) for keys in ("", "alt", "ctrl", "shift ctrl", "oskey")]
+
+Hint = tuple[str, str]
+# The status bar's draw function, as it was when ours was last added to it.
+_extended_draw: list[Any] = [None]
 
 
-def _keys_of(item: Any) -> viewport.Held:
-    return frozenset(key for key in viewport.MODIFIERS if getattr(item, key) == 1)
+def _keys_text(modifiers: Held, *others: str) -> str:
+    """Spell keys out, because Blender's key icons leave out the modifiers of the wheel."""
+    names = [name for key, name in _MODIFIER_NAMES.items() if key in modifiers]
+    return " ".join([*names, *map(iface_, others)])
 
 
-def _key_text(item: Any, held: viewport.Held) -> str:
-    """As text, because Blender's key icons leave out the modifiers of the wheel."""
-    missing = [key.title() for key in viewport.MODIFIERS if key in _keys_of(item) - held]
-    key = _SHORT_NAMES.get(item.type) or item.bl_rna.properties["type"].enum_items[item.type].name
-    return " ".join([*missing, key])
-
-
-def _held_hints(context: Context, held: viewport.Held) -> list[tuple[str, str]]:
-    """What the select button does while these keys are down."""
-    button = "RIGHTMOUSE" if viewport.selects_with_right(context) else "LEFTMOUSE"
-    wanted = button, habits.SINGLE_CLICK, held
-    item = next((i for i in keymap.select_items(context) if keymap.fits(i, *wanted)), None)
-    click = item and _WORDS[item.properties.click_mode]
-    if habit := habits.foreseen(context, held):
-        click = habit.action
-    is_single = not habit or habits.find(context, *wanted)
-    found = [("Click" if is_single else "Double Click", click)] if click else []
-    return found + ([("Drag", _WORDS[item.properties.drag_mode])] if item else [])
-
-
-def hints(context: Context) -> list[tuple[str, str]]:
-    """(keys, what they do): the few that apply now, with the modifier keys that are down."""
-    held = STATE.hover.held if STATE.hover else frozenset()
-    wheel = {"raypick.resize": "Radius"} if options.current().shape == "BRUSH" else {}
-    if options.widens():
-        wheel = {"raypick.angle": "Angle"} if options.current().extent == "SURFACE" else {}
-    if STATE.drag:
-        actions = {"raypick.cancel": "Cancel"} | wheel
-    elif held:
-        actions = {"raypick.step": "Depth"} | wheel | _SHORTCUTS
-    else:
-        actions = {"raypick.finish": "Finish"} if STATE.run else {}
-        actions |= {"raypick.step": "Depth"} | (wheel or {"raypick.list": "List"})
-    found = _held_hints(context, held - STATE.hover.spent) if held and not STATE.drag else []
+def _operator_hints(actions: dict[str, str], held: Held) -> list[Hint]:
+    """Return a hint for each operator that has a binding with exactly the held keys, or any."""
+    found = []
     for operator, words in actions.items():
-        items = [item for item in keymap.user_items(operator) if not held or _keys_of(item) == held]
-        found += [(_key_text(item, held), words) for item in items[:1]]
+        for item in keymap.user_items(operator):
+            if not held or bindings.modifiers_of(item) == held:
+                names = item.bl_rna.properties["type"].enum_items
+                key = _SHORT_NAMES.get(item.type) or names[item.type].name
+                found.append((_keys_text(bindings.modifiers_of(item) - held, key), iface_(words)))
+                break
+    return found
+
+
+def _preview_hints(context: Context) -> list[Hint]:
+    """Return the keys that light up a loop and a path."""
+    found: dict[str, Hint] = {}
+    button = bindings.select_button()
+    for chord in _CHORDS if modes.of(context).has_loops_and_paths else ():
+        single = bindings.mesh_action(context, button, bindings.SINGLE_CLICK, chord)
+        action = single or bindings.mesh_action(context, button, ("DOUBLE_CLICK",), chord)
+        if action and action.name in ("LOOP", "PATH"):
+            keys = _keys_text(chord) if single else _keys_text(chord, "Double Click")
+            found.setdefault(action.name, (keys, iface_(ACTION_NAMES[action.name])))
+    return list(found.values())
+
+
+def _held_hints(context: Context, held: Held) -> list[Hint]:
+    """Return what the select button does while these keys are down."""
+    action, item = bindings.click_action(context, held), bindings.select_binding(None, held)
+    found = []
+    if action.name == "SELECT":
+        found.append(("Click", ACTION_NAMES[action.operation]))
+    elif action.name != "NONE":
+        is_single = bindings.blenders_action(bindings.select_button(), bindings.SINGLE_CLICK, held)
+        found.append(("Click" if is_single else "Double Click", ACTION_NAMES[action.name]))
+    if item:
+        found.append(("Drag", ACTION_NAMES[item.properties.drag_mode]))
+    return [(iface_(keys), iface_(words)) for keys, words in found]
+
+
+def _wheel_actions(context: Context) -> dict[str, str]:
+    if options.widens(context):
+        return {"raypick.angle": "Angle"} if options.current().extent == "SURFACE" else {}
+    return {"raypick.resize": "Radius"} if options.current().shape == "BRUSH" else {}
+
+
+def idle_hints(context: Context) -> list[Hint]:
+    """Return (keys, what they do) for all that a new user should find, the most useful first."""
+    actions = {"raypick.step": "Depth"} | _wheel_actions(context) | _SHORTCUTS
+    return _preview_hints(context) + _operator_hints(actions, Held())
+
+
+def hints(context: Context) -> list[Hint]:
+    """Return (keys, what they do): the few that apply now, with the modifier keys that are down."""
+    wheel = _wheel_actions(context)
+    if STATE.drag:
+        found = _operator_hints({"raypick.cancel": "Cancel"} | wheel, Held())
+        if not STATE.drag.shape.selects_while_moving:
+            found.append((iface_(bindings.slide_keys()[0].title()), iface_("Move")))
+    elif STATE.hover and STATE.hover.held:
+        held = STATE.hover.held
+        found = _held_hints(context, held - STATE.hover.stepping_keys)
+        found += _operator_hints({"raypick.step": "Depth"} | wheel | _SHORTCUTS, held)
+    else:
+        found = _operator_hints({"raypick.finish": "Finish"} if STATE.run else {}, Held())
+        found += idle_hints(context)
     return found[:MAX_HINTS]
 
 
 def last_hit() -> str:
     if not STATE.records:
         return ""
-    surface = history.last_surface()
-    if surface is None:
-        return "Nothing hit"
-    return f"{viewport.shortened(surface.object_name, MAX_LETTERS)}, {surface.element.lower()}"
+    hit = history.last_surface()
+    if hit is None:
+        return iface_("Nothing hit")
+    name = viewport.shortened(hit.object_name, MAX_LETTERS)
+    return f"{name}, {history.element_name(hit.kind, hit.index)}"
 
 
 def _draw(header: Any, context: Context) -> None:
@@ -89,8 +131,13 @@ def _draw(header: Any, context: Context) -> None:
         if STATE.progress:
             _draw_progress(header.layout, STATE.progress)
             return
-        # Another operator's own hints need the room.
-        if viewport.is_busy(context.window) or not viewport.is_in_use(context):
+        # Other editors and other operators need the room for their own hints.
+        is_in_viewport = STATE.hover or STATE.drag or STATE.run
+        if (
+            not is_in_viewport
+            or viewport.is_busy(context.window)
+            or not viewport.is_in_use(context)
+        ):
             return
         row = header.layout.row(align=True)
         row.label(text="  |  ".join(map(": ".join, hints(context))), translate=False)
@@ -98,22 +145,29 @@ def _draw(header: Any, context: Context) -> None:
             row.label(text=text, icon="RESTRICT_SELECT_OFF", translate=False)
 
 
-def _draw_progress(layout: Any, progress: TaskProgress) -> None:
+def _draw_progress(layout: UILayout, progress: TaskProgress) -> None:
     row = layout.row()
     row.label(text=progress.title, text_ctxt="Operator")
     row.progress(factor=progress.share, text=f"{progress.share:.0%}", translate=False)
     row.label(text="Cancel", icon="EVENT_ESC")
 
 
+def is_displaced() -> bool:
+    """Return whether a call of `status_text_set` has swapped the status bar's draw function."""
+    return bpy.types.STATUSBAR_HT_header.draw is not _extended_draw[0]
+
+
 def redraw() -> None:
-    """Redraw the status bar, with our part. Any add-on's `status_text_set` can have removed it."""
-    bpy.types.STATUSBAR_HT_header.remove(_draw)
-    register()
+    """Redraw the status bar, and add our part to it again if that was lost."""
+    if is_displaced():
+        register()
     viewport.redraw_status_bar()
 
 
 def register() -> None:
+    bpy.types.STATUSBAR_HT_header.remove(_draw)
     bpy.types.STATUSBAR_HT_header.prepend(_draw)
+    _extended_draw[0] = bpy.types.STATUSBAR_HT_header.draw
 
 
 def unregister() -> None:

@@ -1,15 +1,25 @@
-"""The toolbar tools of Edit Mode and Object Mode."""
+"""The toolbar tool, once for each mode."""
 
 from pathlib import Path
 from typing import Any
 
 import bpy
-from bpy.types import Context, WorkSpaceTool
+from bpy.app.translations import pgettext_tip as tip_
+from bpy.types import Context, UILayout, WorkSpaceTool
 
+from ...scene.modes import MODES
 from ..viewport import TOOLS
-from . import keymap, options
+from . import keymap, option_panels, status, tool_choice
 
-FALLBACK = "builtin.select_box"
+
+def _tooltip(summary: str) -> Any:
+    """Return a function that Blender calls for the tooltip, so that it has the user's own keys."""
+
+    def describe(context: Context, _tool: Any, _keymap: Any) -> str:
+        keys = [f"\N{BULLET} {keys}: {words}" for keys, words in status.idle_hints(context)]
+        return "\n".join([tip_(summary), *keys])
+
+    return describe
 
 
 class _RayPickTool:
@@ -20,51 +30,53 @@ class _RayPickTool:
     bl_keymap = keymap.TOOL_KEYMAP
 
     @staticmethod
-    def draw_settings(context: Context, layout: Any, _tool: Any) -> None:
-        options.draw(layout, context)
+    def draw_settings(context: Context, layout: UILayout, _tool: Any) -> None:
+        option_panels.draw_tool_settings(layout, context)
 
 
 class MeshTool(_RayPickTool, WorkSpaceTool):
     bl_context_mode = "EDIT_MESH"
-    bl_idname = TOOLS["EDIT_MESH"]
-    bl_description = "Highlight and select vertices, edges and faces, covered or tiny ones too"
+    bl_idname = TOOLS[bl_context_mode]
+    bl_description = _tooltip("See vertices, edges, faces, loops and paths before you select them")
 
 
 class ObjectTool(_RayPickTool, WorkSpaceTool):
     bl_context_mode = "OBJECT"
-    bl_idname = TOOLS["OBJECT"]
-    bl_description = "Highlight and select objects, covered ones too"
+    bl_idname = TOOLS[bl_context_mode]
+    bl_description = _tooltip("See objects before you select them, covered ones too")
 
 
-def put_away(workspace: Any, mode: str, replacement: str) -> None:
-    """Replace our tool, if it is the active one in that workspace and mode."""
-    slot = workspace.tools.from_space_view3d_mode(mode, create=False)
-    if slot is None or slot.idname != TOOLS[mode]:
-        return
-    from bl_ui.space_toolsystem_common import activate_by_id
+class _MaskTool(_RayPickTool):
+    bl_idname = TOOLS["PAINT_WEIGHT"]
+    bl_description = _tooltip("Select the faces to paint on")
 
-    # Blender sets a tool up again from its name on entering its mode or its workspace.
-    slot.idname = replacement
-    for window in bpy.context.window_manager.windows:
-        if window.workspace == workspace:
-            with bpy.context.temp_override(window=window):
-                if bpy.context.mode == mode:
-                    activate_by_id(bpy.context, "VIEW_3D", replacement)
+
+class WeightTool(_MaskTool, WorkSpaceTool):
+    bl_context_mode = "PAINT_WEIGHT"
+
+
+class VertexTool(_MaskTool, WorkSpaceTool):
+    bl_context_mode = "PAINT_VERTEX"
+
+
+class TextureTool(_MaskTool, WorkSpaceTool):
+    bl_context_mode = "PAINT_TEXTURE"
+
+
+_CLASSES: tuple[Any, ...] = MeshTool, ObjectTool, WeightTool, VertexTool, TextureTool
 
 
 def register() -> None:
-    for tool in (MeshTool, ObjectTool):
-        bpy.utils.register_tool(tool, after={"builtin.select_lasso"})
+    for tool in _CLASSES:
+        # In the paint modes Blender's select tools come and go, and nothing can be put among them.
+        if MODES[tool.bl_context_mode].has_transform_tools:
+            bpy.utils.register_tool(tool, after={"builtin.select_lasso"})
+        else:
+            bpy.utils.register_tool(tool)
 
 
 def unregister() -> None:
-    workspace: Any
-    for workspace in bpy.data.workspaces:
-        for mode in TOOLS:
-            slot = workspace.tools.from_space_view3d_mode(mode, create=False)
-            if slot and slot.idname_fallback == TOOLS[mode]:
-                slot.idname_fallback = FALLBACK
-            put_away(workspace, mode, FALLBACK)
-    for tool in (MeshTool, ObjectTool):
+    tool_choice.replace_everywhere(tool_choice.SELECT_BOX)
+    for tool in _CLASSES:
         keymap.ensure_tool_keymap()  # Each tool expects to find it, and removes it.
         bpy.utils.unregister_tool(tool)

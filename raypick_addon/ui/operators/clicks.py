@@ -3,16 +3,19 @@
 from typing import Any
 
 import bpy
-from bpy.types import Context, Event, Operator
+from bpy.types import Context, Operator
 
-from ...picker.cursor import Pick
-from ...scene import selection
-from .. import hover, picking, viewport
-from ..guard import Outcome, reports_errors
-from ..interface import habits
-from ..interface.habits import Habit
+from ...core.mesh.elements import FACE, VERT
+from ...picker import widening
+from ...picker.cursor import Extent, Pick
+from ...picker.widening import PathQuery
+from ...scene import edit_mesh, loops, modes, selection
+from ...scene.depsgraphs import selecting
+from .. import hover, picking
+from ..guard import Outcome
+from ..interface import bindings
+from ..interface.bindings import KeymapAction
 from ..state import STATE
-from ..viewport import event_pixel
 
 
 def push_undo() -> None:
@@ -20,51 +23,62 @@ def push_undo() -> None:
     operators.raypick.commit("EXEC_DEFAULT", True)
 
 
-def click_one(context: Context, picked: Pick, mode: str, path: Habit | None) -> Outcome:
-    if path and picked.chosen and (ob := picking.path_start(picked)):
-        selection.select_path(ob, picked.chosen.element, path.action == "Fill")
+def click(context: Context, picked: Pick, action: KeymapAction) -> None:
+    """Select what `hover.move` has just lit for this action, as one undo step."""
+    if action.is_loop:
+        if picked.extent is Extent.LOOP and picked.selections[0].size:
+            _select_loop(context, picked, action)
+            picking.record(context, picked)
+    elif STATE.hover and STATE.hover.path:
+        _select_path(picked, STATE.hover.path, action)
         picking.record(context, picked)
     else:
-        picking.select(context, picked, mode)
-        if picked.taken or mode in selection.CLEARING_OPERATIONS:  # Else nothing has changed.
+        picking.select(context, picked, action.operation)
+        if picked.taken or action.operation in selection.CLEARING_OPERATIONS:
             push_undo()
-    hover.note_click(context, mode)
-    return {"FINISHED"}
+    if STATE.progress is None:
+        hover.note_click(context, action.operation)
 
 
-def click_loop(context: Context, picked: Pick, habit: Habit) -> Outcome:
-    if picked.chosen:
-        picking.select_loop(context, picked, habit.mode)
-        push_undo()
-        if STATE.hover:
-            hover.move(context, STATE.hover.cursor, held=STATE.hover.held)
-    return {"FINISHED"}
+def _select_path(picked: Pick, query: PathQuery, action: KeymapAction) -> None:
+    operators: Any = bpy.ops
+    has_window = not bpy.app.background  # With none, making a redo panel crashes Blender.
+    operators.raypick.path(
+        "INVOKE_DEFAULT" if has_window else "EXEC_DEFAULT",
+        has_window,
+        object_name=picked.owner(picked.chosen).name,
+        index=query.target.index,
+        edge_mode=bindings.edge_tag(action),
+        **query.options._asdict(),
+    )
 
 
-class RAYPICK_OT_loop(Operator):
-    """Sees each mouse button event, and answers those that Blender's keymap gives to a loop."""
-
-    bl_idname = "raypick.loop"
-    bl_label = "Pick Loop"
-    bl_description = "Select the highlighted loop or ring"
-    bl_options = {"INTERNAL"}
-
-    @classmethod
-    def poll(cls, context: Context) -> bool:
-        return viewport.poll(cls, context, ("EDIT_MESH",))
-
-    @reports_errors
-    def invoke(self, context: Context, event: Event) -> Outcome:
-        held = viewport.held_keys(event)
-        habit = habits.find(context, event.type, (event.value,), held)
-        if habit is None:
-            return {"PASS_THROUGH"}
-        picked = hover.move(context, event_pixel(event), held=held, habit=habit)
-        return (
-            click_loop(context, picked, habit)
-            if habit.is_loop
-            else click_one(context, picked, "ADD", habit)
-        )
+def _select_loop(context: Context, picked: Pick, action: KeymapAction) -> None:
+    select_mode = selection.select_mode()
+    operation, active = widening.loop_click(picked, action.operation, select_mode)
+    ob, index = edit_mesh.object_of(picked.owner(picked.chosen)), picked.chosen.element.index
+    edge = edit_mesh.sequence(edit_mesh.bmesh_of(ob.data), "EDGE")[index]
+    of_faces = FACE in select_mode
+    # Where it can, Blender's own operator does the work, because it has the redo panel.
+    if loops.HAS_DELIMIT and not picked.is_mirrored and (edge.is_manifold or not of_faces):
+        operator, delimit = bindings.delimit_property(action, of_faces)
+        settings = {
+            delimit: set(bindings.loop_delimit(action, of_faces)),
+            "extend": action.operation == "ADD",
+            "deselect": action.operation == "SUB",
+            "toggle": action.operation == "XOR",
+            "object_index": context.objects_in_mode.index(ob),
+            "edge_index": index,
+        }
+        if active and active.kind in (VERT, FACE):
+            settings[f"{active.kind.lower()}_index"] = active.index
+        with selecting():
+            run = getattr(bpy.ops.mesh, operator.removeprefix("mesh."))
+            run("EXEC_DEFAULT", not bpy.app.background, **settings)
+        return
+    change = modes.of(context).begin_change(picked.picker.targets, operation)
+    change.click(picked.selections, active, activates_object=False)
+    push_undo()
 
 
 class RAYPICK_OT_commit(Operator):
@@ -77,4 +91,4 @@ class RAYPICK_OT_commit(Operator):
         return {"FINISHED"}
 
 
-CLASSES = RAYPICK_OT_loop, RAYPICK_OT_commit
+CLASSES = (RAYPICK_OT_commit,)

@@ -1,6 +1,9 @@
-"""From a press to its release: a click, or a drag that draws a shape."""
+"""From a press to its release: a click, or a drag that draws a shape.
 
-from dataclasses import dataclass
+Like Select Box, these let a press of the left button go by, so that annotations, gizmos and other
+tools can have it. If none of them does, Blender follows it with a click or a drag event.
+"""
+
 from typing import Any
 
 import bpy
@@ -8,41 +11,154 @@ from bpy.props import EnumProperty
 from bpy.types import Context, Event, Operator
 
 from ...core.numeric.progress import Task
-from ...core.regions.shapes import SHAPES, Point, Shape
-from ...scene import targets
+from ...picker.cursor import Extent
+from ...scene import modes
 from .. import hover, picking, viewport
 from ..guard import Outcome, quietly, reports_errors
-from ..interface import habits, keymap, options
+from ..interface import bindings, keymap, options
+from ..interface.bindings import SINGLE_CLICK, KeymapAction
 from ..state import STATE
-from ..viewport import Pane, event_pixel
+from ..viewport import Held, Pixel, event_pixel
 from . import clicks
-from .region_selection import RegionSelection
+from .dragging import Dragging
+from .hovering import steps_of
 from .tasks import TaskOperator
 
 _BUTTONS = ("LEFTMOUSE", "RIGHTMOUSE")
 
 
-@dataclass
-class Drag:
-    pane: Pane
-    shape: Shape
-    selection: RegionSelection
-
-
-def _point(pixel: viewport.Pixel) -> Point:
-    return pixel[0] + 0.5, pixel[1] + 0.5
-
-
-def _has_left_the_spot(context: Context, event: Event, start: viewport.Pixel) -> bool:
+def _has_left_the_spot(context: Context, event: Event, start: Pixel) -> bool:
     inputs = context.preferences.inputs
     threshold = inputs.drag_threshold_tablet if event.is_tablet else inputs.drag_threshold_mouse
     moved = max(abs(now - then) for now, then in zip(event_pixel(event), start, strict=True))
     return bool(moved > threshold * viewport.interface_scale())
 
 
-class _Select(TaskOperator):
+def _press_pixel(context: Context, event: Event) -> Pixel:
+    if event.value != "CLICK_DRAG":
+        return event_pixel(event)
+    return event.mouse_prev_press_x - context.region.x, event.mouse_prev_press_y - context.region.y
+
+
+def _keys_that_count(held: Held) -> Held:
+    """A key that is still held from stepping in depth does not change what a click does."""
+    return held - STATE.hover.stepping_keys if STATE.hover else held
+
+
+class _Gesture(TaskOperator):
     bl_description = "Click to select what is highlighted, or drag to select with a shape"
     bl_options = {"INTERNAL", "BLOCKING"}  # Without UNDO, which would cost a path its redo panel.
+
+    _dragging: Dragging | None = None
+    _is_modal = False
+
+    def _note_press(self, context: Context, event: Event, click_mode: Any, drag_mode: Any) -> None:
+        self._button, self._start = event.type, _press_pixel(context, event)
+        self._held = viewport.held_keys(event)
+        self._click_mode, self._drag_mode = click_mode, drag_mode
+
+    def _go_modal(self, context: Context) -> Outcome:
+        if not self._is_modal:
+            self._is_modal = True
+            context.window_manager.modal_handler_add(self)
+        return {"RUNNING_MODAL"}
+
+    @reports_errors
+    def modal(self, context: Context, event: Event) -> Outcome:
+        if self._task is not None:
+            return super().modal(context, event)
+        if self._is_cancelled_by(context, event):
+            self.cancel(context)
+            return {"CANCELLED"}
+        is_release = event.type == self._button and event.value == "RELEASE"
+        if self._dragging is None:
+            if is_release:
+                return self._click(context, self._click_action(context))
+            if event.type == "MOUSEMOVE" and _has_left_the_spot(context, event, self._start):
+                return self._begin_drag(context, event)
+        elif is_release:
+            return self._finish_drag(context, event_pixel(event))
+        elif event.type in ("MOUSEMOVE", "INBETWEEN_MOUSEMOVE"):
+            self._follow(context, event)
+        elif bindings.is_slide_key(event):
+            self._dragging.is_sliding = event.value == "PRESS"
+        elif item := keymap.match(event, "raypick.resize"):
+            options.resize_brush(steps_of(event, item.properties.delta))
+        return {"RUNNING_MODAL"}
+
+    def cancel(self, context: Context) -> None:
+        super().cancel(context)
+        dragging, self._dragging = self._dragging, None
+        if dragging:
+            with quietly():
+                dragging.cancel()
+
+    def _is_cancelled_by(self, context: Context, event: Event) -> bool:
+        is_other_button = event.type in _BUTTONS and event.type != self._button
+        return bool(
+            context.region is None
+            or viewport.why_not(context)
+            or event.type == "WINDOW_DEACTIVATE"
+            or (is_other_button and event.value == "PRESS")
+            or keymap.match(event, RAYPICK_OT_cancel.bl_idname)
+        )
+
+    def _click_action(self, context: Context) -> KeymapAction:
+        held = _keys_that_count(self._held)
+        if action := bindings.mesh_action(context, self._button, SINGLE_CLICK, held):
+            return action
+        item = bindings.select_binding(self._button, held) if held != self._held else None
+        return KeymapAction("SELECT", item.properties.click_mode if item else self._click_mode)
+
+    def _click(self, context: Context, action: KeymapAction) -> Outcome:
+        picked = hover.move(context, self._start, held=self._held, action=action)
+        if picked.extent is Extent.BRUSH:  # The brush paints its circle.
+            self._dragging = Dragging(context, self._start, self._drag_operation())
+            return self._finish_drag(context, self._start)
+        clicks.click(context, picked, action)
+        return {"FINISHED"}
+
+    def _drag_operation(self) -> Any:
+        return options.current().mode if self._drag_mode == "TOOL" else self._drag_mode
+
+    def _moves_selection(self, context: Context) -> bool:
+        is_on = options.current().drag_moves and modes.of(context).has_transform_tools
+        if self._drag_mode != "TOOL" or not is_on:
+            return False
+        aim = hover.move(context, self._start).aim
+        aim = aim._replace(after=None, depth=0 if aim.after else aim.depth)
+        return picking.is_selected(context, picking.pick(context, aim))
+
+    def _begin_drag(self, context: Context, event: Event) -> Outcome:
+        if self._moves_selection(context):
+            hover.clear()
+            translate: Any = bpy.ops.transform.translate
+            translate("INVOKE_DEFAULT", True, release_confirm=True)
+            return {"FINISHED"}
+        self._dragging = Dragging(context, self._start, self._drag_operation())
+        self._follow(context, event)
+        return self._go_modal(context)
+
+    def _follow(self, context: Context, event: Event) -> None:
+        self._dragging.move_to(event_pixel(event))
+        # Moves that queued up behind slow work arrive as INBETWEEN, and are taken together.
+        if event.type != "INBETWEEN_MOUSEMOVE":
+            self._dragging.catch_up()
+        context.region.tag_redraw()
+
+    def _finish_drag(self, context: Context, pixel: Pixel) -> Outcome:
+        self._dragging.move_to(pixel)
+        task = _as_one_undo_step(self._dragging.select(context))
+        return self.start_task(context, task, self._is_modal)
+
+
+def _as_one_undo_step(task: Task[None]) -> Task[None]:
+    yield from task
+    clicks.push_undo()
+
+
+class _Select(_Gesture):
+    """The bindings of these operators say what each modifier key does."""
 
     click_mode: options.mode_property(
         name="Click", description="How a click changes the selection", options={"SKIP_SAVE"}
@@ -57,127 +173,15 @@ class _Select(TaskOperator):
 
     @reports_errors
     def invoke(self, context: Context, event: Event) -> Outcome:
-        self._button, self._start = event.type, event_pixel(event)
-        self._held = viewport.held_keys(event)
-        self._spent = self._held & STATE.hover.spent if STATE.hover else frozenset()
-        self._is_modal = event.value not in ("CLICK", "RELEASE")
-        if not self._is_modal:  # Bound like this, no release will follow.
-            return self._click(context)
-        context.window_manager.modal_handler_add(self)
-        return {"RUNNING_MODAL"}
-
-    @reports_errors
-    def modal(self, context: Context, event: Event) -> Outcome:
-        if self._task is not None:
-            return super().modal(context, event)
-        if self._is_cancelled_by(context, event):
-            self.cancel(context)
-            return {"CANCELLED"}
-        if event.type in ("MOUSEMOVE", "INBETWEEN_MOUSEMOVE"):
-            return self._follow(context, event)
-        if event.type == self._button and event.value == "RELEASE":
-            return (
-                self._finish_drag(context, event_pixel(event))
-                if STATE.drag
-                else self._click(context)
-            )
-        if STATE.drag and (item := keymap.match(event, "raypick.resize")):
-            options.resize_brush(item.properties.delta)
-        return {"RUNNING_MODAL"}
-
-    def cancel(self, context: Context) -> None:
-        super().cancel(context)
-        drag = end_drag()
-        if drag and drag.shape.selects_while_moving:
-            with quietly():
-                drag.selection.change.restore()
-
-    def _is_cancelled_by(self, context: Context, event: Event) -> bool:
-        is_other_button = event.type in _BUTTONS and event.type != self._button
-        return bool(
-            context.region is None
-            or viewport.why_not(context)
-            or event.type == "WINDOW_DEACTIVATE"
-            or (is_other_button and event.value == "PRESS")
-            or keymap.match(event, RAYPICK_OT_cancel.bl_idname)
-        )
-
-    def _click(self, context: Context) -> Outcome:
-        habit = habits.find(context, self._button, habits.SINGLE_CLICK, self._held - self._spent)
-        picked = hover.move(context, self._start, held=self._held, habit=habit)
-        if habit and habit.is_loop:
-            return clicks.click_loop(context, picked, habit)
-        if picked.widened is not None and not picked.limits:  # The brush paints its circle.
-            self._begin_drag(context)
-            return self._finish_drag(context, self._start)
-        return clicks.click_one(context, picked, "ADD" if habit else self._click_mode(), habit)
-
-    def _click_mode(self) -> str:
-        """A key that is still held from stepping does not count."""
-        wanted = self._button, habits.SINGLE_CLICK, self._held - self._spent
-        items = keymap.user_items(type(self).bl_idname) if self._spent else []
-        found = next((item.properties for item in items if keymap.fits(item, *wanted)), self)
-        return str(found.click_mode)
-
-    def _moves_selection(self, context: Context) -> bool:
-        if self.drag_mode != "TOOL" or not options.current().drag_moves:
-            return False
-        aim = hover.move(context, self._start).aim
-        return picking.is_on_selected(
-            picking.pick(context, aim._replace(after=None, depth=0 if aim.after else aim.depth))
-        )
-
-    def _follow(self, context: Context, event: Event) -> Outcome:
-        if STATE.drag is None and _has_left_the_spot(context, event, self._start):
-            if self._moves_selection(context):
-                hover.clear()
-                translate: Any = bpy.ops.transform.translate
-                translate("INVOKE_DEFAULT", True, release_confirm=True)
-                return {"FINISHED"}
-            self._begin_drag(context)
-        if STATE.drag is None:
-            return {"RUNNING_MODAL"}
-        STATE.drag.shape.move_to(_point(event_pixel(event)))
-        # Moves that queued up behind slow work arrive as INBETWEEN, and are taken together.
-        if event.type == "MOUSEMOVE" and STATE.drag.shape.selects_while_moving:
-            STATE.drag.selection.take(context, STATE.drag.shape.polygons(options.current().radius))
-        context.region.tag_redraw()
-        return {"RUNNING_MODAL"}
-
-    def _begin_drag(self, context: Context) -> None:
-        chosen = options.current()
-        shape = SHAPES[chosen.shape](_point(self._start))
-        change = RegionSelection(
-            context,
-            picking.current_view(context),
-            chosen.mode if self.drag_mode == "TOOL" else self.drag_mode,
-            rule=chosen.rule,
-            through=chosen.through or targets.is_x_ray(viewport.space(context)),
-            ignore_backfaces=chosen.ignore_backfaces,
-            in_steps=shape.selects_while_moving,
-            exact=chosen.exact,
-        )
-        STATE.drag = Drag(Pane.of(context), shape, change)
-        hover.clear()
-        viewport.redraw_status_bar()
-
-    def _finish_drag(self, context: Context, pixel: viewport.Pixel) -> Outcome:
-        STATE.drag.shape.move_to(_point(pixel))
-        return self.start_task(context, _select_within(STATE.drag), self._is_modal)
-
-
-def _select_within(drag: Drag) -> Task[None]:
-    yield from drag.selection.select(drag.shape.polygons(options.current().radius))
-    end_drag()
-    clicks.push_undo()
-
-
-def end_drag() -> Drag | None:
-    ended, STATE.drag = STATE.drag, None
-    if ended:
-        viewport.redraw_viewports()
-        viewport.redraw_status_bar()
-    return ended
+        is_annotating, STATE.is_annotating = STATE.is_annotating, False
+        if is_annotating or (event.value == "PRESS" and bindings.leaves_press(event.type)):
+            return {"PASS_THROUGH"}
+        self._note_press(context, event, self.click_mode, self.drag_mode)
+        if event.value == "CLICK_DRAG":
+            return self._begin_drag(context, event)
+        if event.value in ("CLICK", "RELEASE"):
+            return self._click(context, self._click_action(context))
+        return self._go_modal(context)
 
 
 class RAYPICK_OT_select(_Select):
@@ -195,7 +199,68 @@ class RAYPICK_OT_select_right(_Select):
 
     @classmethod
     def poll(cls, context: Context) -> bool:
-        return viewport.selects_with_right(context) and viewport.poll(cls, context)
+        return viewport.poll(cls, context) and bindings.selects_with_right()
+
+
+class _ButtonWatcher(_Gesture):
+    """Sees each event of a mouse button, and answers the clicks and drags that are ours."""
+
+    @reports_errors
+    def invoke(self, context: Context, event: Event) -> Outcome:
+        STATE.is_annotating = False
+        held = viewport.held_keys(event)
+        item = (
+            bindings.select_binding(event.type, held) if bindings.leaves_press(event.type) else None
+        )
+        if item is None and event.value == "CLICK":
+            item = bindings.select_binding(event.type, _keys_that_count(held))
+        if item and event.value in ("CLICK", "CLICK_DRAG"):
+            self._note_press(context, event, item.properties.click_mode, item.properties.drag_mode)
+            if event.value == "CLICK_DRAG":
+                return self._begin_drag(context, event)
+            # With right-click select, a click of the left button places the 3D cursor.
+            if event.type == bindings.select_button():
+                return self._click(context, self._click_action(context))
+        action = bindings.mesh_action(context, event.type, (event.value,), _keys_that_count(held))
+        if action is None:
+            return {"PASS_THROUGH"}
+        self._note_press(context, event, action.operation, action.operation)
+        return self._click(context, action)
+
+
+class RAYPICK_OT_click(_ButtonWatcher):
+    bl_idname = "raypick.click"
+    bl_label = "Pick"
+
+    @classmethod
+    def poll(cls, context: Context) -> bool:
+        return viewport.poll(cls, context)
+
+
+class RAYPICK_OT_click_right(_ButtonWatcher):
+    bl_idname = "raypick.click_right"
+    bl_label = "Pick"
+
+    @classmethod
+    def poll(cls, context: Context) -> bool:
+        return viewport.poll(cls, context) and bindings.selects_with_right()
+
+
+class RAYPICK_OT_annotating(Operator):
+    """Bound with D as a modifier, which Python cannot read from an event."""
+
+    bl_idname = "raypick.annotating"
+    bl_label = "Leave to Annotations"
+    bl_description = "Let this press erase annotations, although its button also selects"
+    bl_options = {"INTERNAL"}
+
+    @classmethod
+    def poll(cls, _context: Context) -> bool:
+        return bindings.selects_with_right()
+
+    def invoke(self, _context: Context, _event: Event) -> Outcome:
+        STATE.is_annotating = True
+        return {"PASS_THROUGH"}
 
 
 class RAYPICK_OT_cancel(Operator):
@@ -211,4 +276,11 @@ class RAYPICK_OT_cancel(Operator):
         return False
 
 
-CLASSES = RAYPICK_OT_select, RAYPICK_OT_select_right, RAYPICK_OT_cancel
+CLASSES = (
+    RAYPICK_OT_select,
+    RAYPICK_OT_select_right,
+    RAYPICK_OT_click,
+    RAYPICK_OT_click_right,
+    RAYPICK_OT_annotating,
+    RAYPICK_OT_cancel,
+)

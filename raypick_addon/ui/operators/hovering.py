@@ -6,9 +6,24 @@ from bpy.types import Context, Event, Operator
 
 from .. import hover, viewport
 from ..guard import Outcome, quietly, reports_errors
-from ..interface import keymap, options
+from ..interface import bindings, keymap, options
 from ..state import STATE
 from ..viewport import event_pixel
+from . import gizmos
+
+# In pixels, at an interface scale of 1: how far a swipe goes for each step.
+SWIPE_STEP = 30
+
+
+def steps_of(event: Event, delta: int) -> int:
+    """Return the steps that an event makes: `delta`, or for a swipe that for each stretch of it."""
+    if event.type != "TRACKPADPAN":
+        return delta
+    stretch = SWIPE_STEP * viewport.interface_scale()
+    STATE.swipe += event.mouse_y - event.mouse_prev_y
+    steps = int(STATE.swipe / stretch)
+    STATE.swipe -= steps * stretch
+    return steps * delta
 
 
 class InViewport(Operator):
@@ -28,9 +43,10 @@ class RAYPICK_OT_hover(InViewport):
         with quietly():
             if STATE.hover is None and viewport.is_fallback(context):
                 bpy.app.timers.register(keymap.copy_to_fallback)  # Not while Blender walks it.
-            if viewport.is_busy(context.window):
+            if viewport.is_busy(context.window) or not bindings.gets_clicks(context):
                 hover.clear()
             else:
+                gizmos.probe(context)
                 hover.move(context, event_pixel(event), held=viewport.held_keys(event))
         return {"PASS_THROUGH"}
 
@@ -68,7 +84,8 @@ class RAYPICK_OT_step(InViewport):
 
     @reports_errors
     def invoke(self, context: Context, event: Event) -> Outcome:
-        hover.move(context, event_pixel(event), self.delta, viewport.held_keys(event))
+        if steps := steps_of(event, self.delta):
+            hover.move(context, event_pixel(event), steps, viewport.held_keys(event))
         return {"FINISHED"}
 
 
@@ -88,22 +105,29 @@ class RAYPICK_OT_resize(Operator):
         options.resize_brush(self.delta)
         return {"FINISHED"}
 
+    def invoke(self, _context: Context, event: Event) -> Outcome:
+        options.resize_brush(steps_of(event, self.delta))
+        return {"FINISHED"}
+
 
 class RAYPICK_OT_angle(Operator):
     bl_idname = "raypick.angle"
     bl_label = "Change Surface Angle"
-    bl_description = "Let the highlighted surface go over sharper or only over softer creases"
+    bl_description = "Let the highlighted surface go over sharper or only over softer corners"
     bl_options = {"INTERNAL"}
 
     delta: IntProperty(name="Delta", description="Steps wider", default=1, options={"SKIP_SAVE"})
 
     @classmethod
     def poll(cls, context: Context) -> bool:
-        return viewport.poll(cls, context) and options.widens() and not options.limits().is_linked
+        return (
+            viewport.poll(cls, context) and options.widens(context) and options.limits().is_by_angle
+        )
 
     @reports_errors
     def invoke(self, context: Context, event: Event) -> Outcome:
-        options.change_crease(self.delta)
+        if steps := steps_of(event, self.delta):
+            options.change_crease(steps)
         hover.move(context, event_pixel(event), held=viewport.held_keys(event))
         context.area.tag_redraw()
         return {"FINISHED"}

@@ -2,18 +2,18 @@
 
 from dataclasses import replace
 
+from bpy.app.translations import pgettext_iface as iface_
 from bpy.props import IntProperty, IntVectorProperty
 from bpy.types import Context, Event
 
-from ...picker import widening
 from ...picker.cursor import Pick
 from .. import history, hover, picking, viewport
 from ..guard import Outcome, reports_errors
 from ..interface import options
-from ..overlay.menu import Menu
+from ..list_layout import ListLayout
 from ..state import STATE
 from . import clicks
-from .hovering import InViewport
+from .hovering import InViewport, steps_of
 
 _DIGITS = "ONE", "TWO", "THREE", "FOUR", "FIVE", "SIX", "SEVEN", "EIGHT", "NINE"
 _STEPS = dict.fromkeys(("DOWN_ARROW", "PAGE_DOWN", "WHEELDOWNMOUSE"), 1)
@@ -21,13 +21,16 @@ _STEPS |= dict.fromkeys(("UP_ARROW", "PAGE_UP", "WHEELUPMOUSE"), -1)
 
 
 def menu_entries(context: Context, picked: Pick) -> list[list[str]]:
+    """Return the object, element, material and distance of each candidate, as text."""
     entries = []
     for each in picked.candidates:
         element = history.element_name(each.element.kind, each.element.index)
-        material = picking.material_name(context, picked, each) or "No Material"
+        material = picking.material_name(context, picked, each) or iface_("No Material")
         depth = history.depth_of(picked, each)
         distance = viewport.format_length(context.scene, each.distance if depth is None else depth)
-        place = distance if depth is None else f"{distance} behind" if depth else "Nearest"
+        place = distance
+        if depth is not None:
+            place = iface_("{} behind").format(distance) if depth else iface_("Nearest")
         entries.append([picked.owner(each).name, element, material, place])
     return entries
 
@@ -40,13 +43,13 @@ class RAYPICK_OT_list(InViewport):
     @reports_errors
     def invoke(self, context: Context, event: Event) -> Outcome:
         aim = hover.move(context, viewport.event_pixel(event)).aim._replace(after=None)
-        picked = picking.pick(context, aim, find_all=True)
+        picked = picking.pick(context, aim, find_all=True, shown=picking.kinds_of(context))
         if not picked.candidates:
             self.report({"INFO"}, "Nothing under the cursor")
             return {"CANCELLED"}
         self._picked = replace(picked, aim=aim._replace(through=False))
-        room = context.region.width, context.region.height
-        STATE.menu = Menu(menu_entries(context, picked), viewport.event_pixel(event), room)
+        room = viewport.uncovered_part(context)
+        STATE.menu = ListLayout(menu_entries(context, picked), viewport.event_pixel(event), room)
         self._light(context, aim.depth)
         context.window_manager.modal_handler_add(self)
         return {"RUNNING_MODAL"}
@@ -71,19 +74,23 @@ class RAYPICK_OT_list(InViewport):
             return self._end(context, _DIGITS.index(key), event.shift)
         if key in _STEPS:
             self._light(context, menu.active + _STEPS[key])
+        elif event.type == "TRACKPADPAN":
+            self._light(context, menu.active - steps_of(event, 1))
         elif event.type == "MOUSEMOVE" and under not in (None, menu.active):
             self._light(context, under)
         return {"RUNNING_MODAL"}
 
     def _light(self, context: Context, entry: int) -> None:
         STATE.menu.activate(entry)
-        hover.show(context, _at_depth(self._picked, STATE.menu.active))
+        hover.show(_at_depth(context, self._picked, STATE.menu.active))
 
     def _end(self, context: Context, entry: int | None, toggles: bool = False) -> Outcome:
         self.cancel(context)
         if entry is None:
             return {"CANCELLED"}
-        picking.select(context, _at_depth(self._picked, entry), "XOR" if toggles else "SET")
+        picking.select(
+            context, _at_depth(context, self._picked, entry), "XOR" if toggles else "SET"
+        )
         clicks.push_undo()
         return {"FINISHED"}
 
@@ -92,9 +99,8 @@ class RAYPICK_OT_list(InViewport):
         hover.clear()
 
 
-def _at_depth(picked: Pick, depth: int) -> Pick:
-    picked = replace(picked, aim=picked.aim._replace(depth=depth))
-    return widening.to_surface(picked, options.limits(), None) if options.widens() else picked
+def _at_depth(context: Context, picked: Pick, depth: int) -> Pick:
+    return hover.widened(context, replace(picked, aim=picked.aim._replace(depth=depth)))
 
 
 class RAYPICK_OT_choose(InViewport):

@@ -1,49 +1,40 @@
-"""A run of the modal operator: the tool, borrowed until the user finishes.
+"""A run of the modal operator, which switches to the tool until the user finishes.
 
-Borrowing the tool leaves it to Blender to route each event, so clicks on buttons and gizmos and
-all navigation behave as ever, and there is one set of keys.
+Using the tool leaves it to Blender to route each event, so clicks on buttons and gizmos and all
+navigation behave as ever, and there is one set of keys.
 """
 
-from dataclasses import dataclass
 from typing import Any
 
 import bpy
 from bpy.types import Context
 
 from .. import hover, viewport
-from ..interface import options, tool
-from ..state import STATE
+from ..interface import options, status, tool_choice
+from ..interface.tool_choice import Names
+from ..state import STATE, ModalRun
 
 
-@dataclass(eq=False)
-class ModalRun:
-    area: int
-    workspace_uid: int
-    mode: str
-    previous_tool: str
-    previous_options: dict[str, Any]
-    depth: int
-    element: str
-    timer: Any
-
-    def still_applies(self, context: Context) -> bool:
-        return (
-            context.area is not None
-            and (context.area.as_pointer(), context.area.type) == (self.area, "VIEW_3D")
-            and (context.workspace.session_uid, context.mode) == (self.workspace_uid, self.mode)
-            and viewport.has_our_tool(context)
-        )
+def still_applies(run: ModalRun, context: Context) -> bool:
+    return (
+        context.area is not None
+        and (context.area.as_pointer(), context.area.type) == (run.area, "VIEW_3D")
+        and (context.workspace.session_uid, context.mode) == (run.workspace_uid, run.mode)
+        and viewport.has_our_tool(context)
+    )
 
 
 def start(context: Context, overrides: dict[str, Any], depth: int, element: str) -> ModalRun:
-    """`overrides` are tool options that hold for this run only."""
-    previous_tool = viewport.active_tool(context) or tool.FALLBACK
+    """Begin a run. `overrides` are tool options that hold for this run only."""
+    slot = viewport.tool_slot(context)
+    previous = Names.of(slot) if slot and slot.idname else Names(tool_choice.SELECT_BOX, "")
     bpy.ops.wm.tool_set_by_id(name=viewport.TOOLS[context.mode])
     STATE.run = ModalRun(
         area=context.area.as_pointer(),
         workspace_uid=context.workspace.session_uid,
         mode=context.mode,
-        previous_tool=previous_tool,
+        previous_tool=previous.active,
+        previous_fallback=previous.fallback,
         previous_options={name: getattr(options.current(), name) for name in overrides},
         depth=depth,
         element=element,
@@ -51,7 +42,7 @@ def start(context: Context, overrides: dict[str, Any], depth: int, element: str)
         timer=context.window_manager.event_timer_add(0.25, window=context.window),
     )
     _set_options(overrides)
-    viewport.redraw_status_bar()
+    status.redraw()
     return STATE.run
 
 
@@ -62,9 +53,13 @@ def stop() -> None:
     bpy.context.window_manager.event_timer_remove(ended.timer)
     _set_options(ended.previous_options)
     hover.clear()
+    workspace: Any
     for workspace in bpy.data.workspaces:
-        if workspace.session_uid == ended.workspace_uid:
-            tool.put_away(workspace, ended.mode, ended.previous_tool)
+        slot = workspace.tools.from_space_view3d_mode(ended.mode, create=False)
+        is_ours = slot is not None and slot.idname == viewport.TOOLS[ended.mode]
+        if is_ours and workspace.session_uid == ended.workspace_uid:
+            previous = Names(ended.previous_tool, ended.previous_fallback)
+            tool_choice.set_slot(workspace, ended.mode, previous)
     viewport.redraw_viewports()
     viewport.redraw_status_bar()
 

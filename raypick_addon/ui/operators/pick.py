@@ -6,7 +6,7 @@ from bpy.types import Context, Event, Operator
 from ...core.numeric.errors import BadValueError
 from .. import hover, picking, viewport
 from ..guard import Outcome, quietly, reports_errors
-from ..interface import keymap, options
+from ..interface import bindings, keymap, options
 from ..state import STATE
 from . import modal_run
 
@@ -72,6 +72,8 @@ class RAYPICK_OT_pick(Operator):
             return {"CANCELLED"}
         given = filter(self.properties.is_property_set, ("mode", "through", "ignore_backfaces"))
         overrides = {name: getattr(self, name) for name in given}
+        if "through" in overrides:
+            overrides["through_clicks"] = self.through
         self._run = modal_run.start(context, overrides, self.depth, self.element)
         context.window_manager.modal_handler_add(self)
         _hover_at_once(context, event)
@@ -80,7 +82,7 @@ class RAYPICK_OT_pick(Operator):
     @reports_errors
     def modal(self, context: Context, event: Event) -> Outcome:
         # Always CANCELLED: each click has its undo step, and FINISHED would add an empty one.
-        if self._run is not STATE.run or not self._run.still_applies(context):
+        if self._run is not STATE.run or not modal_run.still_applies(self._run, context):
             self.cancel(context)
             return {"CANCELLED", "PASS_THROUGH"}
         # Keys end it wherever the cursor is. A mouse button only does so over the viewport.
@@ -127,8 +129,8 @@ class RAYPICK_OT_finish_left(_Finish):
     bl_label = "Finish (Right Click Select)"
 
     @classmethod
-    def poll(cls, context: Context) -> bool:
-        return STATE.run is not None and viewport.selects_with_right(context)
+    def poll(cls, _context: Context) -> bool:
+        return STATE.run is not None and bindings.selects_with_right()
 
 
 CLASSES = RAYPICK_OT_pick, RAYPICK_OT_finish, RAYPICK_OT_finish_left

@@ -24,7 +24,7 @@ DEPTH_BIAS = 2e-3
 
 
 def _draw(shader: gpu.types.GPUShader, kind: str, points: Floats, color: Rgba) -> None:
-    """`points` is (axis, corner, n), with two axes or three."""
+    """Draw primitives from (axis, corner, n) points, with two axes or three."""
     if not points.size:
         return
     vertices = np.zeros((points.shape[2], points.shape[1], 3), np.float32)
@@ -58,14 +58,20 @@ def ring(center: Point, radius: float, color: Rgba, width: float) -> None:
 
 
 def dots(centers: Floats, radius: float, color: Rgba) -> None:
-    """`centers` is (x y, n)."""
+    """Draw a dot with a dark rim at each of the (x y, n) centres."""
     for size, shade in ((radius * 1.4, BLACK), (radius, color)):
         fan = np.pad(edges_of(capsule((0, 0), (0, 0), size)), ((0, 0), (1, 0), (0, 0)))
         triangles((fan[..., None] + centers[:, None, None]).reshape(2, 3, -1), shade)
 
 
+def squares(centers: Floats, half: float, color: Rgba) -> None:
+    """Draw a small square at each of the (x y, n) centres, which is far quicker than a dot."""
+    corners = half * np.array([[[-1, -1], [1, 1], [1, -1]], [[-1, -1], [-1, 1], [1, 1]]])
+    triangles((corners[..., None] + centers[:, None, None]).reshape(2, 3, -1), color)
+
+
 def label(words: str, beside: Point, room: Point, points: float, scale: float) -> None:
-    """Text on a dark plate, up and to the right of a point, and kept within `room`."""
+    """Draw text on a dark plate, up and to the right of a point, but no further than `room`."""
     blf.size(0, points * scale)
     padding = 5 * scale
     width, height = blf.dimensions(0, words)[0] + 2 * padding, points * scale + 2 * padding

@@ -11,29 +11,33 @@ from ...core.geometry.view import Frustum, frustum_of
 from ...core.numeric.arrays import Floats
 from ...core.regions.shapes import Brush
 from ...picker import highlight
-from .. import history, hover, picking, viewport
+from ...picker.cursor import Extent
+from ...picker.highlight import Layer
+from ...scene import edit_mesh
+from .. import hover, picking, viewport
 from ..guard import quietly
-from ..hover import Hover
-from ..interface import options, preferences
-from ..interface.preferences import Style
-from ..state import STATE
-from . import drawing
+from ..interface import bindings, options, preferences
+from ..interface.preferences import Color, Style
+from ..state import STATE, Drag, Hover, Record
+from . import drawing, menu
 
 # In pixels, at an interface scale of 1.
 DASH_PERIOD = 10
 SMALL_FACE = 7
 MARKER_RADIUS = 6
 DOT_RADIUS = 3
-VERTEX_RADIUS = 4.5
+VERTEX_RADIUS = 5
 ICON_RADIUS = 13
 # As multiples of the line width. An edge must stand out from the one that Blender draws there.
-WIDTHS = {"EDGE": 1.75, "OBJECT": 0.75}
-TINT = 0.13
-# An object may fill the view, as a floor does.
-OBJECT_TINT = 0.08
+WIDTHS = {"EDGE": 2.0}
+# How much of a lit line or dot has the colour of the selection, if it is selected.
+CORE = 0.55
+TINT = 0.16
 # Sets a bright line off from a light theme.
 HALO = 0.0, 0.0, 0.0, 0.4
 MAX_RINGS = 16
+# With more lines or dots than this, wide ones would run together.
+CROWD = 2000
 
 _handlers: list[Any] = []
 
@@ -42,11 +46,15 @@ def _shown_hover(context: Context) -> Hover | None:
     current = STATE.hover
     if current is None or current.pane.area != context.area.as_pointer():
         return None
-    if not viewport.is_in_use(context):
+    if not bindings.gets_clicks(context):
         return None
     if current.pane.region == context.region.as_pointer() or viewport.is_busy(context.window):
         hover.refresh_if_outdated(context)
     return STATE.hover if current.shows_current_geometry else None
+
+
+def _shown_drag(context: Context) -> Drag | None:
+    return STATE.drag if STATE.drag and STATE.drag.pane.area == context.area.as_pointer() else None
 
 
 def _pixel_size(frustum: Frustum, point: Floats) -> float:
@@ -54,58 +62,99 @@ def _pixel_size(frustum: Frustum, point: Floats) -> float:
     return 1 / abs(float(frustum.pixels_per_unit(depth)))
 
 
-def draw_highlight(shown: Hover, frustum: Frustum, style: Style, view_distance: float) -> None:
-    scale, tint = viewport.interface_scale(), OBJECT_TINT if shown.pick.is_of_objects else TINT
-    for layer in reversed(shown.layers):
-        width = style.line_width * scale * WIDTHS.get(layer.kind, 1)
-        if layer.is_covered and shown.pick.taken:
-            period = (
-                DASH_PERIOD * scale * _pixel_size(frustum, np.array(shown.pick.taken[0].location))
-            )
-            drawing.triangles(layer.triangles, (*style.covered, TINT))
-            dashes = highlight.dashed(layer.lines, period)
-            drawing.lines(dashes, HALO, width + 1.5 * scale)
-            drawing.lines(dashes, (*style.covered, 1), width)
-            continue
-        # Faintly everywhere, then strongly where nothing is in front.
-        if not shown.pick.is_of_objects:
-            drawing.triangles(layer.triangles, (*style.highlight, TINT / 3))
-        drawing.lines(layer.lines, (*style.highlight, 0.25), width)
-        with drawing.where_uncovered(view_distance):
-            drawing.triangles(layer.triangles, (*style.highlight, tint))
+def _line_width(layer: Layer, style: Style) -> float:
+    factor = 0.6 if layer.lines.shape[2] > CROWD else WIDTHS.get(layer.kind, 1)
+    return style.line_width * viewport.interface_scale() * factor
+
+
+def _draw_layer(
+    layer: Layer, color: Color, core: Color | None, style: Style, view_distance: float
+) -> None:
+    """Draw strongly where nothing is in front, and faintly elsewhere. `core` marks a selection."""
+    width, scale = _line_width(layer, style), viewport.interface_scale()
+    if layer.kind != "OBJECT":  # The outline of a floor must not show through what stands on it.
+        drawing.triangles(layer.triangles, (*color, TINT / 3))
+        drawing.lines(layer.lines, (*color, 0.3), width)
+    with drawing.where_uncovered(view_distance):
+        drawing.triangles(layer.triangles, (*color, TINT))
+        if core:
+            width += 1.5 * scale
+        if layer.lines.shape[2] <= CROWD:
             drawing.lines(layer.lines, HALO, width + 1.5 * scale)
-            drawing.lines(layer.lines, (*style.highlight, 1), width)
+        drawing.lines(layer.lines, (*color, 1), width)
+        if core:
+            drawing.lines(layer.lines, (*core, 1), width * CORE)
+
+
+def _core_color(shown: Hover, style: Style) -> Color | None:
+    """Return the colour of the selection if what is lit is selected, so that a click shows."""
+    can_tell = shown.layers and edit_mesh.can_look()
+    return style.selected if can_tell and picking.is_selected(bpy.context, shown.pick) else None
+
+
+def draw_highlight(shown: Hover, frustum: Frustum, style: Style, view_distance: float) -> None:
+    scale = viewport.interface_scale()
+    core = _core_color(shown, style)
+    for layer in reversed(shown.layers):
+        if not (layer.is_covered and shown.pick.taken):
+            _draw_layer(layer, style.highlight, core, style, view_distance)
+            continue
+        pixel_size = _pixel_size(frustum, np.array(shown.pick.taken[0].location))
+        dashes = highlight.dashed(layer.lines, DASH_PERIOD * scale * pixel_size)
+        width = _line_width(layer, style)
+        drawing.triangles(layer.triangles, (*style.covered, TINT))
+        if core:
+            drawing.lines(layer.lines, (*core, 1), width)
+        drawing.lines(dashes, HALO, width + 1.5 * scale)
+        drawing.lines(dashes, (*style.covered, 1), width)
 
 
 def _on_screen(frustum: Frustum, wires: Floats) -> Floats:
     return frustum.project(clip_wires(wires, frustum.planes[:2])[0].reshape(3, -1))
 
 
+def _draw_points(
+    layer: Layer, frustum: Frustum, color: Color, core: Color | None, radius: float, style: Style
+) -> None:
+    """Draw a layer's vertices as dots, or the icons of its objects as rings."""
+    centers, scale = _on_screen(frustum, layer.points[:, None]), viewport.interface_scale()
+    if layer.kind == "OBJECT" and centers.shape[1] <= MAX_RINGS:
+        for center in centers.T:
+            drawing.ring(center, ICON_RADIUS * scale, (*color, 1), style.line_width * scale)
+    elif centers.shape[1] > CROWD:
+        drawing.squares(centers, 1.5 * scale, (*color, 1))
+    else:
+        drawing.dots(centers, radius * scale, (*color, 1))
+        if core:
+            drawing.dots(centers, radius * scale * CORE, (*core, 1))
+
+
 def draw_hover_marks(shown: Hover, frustum: Frustum, style: Style, with_label: bool) -> None:
+    """Draw what has its size on the screen: dots, the ring around a tiny face, and the label."""
     chosen, scale = shown.pick.chosen, viewport.interface_scale()
+    core = _core_color(shown, style)
+    is_single = shown.pick.extent is Extent.ELEMENT and not shown.pick.is_of_objects
     for layer in reversed(shown.layers):
         color = style.covered if layer.is_covered else style.highlight
-        centers = _on_screen(frustum, layer.points[:, None])
-        if layer.kind == "OBJECT" and centers.shape[1] <= MAX_RINGS:
-            for center in centers.T:
-                drawing.ring(center, ICON_RADIUS * scale, (*color, 1), style.line_width * scale)
-        else:
-            is_one = shown.pick.widened is None and layer.kind != "OBJECT"
-            drawing.dots(
-                centers, (VERTEX_RADIUS if is_one else DOT_RADIUS / 2) * scale, (*color, 1)
-            )
+        _draw_points(layer, frustum, color, core, VERTEX_RADIUS if is_single else DOT_RADIUS, style)
     spot = _on_screen(frustum, np.reshape(chosen.location, (3, 1, 1))) if chosen else np.empty(0)
-    if not (spot.size and shown.layers):
+    if not spot.size:
         return
     x, y = spot[:, 0]
-    layer = shown.layers[min(shown.pick.taken.index(chosen), len(shown.layers) - 1)]
-    extent = _on_screen(frustum, layer.lines)
-    if extent.size and not layer.points.size and np.ptp(extent, axis=1).max() < SMALL_FACE * scale:
-        color = style.covered if layer.is_covered else style.highlight
-        drawing.ring((x, y), MARKER_RADIUS * scale, (*color, 1), style.line_width * scale)
+    if shown.layers:
+        layer = shown.layers[min(shown.pick.taken.index(chosen), len(shown.layers) - 1)]
+        ends = _on_screen(frustum, layer.lines[:, :, :CROWD])
+        is_tiny = ends.size and np.ptp(ends, axis=1).max() < SMALL_FACE * scale
+        if is_tiny and not layer.points.size:
+            color = core or (style.covered if layer.is_covered else style.highlight)
+            drawing.ring((x, y), MARKER_RADIUS * scale, (*color, 1), style.line_width * scale)
     if with_label and (text := hover.label(shown)):
         points = bpy.context.preferences.ui_styles[0].widget.points + 1
-        drawing.label(text, (x, y), (frustum.width, frustum.height), points, scale)
+        drawing.label(text, (x, y), viewport.uncovered_part(bpy.context)[2:], points, scale)
+
+
+def _drag_color(drag: Drag, style: Style) -> Color:
+    return style.subtract if drag.subtracts else style.highlight
 
 
 def draw_outline(polygon: Floats) -> None:
@@ -126,7 +175,7 @@ def draw_rays(style: Style, miss_length: float) -> None:
         drawing.lines(lines, (*style.ray, 1), width)
 
 
-def _along(ray: history.Record, length: float) -> Floats:
+def _along(ray: Record, length: float) -> Floats:
     return np.add(ray.origin, np.multiply(ray.direction, length))
 
 
@@ -146,6 +195,10 @@ def _draw_in_scene() -> None:
         if shown := _shown_hover(context):
             frustum = frustum_of(picking.current_view(context))
             draw_highlight(shown, frustum, preferences.style(), context.region_data.view_distance)
+        if drag := _shown_drag(context):
+            style, distance = preferences.style(), context.region_data.view_distance
+            for layer in drag.layers:
+                _draw_layer(layer, _drag_color(drag, style), None, style, distance)
         if _shows_rays():
             draw_rays(preferences.style(), viewport.space(context).clip_end)
 
@@ -163,11 +216,15 @@ def _draw_on_screen() -> None:
             )
             draw_hover_marks(shown, frustum, preferences.style(), has_cursor and not STATE.menu)
             if has_cursor and STATE.menu:
-                STATE.menu.draw()
+                menu.draw(STATE.menu)
             elif has_cursor and options.current().shape == "BRUSH":
                 draw_outline(Brush(shown.cursor).outline(options.current().radius))
-        if STATE.drag and STATE.drag.pane.region == region:
-            draw_outline(STATE.drag.shape.outline(options.current().radius))
+        if drag := _shown_drag(context):
+            style, frustum = preferences.style(), frustum_of(picking.current_view(context))
+            for layer in drag.layers:
+                _draw_points(layer, frustum, _drag_color(drag, style), None, DOT_RADIUS, style)
+            if drag.pane.region == region:
+                draw_outline(drag.shape.outline(options.current().radius))
 
 
 def register() -> None:

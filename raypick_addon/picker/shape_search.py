@@ -1,0 +1,110 @@
+"""What a box, a lasso or a brush takes, under the options of the tool."""
+
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from ..core.geometry.view import frustum_of
+from ..core.mesh.elements import EDGE, FACE, OBJECT, Selection
+from ..core.numeric.arrays import Floats
+from ..core.numeric.progress import Task, scaled
+from ..core.select.surface import Limits, group_labels, whole_groups
+from ..scene import selection
+from ..scene.modes import Mode
+from . import widening
+from .cursor import Surface
+from .pipeline import Picker, Region, regions_of
+
+# "AUTO" follows Blender. "WINDOW" and "CROSSING" are the two directions of a drag in CAD programs:
+# they enclose and touch like "ENCLOSE" and "TOUCH", but with no exception for edges or objects.
+Rule = Literal["AUTO", "TOUCH", "CENTER", "ENCLOSE", "WINDOW", "CROSSING"]
+
+
+class ShapeOptions(NamedTuple):
+    """`limits` widens the result to whole surfaces. `is_stroke` says that the shape is a brush."""
+
+    kinds: tuple[str, ...]
+    operation: selection.Operation = "SET"
+    rule: Rule = "TOUCH"
+    through: bool = False
+    x_ray: bool = False
+    exact: bool = True
+    limits: Limits | None = None
+    is_mirrored: bool = False
+    is_stroke: bool = False
+
+
+class ShapeSearch:
+    """The search for one shape in one view. A brush may go on adding polygons to it."""
+
+    def __init__(self, picker: Picker, mode: Mode, options: ShapeOptions) -> None:
+        self._picker, self._mode, self._options = picker, mode, options
+        self._regions = [
+            region
+            for kind in ((FACE,) if options.limits else options.kinds)
+            for region in self._regions_for(kind, self._rule_for(kind))
+        ]
+
+    def _rule_for(self, kind: str) -> str:
+        rule = self._options.rule
+        if rule == "AUTO":  # Under X-ray, Blender goes by the dots of the faces.
+            return "CENTER" if kind == FACE and self._options.x_ray else "TOUCH"
+        return {"WINDOW": "ENCLOSE", "CROSSING": "TOUCH"}.get(rule, rule)
+
+    def _regions_for(self, kind: str, rule: str, through: bool = False) -> list[Region]:
+        through = through or self._options.through or self._options.x_ray
+        return regions_of(self._picker, (kind,), rule, through, self._options.exact)
+
+    def search(self, polygons: list[Floats]) -> Task[list[Selection]]:
+        """Find what these (n, 2) polygons take."""
+        options, share, taken = self._options, 0.9 / len(self._regions), []
+        for done, region in enumerate(self._regions):
+            taken.append((yield from scaled(self._search(region, polygons), done * share, share)))
+        if options.limits:
+            taken = [(yield from scaled(self._whole_surfaces(taken[0], polygons), 0.9, 0.1))]
+        elif options.kinds == (OBJECT,) and options.rule == "WINDOW":
+            taken = yield from scaled(self._enclosed_objects(taken, polygons[0]), 0.9, 0.1)
+        if options.is_mirrored:
+            taken = widening.mirrored(self._mode, self._picker.targets, taken)
+        return taken
+
+    def _search(self, region: Region, polygons: list[Floats]) -> Task[Selection]:
+        """As in Blender, edges that cross the outline count only if those inside change nothing."""
+        options = self._options
+        if region.kind != EDGE or options.is_stroke or options.rule not in ("AUTO", "TOUCH"):
+            return (yield from region.search(polygons))
+        [enclosing] = self._regions_for(EDGE, "ENCLOSE")
+        inside = yield from scaled(enclosing.search(polygons), 0, 0.7)
+        if selection.would_change(self._picker.targets, inside, options.operation):
+            return inside
+        return (yield from scaled(region.search(polygons), 0.7, 0.3))
+
+    def _whole_surfaces(self, touched: Selection, polygons: list[Floats]) -> Task[Selection]:
+        """To be enclosed, a surface must show, and all of it be inside, covered or not."""
+        targets, limits, enclosed = self._picker.targets, self._options.limits, None
+        assert limits is not None
+        if self._rule_for(FACE) == "ENCLOSE" and not self._options.is_stroke:
+            [region] = self._regions_for(FACE, "ENCLOSE", through=True)
+            enclosed = (yield from region.search(polygons)).indices
+        faces = {}
+        for instance, indices in touched.indices.items():
+            if len(indices):
+                labels = group_labels(self._mode.topology(targets, instance), limits)
+                inside = None if enclosed is None else enclosed.get(instance, indices[:0])
+                faces[instance] = whole_groups(labels, indices, inside)
+        kind = FACE if FACE in self._options.kinds else EDGE
+        return widening.as_kind(self._mode, targets, Surface(limits, Selection(FACE, faces)), kind)
+
+    def _enclosed_objects(self, taken: list[Selection], polygon: Floats) -> Task[list[Selection]]:
+        """Drop the objects of which anything is on the screen outside the polygon."""
+        frame, owners = frustum_of(self._picker.view).frame(), self._picker.targets.owners
+        # One outline that circles both, so that by the even-odd rule the polygon is a hole in it.
+        outside = np.vstack([frame, frame[:1], polygon, polygon[:1]])
+        crossing = set()
+        for region in self._regions_for(OBJECT, "TOUCH", through=True):
+            found = yield from region.search([outside])
+            crossing |= {owners[number] for number, hits in found.indices.items() if len(hits)}
+        return [
+            Selection(kind, {n: hits for n, hits in found.items() if owners[n] not in crossing})
+            for kind, found in taken
+        ]

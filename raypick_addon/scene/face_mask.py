@@ -1,0 +1,89 @@
+"""The face mask of the paint modes: the surface that it is picked on, and changing it."""
+
+from typing import Any
+
+import bpy
+import numpy as np
+from bpy.types import Depsgraph, Mesh
+
+from ..core.mesh.elements import FACE, Element, Selection
+from ..core.mesh.triangles import TriangleMesh
+from ..core.numeric.arrays import Mask
+from ..core.numeric.progress import Task
+from . import reading
+from .cages import stand_ins
+from .depsgraphs import selecting
+from .selection import Operation, SelectionChange
+
+
+def read_surface(ob: Any, depsgraph: Depsgraph) -> TriangleMesh:
+    """Return the surface as it is drawn, with each triangle naming a face of the original mesh."""
+    hidden = reading.hidden_elements(ob.data, with_wires=False)
+    with reading.plain_mesh(ob.evaluated_get(depsgraph)) as mesh:
+        if _has_same_faces(mesh, ob.data):
+            return reading.read_elements(mesh, hidden)
+    # Blender lets nothing be put before Multiresolution, so that is left out.
+    names = [each.name for each in ob.modifiers if each.show_viewport and each.type != "MULTIRES"]
+
+    def read(_original: Any, stand_in: Any) -> TriangleMesh:
+        with reading.evaluated_copy(stand_in) as mesh:
+            originals = stand_ins.originals(mesh, FACE, len(ob.data.polygons))
+            return reading.read_elements(mesh, hidden, {FACE: originals})
+
+    return stand_ins.read({ob: names}, read)[ob]
+
+
+def _has_same_faces(one: Mesh, other: Mesh) -> bool:
+    if (len(one.polygons), len(one.loops)) != (len(other.polygons), len(other.loops)):
+        return False
+    corners = [reading.attribute(mesh, ".corner_vert", np.int32) for mesh in (one, other)]
+    return not len(one.loops) or np.array_equal(*corners)
+
+
+def _flags(mesh: Mesh, name: str) -> Mask:
+    found = reading.attribute(mesh, name, bool)
+    return np.zeros(len(mesh.polygons), bool) if found is None else np.asarray(found)
+
+
+class MaskChange(SelectionChange):
+    """A change to the selected faces of a mesh that is being painted."""
+
+    def __init__(self, ob: Any, operation: Operation) -> None:
+        self._mesh, self._operation = ob.data, operation
+        self._before = _flags(ob.data, ".select_poly")
+        self._is_taken = np.zeros_like(self._before)
+
+    def apply(self, taken: list[Selection]) -> Task[None]:
+        yield 0.0
+        for _, by_instance in taken:
+            for faces in by_instance.values():
+                self._is_taken[faces] = True
+        before, is_taken = self._before, self._is_taken
+        results = {
+            "SET": is_taken,
+            "ADD": before | is_taken,
+            "SUB": before & ~is_taken,
+            "XOR": before ^ is_taken,
+            "AND": before & is_taken,
+        }
+        self._write(results[self._operation])
+
+    def click(
+        self, taken: list[Selection], active: Element | None, activates_object: bool = True
+    ) -> None:
+        self.take(taken)
+        if active is not None:
+            self._mesh.polygons.active = active.index
+
+    def restore(self) -> None:
+        self._write(self._before)
+
+    def _write(self, is_selected: Mask) -> None:
+        """Write the opposite, and have Blender invert it.
+
+        Its operator then flushes the selection and redraws it without evaluating the mesh again.
+        """
+        is_shown = ~_flags(self._mesh, ".hide_poly")
+        with selecting():
+            self._mesh.polygons.foreach_set("select", ~is_selected & is_shown)
+            bpy.ops.paint.face_select_all(action="INVERT")

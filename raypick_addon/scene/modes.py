@@ -1,0 +1,169 @@
+"""One adapter for each mode of Blender that RayPick serves. No other file asks which mode it is."""
+
+from abc import ABC, abstractmethod
+from typing import cast
+
+from bpy.types import Context, Mesh, SpaceView3D
+
+from ..core.mesh.adjacency import Topology
+from ..core.mesh.elements import FACE, OBJECT, Element
+from . import edit_mesh, face_mask, selection, targets as scene_targets, topology
+from .cache import Targets
+from .selection import Operation, SelectionChange
+
+
+class Mode(ABC):
+    """What can be picked in a mode, and how it is selected and described."""
+
+    # Whether a pick takes whole objects, and not parts of a mesh.
+    selects_objects = False
+    # Whether Blender's keys for loops, rings and paths apply.
+    has_loops_and_paths = False
+    # Whether the selection can be moved, and a select tool be the fallback of Move and its kin.
+    has_transform_tools = True
+
+    def is_ready(self, context: Context) -> bool:
+        """Return whether there is anything to select."""
+        return True
+
+    @abstractmethod
+    def kinds(self, wanted: str = "MODE") -> tuple[str, ...]:
+        """Return the kinds of element to pick: `wanted`, where the mode has a choice."""
+
+    @abstractmethod
+    def targets(
+        self, context: Context, with_wires: bool = False, others_hide: bool = False
+    ) -> Targets:
+        """Return what the context's viewport offers. `with_wires` adds vertices and edges."""
+
+    @abstractmethod
+    def begin_change(
+        self, targets: Targets, operation: Operation, in_steps: bool = False, switch_to: str = ""
+    ) -> SelectionChange:
+        """Start a change. `in_steps` allows `restore`, and `switch_to` names a select mode."""
+
+    @abstractmethod
+    def is_selected(self, targets: Targets, element: Element) -> bool: ...
+
+    @abstractmethod
+    def material_name(self, context: Context, targets: Targets, element: Element) -> str: ...
+
+    def topology(self, targets: Targets, instance: int) -> Topology:
+        """Return the mesh whose elements a pick of that instance names."""
+        ob = edit_mesh.object_of(targets.owners[instance])
+        return topology.of_object(ob, targets.instances.meshes[instance])
+
+    def mirror_axes(self, targets: Targets, instance: int) -> tuple[int, ...]:
+        """Return the axes for which the mesh of that instance has its symmetry turned on."""
+        mesh = cast(Mesh, edit_mesh.object_of(targets.owners[instance]).data)
+        is_on = mesh.use_mirror_x, mesh.use_mirror_y, mesh.use_mirror_z
+        return tuple(axis for axis in range(3) if is_on[axis])
+
+    def is_x_ray(self, space: SpaceView3D) -> bool:
+        return scene_targets.is_x_ray(space)
+
+    def culls_backfaces(self, space: SpaceView3D) -> bool:
+        return False
+
+
+class _EditMode(Mode):
+    has_loops_and_paths = True
+
+    def kinds(self, wanted: str = "MODE") -> tuple[str, ...]:
+        return selection.select_mode() if wanted == "MODE" else (wanted,)
+
+    def targets(
+        self, context: Context, with_wires: bool = False, others_hide: bool = False
+    ) -> Targets:
+        return scene_targets.edited_meshes(context, with_wires, others_hide)
+
+    def begin_change(
+        self, targets: Targets, operation: Operation, in_steps: bool = False, switch_to: str = ""
+    ) -> SelectionChange:
+        return selection.MeshChange(targets.owners, operation, in_steps, switch_to)
+
+    def is_selected(self, targets: Targets, element: Element) -> bool:
+        return edit_mesh.is_selected(targets.owners[element.instance], element)
+
+    def material_name(self, context: Context, targets: Targets, element: Element) -> str:
+        return edit_mesh.material_name(targets.owners[element.instance], *element[::2])
+
+
+class _ObjectMode(Mode):
+    selects_objects = True
+
+    def kinds(self, wanted: str = "MODE") -> tuple[str, ...]:
+        return (OBJECT,)
+
+    def targets(
+        self, context: Context, with_wires: bool = False, others_hide: bool = False
+    ) -> Targets:
+        return scene_targets.drawn_objects(context)
+
+    def begin_change(
+        self, targets: Targets, operation: Operation, in_steps: bool = False, switch_to: str = ""
+    ) -> SelectionChange:
+        return selection.ObjectChange(targets.owners, operation)
+
+    def is_selected(self, targets: Targets, element: Element) -> bool:
+        return bool(edit_mesh.object_of(targets.owners[element.instance]).select_get())
+
+    def material_name(self, context: Context, targets: Targets, element: Element) -> str:
+        if element.kind != FACE:
+            return ""
+        return scene_targets.surface_material(context, element.instance, element.index)
+
+    def mirror_axes(self, targets: Targets, instance: int) -> tuple[int, ...]:
+        return ()
+
+    def culls_backfaces(self, space: SpaceView3D) -> bool:
+        return bool(space.shading.type == "SOLID" and space.shading.show_backface_culling)
+
+
+class _PaintMode(Mode):
+    """Weight, Vertex or Texture Paint, where the selected faces are those that take paint."""
+
+    has_transform_tools = False
+
+    def is_ready(self, context: Context) -> bool:
+        return bool(getattr(context.active_object.data, "use_paint_mask", False))
+
+    def kinds(self, wanted: str = "MODE") -> tuple[str, ...]:
+        return (FACE,)
+
+    def targets(
+        self, context: Context, with_wires: bool = False, others_hide: bool = False
+    ) -> Targets:
+        return scene_targets.painted_mesh(context)
+
+    def begin_change(
+        self, targets: Targets, operation: Operation, in_steps: bool = False, switch_to: str = ""
+    ) -> SelectionChange:
+        return face_mask.MaskChange(edit_mesh.object_of(targets.owners[0]), operation)
+
+    def is_selected(self, targets: Targets, element: Element) -> bool:
+        return bool(edit_mesh.object_of(targets.owners[0]).data.polygons[element.index].select)
+
+    def material_name(self, context: Context, targets: Targets, element: Element) -> str:
+        ob = edit_mesh.object_of(targets.owners[0])
+        return edit_mesh.slot_name(ob, ob.data.polygons[element.index].material_index)
+
+    def topology(self, targets: Targets, instance: int) -> Topology:
+        ob = edit_mesh.object_of(targets.owners[0])
+        return topology.of_original(ob, targets.instances.meshes[0])
+
+    def is_x_ray(self, space: SpaceView3D) -> bool:
+        return False
+
+
+# By Blender's name for the mode.
+MODES: dict[str, Mode] = {
+    "EDIT_MESH": _EditMode(),
+    "OBJECT": _ObjectMode(),
+    **dict.fromkeys(("PAINT_WEIGHT", "PAINT_VERTEX", "PAINT_TEXTURE"), _PaintMode()),
+}
+
+
+def of(context: Context) -> Mode:
+    """Return the adapter of the context's mode, which must be one of `MODES`."""
+    return MODES[context.mode]

@@ -1,0 +1,112 @@
+"""The tool's options, in the tool header, its popovers and the sidebar."""
+
+import math
+
+from bpy.types import Context, Panel, UILayout
+
+from ...picker.widening import DELIMITERS
+from ...scene import modes
+from .. import viewport
+from . import options
+
+
+def draw_tool_settings(layout: UILayout, context: Context) -> None:
+    """Draw the common options. In a header the others are in popovers, and else they follow."""
+    if not modes.of(context).is_ready(context):
+        layout.prop(context.active_object.data, "use_paint_mask", text="Mask Faces to Pick Them")
+        return
+    chosen, is_header = options.current(), context.region.type == "TOOL_HEADER"
+    text = "" if is_header else None
+    row = layout.row()
+    row.use_property_split = False
+    row.prop(chosen, "mode", text="", expand=True, icon_only=True)
+    layout.prop(chosen, "shape", text=text)
+    if chosen.shape == "BRUSH":
+        layout.prop(chosen, "radius")
+    if options.has_extent(context):
+        layout.prop(chosen, "extent", text=text)
+        if chosen.extent == "SURFACE" and is_header:
+            layout.popover(RAYPICK_PT_surface.__name__, text=f"{math.degrees(chosen.crease):.3g}°")
+        elif chosen.extent == "SURFACE":
+            _draw_surface(layout)
+    layout.prop(chosen, "through")
+    if is_header:
+        layout.popover(RAYPICK_PT_more.__name__)
+    else:
+        _draw_more(layout, context)
+
+
+def _draw_surface(layout: UILayout) -> None:
+    layout.prop(options.current(), "crease")
+    layout.prop(options.current(), "spread")
+    column = layout.column(heading="Stop at")
+    for name in DELIMITERS:
+        column.prop(options.current(), f"stop_at_{name.lower()}")
+
+
+def _draw_more(layout: UILayout, context: Context) -> None:
+    chosen, mode = options.current(), modes.of(context)
+    row = layout.row()
+    row.active = chosen.through
+    row.prop(chosen, "through_clicks")
+    layout.prop(chosen, "ignore_backfaces")
+    if not mode.selects_objects:
+        layout.prop(chosen, "use_symmetry")
+        row = layout.row(align=True, heading="Axes")
+        row.active = chosen.use_symmetry
+        for axis in "XYZ":
+            mesh = context.active_object.data
+            row.prop(mesh, f"use_mirror_{axis.lower()}", text=axis, toggle=True)
+        layout.prop(chosen, "rule")
+    column = layout.column(heading="Drag")
+    column.prop(chosen, "use_direction")
+    column.prop(chosen, "exact")
+    if mode.has_transform_tools:
+        column.prop(chosen, "drag_moves")
+
+
+class _OptionPanel(Panel):
+    bl_space_type = "VIEW_3D"
+    bl_ui_units_x = 13
+
+    @classmethod
+    def poll(cls, context: Context) -> bool:
+        return viewport.is_in_use(context)
+
+    def draw(self, context: Context) -> None:
+        self.layout.use_property_split, self.layout.use_property_decorate = True, False
+        self.draw_options(context)
+
+    def draw_options(self, context: Context) -> None:
+        raise NotImplementedError
+
+
+class RAYPICK_PT_surface(_OptionPanel):
+    bl_label = "Surface"
+    bl_region_type = "HEADER"
+
+    def draw_options(self, _context: Context) -> None:
+        _draw_surface(self.layout)
+
+
+class RAYPICK_PT_more(_OptionPanel):
+    bl_label = "More"
+    bl_region_type = "HEADER"
+
+    def draw_options(self, context: Context) -> None:
+        _draw_more(self.layout, context)
+
+
+class RAYPICK_PT_options(_OptionPanel):
+    """All the options in the sidebar, where they also are while Ray Pick is only the fallback."""
+
+    bl_label = "Options"
+    bl_region_type = "UI"
+    bl_category = "RayPick"
+    bl_order = 1
+
+    def draw_options(self, context: Context) -> None:
+        draw_tool_settings(self.layout, context)
+
+
+CLASSES = RAYPICK_PT_surface, RAYPICK_PT_more, RAYPICK_PT_options

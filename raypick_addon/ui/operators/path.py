@@ -1,0 +1,139 @@
+"""Selecting or tagging a shortest path, with the options and the memory of Blender's operator.
+
+Blender's own cannot tell its path without selecting it, nor be told which of the paths that tie to
+take. So the path that was lit is applied here.
+"""
+
+from typing import Any
+
+import bpy
+import numpy as np
+from bpy.app.translations import pgettext_rpt as rpt_
+from bpy.props import BoolProperty, EnumProperty, IntProperty, StringProperty
+from bpy.types import Context, Event
+
+from ...core.mesh.elements import EDGE, Element, Selection
+from ...core.numeric.errors import BadValueError
+from ...core.numeric.progress import Task
+from ...picker import widening
+from ...picker.widening import PathOptions
+from ...scene import edge_tags, edit_mesh, modes, selection
+from ...scene.cache import Targets
+from .. import viewport
+from ..guard import Outcome, reports_errors
+from ..interface import bindings, options
+from .tasks import TaskOperator
+
+_TAGS = (
+    ("SELECT", "Select", "Select the edges"),
+    ("SEAM", "Tag Seam", "Mark the edges as seams"),
+    ("SHARP", "Tag Sharp", "Mark the edges as sharp"),
+    ("CREASE", "Tag Crease", "Give the edges a full crease"),
+    ("BEVEL", "Tag Bevel", "Give the edges a full bevel weight"),
+    ("FREESTYLE", "Tag Freestyle Edge Mark", "Mark the edges for Freestyle"),
+)
+
+
+class RAYPICK_OT_path(TaskOperator):
+    bl_idname = "raypick.path"
+    bl_label = "Pick Shortest Path"
+    bl_description = "Select the shortest path from the active element to the one that is lit"
+    bl_options = {"INTERNAL", "REGISTER", "UNDO"}
+
+    object_name: StringProperty(description="Object that the path is on", options={"HIDDEN"})
+    index: IntProperty(description="Element at which the path ends", min=0, options={"HIDDEN"})
+    edge_mode: EnumProperty(
+        name="Edge Tag", description="What to do with the edges of the path", items=_TAGS
+    )
+    use_face_step: BoolProperty(
+        name="Face Stepping", description="Cross faces, by their diagonals or as edge rings"
+    )
+    use_topology_distance: BoolProperty(
+        name="Topology Distance", description="Count the steps, however long they are"
+    )
+    use_fill: BoolProperty(name="Fill Region", description="Take all the paths between the ends")
+    skip: IntProperty(
+        name="Deselected", description="Elements to leave out in each repeat", min=0, soft_max=100
+    )
+    nth: IntProperty(
+        name="Selected",
+        description="Elements to take in each repeat",
+        default=1,
+        min=1,
+        soft_max=100,
+    )
+    offset: IntProperty(
+        name="Offset", description="Shift the repeats along the path", soft_min=-100, soft_max=100
+    )
+
+    @classmethod
+    def poll(cls, context: Context) -> bool:
+        return viewport.poll(cls, context, ("EDIT_MESH",))
+
+    def draw(self, _context: Context) -> None:
+        self.layout.use_property_split, self.layout.use_property_decorate = True, False
+        if EDGE in selection.select_mode():
+            self.layout.prop(self, "edge_mode")
+        for name in PathOptions._fields:
+            self.layout.prop(self, name)
+
+    @reports_errors
+    def execute(self, context: Context) -> Outcome:
+        return self.run_task(context, self._take_path(context))
+
+    @reports_errors
+    def invoke(self, context: Context, _event: Event) -> Outcome:
+        return self.start_task(context, self._take_path(context))
+
+    def _take_path(self, context: Context) -> Task[None]:
+        mode = modes.of(context)
+        targets = mode.targets(context, with_wires=selection.select_mode() != ("FACE",))
+        query = self._query(context, targets)
+        path, taken = yield from widening.search_path(mode, targets, query)
+        kind, instance, _ = query.target
+        ob, last = edit_mesh.object_of(targets.owners[instance]), Element(kind, instance, path.last)
+        bm = edit_mesh.bmesh_of(ob.data)
+        self._share_settings(kind)
+        context.view_layer.objects.active = ob
+        if kind == EDGE and self.edge_mode != "SELECT":
+            edge_tags.toggle(
+                ob, self.edge_mode, path.walked.tolist(), taken.indices[instance].tolist()
+            )
+            # Only the last edge stays selected, for the next path to start from.
+            edit_mesh.elements_of(targets.owners[instance], EDGE)[query.source].select = False
+            taken, is_removed = Selection(EDGE, {instance: np.array([path.last])}), False
+        else:
+            walked = Selection(kind, {instance: path.walked})
+            is_removed = not selection.would_change(targets, walked, "ADD")
+            bm.select_history.discard(edit_mesh.sequence(bm, kind)[query.source])
+        mode.begin_change(targets, "SUB" if is_removed else "ADD").click([taken], last)
+
+    def _query(self, context: Context, targets: Targets) -> widening.PathQuery:
+        names = [owner.name for owner in targets.owners]
+        if self.object_name not in names:
+            raise BadValueError(rpt_("{!r} is not in Edit Mode").format(self.object_name))
+        instance = names.index(self.object_name)
+        source = edit_mesh.path_source(edit_mesh.object_of(targets.owners[instance]))
+        if source is None:
+            raise BadValueError("there is no active element for the path to start from")
+        if self.index >= len(edit_mesh.elements_of(targets.owners[instance], source[0])):
+            raise BadValueError(
+                rpt_("the mesh has no element with the index {}").format(self.index)
+            )
+        settings = PathOptions(*(getattr(self, name) for name in PathOptions._fields))
+        target = Element(source[0], instance, self.index)
+        return widening.PathQuery(source[1], target, settings, options.is_mirrored(context))
+
+    def _share_settings(self, kind: str) -> None:
+        """Store the settings with Blender's operator, so that either tool goes on with them."""
+        remembered: Any = bindings.remembered(bindings.PATH_OPERATOR)
+        is_new_tag = kind == EDGE and remembered.edge_mode != self.edge_mode
+        if is_new_tag and not bpy.app.background:
+            # Blender keeps the Edge Tag in the scene, out of Python's reach. Its operator stores
+            # it there first, and then finds no path from the active edge to a vertex.
+            bpy.ops.mesh.shortest_path_pick("INVOKE_DEFAULT", index=0, edge_mode=self.edge_mode)
+        for name in ("edge_mode", *PathOptions._fields):
+            setattr(remembered, name, getattr(self, name))
+
+
+CLASSES = (RAYPICK_OT_path,)
