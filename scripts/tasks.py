@@ -17,7 +17,7 @@ LINT_PACKAGES = [
     "numpy~=2.3.0",
     "pillow",
 ]
-BENCH_PACKAGES = ["trimesh", "embreex", "rtree"]
+BENCH_PACKAGES = ["embreex"]
 
 
 def build() -> None:

@@ -7,6 +7,7 @@ from typing import Any
 import bpy
 from bpy.app import handlers
 
+from ..picker.gpu.device import DEVICE
 from ..scene import handlers as scene_handlers
 from . import hover
 from .interface import (
@@ -15,6 +16,7 @@ from .interface import (
     menus,
     option_panels,
     options,
+    preferences,
     status,
     tool,
     tool_choice,
@@ -74,6 +76,8 @@ def register() -> None:
         for module in (translations, options, tool_choice, tool, keymap, menus, status, layers):
             module.register()
             steps.callback(module.unregister)
+        steps.callback(setattr, DEVICE, "is_preferred", DEVICE.is_preferred)
+        DEVICE.is_preferred = preferences.uses_gpu
         keymap.revive_user_changes(gesture.RAYPICK_OT_cancel)
         scene_handlers.phase()
         handlers.load_pre.append(_forget_everything)

@@ -52,7 +52,7 @@ def test_released_names_are_still_there():
         "Hit": "object face distance location normal triangle barycentric",
         "FaceMap": "face object distance",
     }
-    assert set(api.__all__) == set(functions)
+    assert set(api.__all__) >= set(functions)
     for name, arguments in functions.items():
         assert " ".join(inspect.signature(getattr(api, name)).parameters).startswith(arguments)
 

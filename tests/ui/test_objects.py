@@ -137,7 +137,7 @@ def test_an_image_is_picked_only_as_it_is_drawn(settings, expected):
 def add_drawing():
     is_old = bpy.app.version < (4, 3)
     (bpy.ops.object.gpencil_add if is_old else bpy.ops.object.grease_pencil_add)(type="STROKE")
-    layer = next(layer for layer in bpy.context.object.data.layers if layer.name == "Lines")
+    layer = bpy.context.object.data.layers["Lines"]
     stroke = (layer.frames[0] if is_old else layer.frames[0].drawing).strokes[0]
     return stroke.points[10].co if is_old else stroke.points[10].position
 

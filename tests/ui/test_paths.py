@@ -126,6 +126,9 @@ def test_edge_tags_and_live_unwrap_are_as_in_blender(tag):
     for is_ours in (True, False):
         scenes.clear()
         ob = rough_monkey("EDGE")
+        if not is_ours:  # Blender 4.2 loses the first path if it has to add these itself.
+            for name in ("crease_edge", "bevel_weight_edge"):
+                ob.data.attributes.new(name, "FLOAT", "EDGE")
         start_at(ob, "EDGE", 400)
         results.append([tags(ob)])
         for target in (700, 500, 700):  # The last goes back, and so clears.

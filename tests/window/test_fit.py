@@ -74,6 +74,11 @@ def test_preferences_change_the_highlight():
         assert count_lit(pixels) == 0
         assert (pixels == (255, 0, 255)).all(axis=2).sum() > thin
 
+        device = ui.addon("picker.gpu.device").DEVICE
+        assert device.status != "OFF"
+        preferences.use_gpu = False
+        assert device.status == "OFF"
+
         area = ui.area()
         area.type = "PREFERENCES"
         with bpy.context.temp_override(window=ui.window(), area=area):
@@ -82,7 +87,7 @@ def test_preferences_change_the_highlight():
             bpy.ops.preferences.addon_expand(module=ui.PACKAGE)
         yield from ui.screenshot("preferences")
     finally:
-        for name in ("line_width", "use_theme_colors", "highlight_color"):
+        for name in ("line_width", "use_gpu", "highlight_color"):
             preferences.property_unset(name)
 
 

@@ -33,6 +33,10 @@ def ctrl_click() -> str:
     return str(getattr(stored(), "ctrl_click", "PATH"))
 
 
+def uses_gpu() -> bool:
+    return bool(getattr(stored(), "use_gpu", True))
+
+
 def style() -> Style:
     chosen, theme = stored(), bpy.context.preferences.themes[0]
     if chosen is None:

@@ -5,8 +5,16 @@ from typing import Any
 from bpy.props import BoolProperty, EnumProperty, FloatProperty, FloatVectorProperty, StringProperty
 from bpy.types import AddonPreferences, Context
 
+from ...picker.gpu.device import DEVICE
 from . import key_list
 from .preferences import ADDON, DEFAULT_STYLE, Color
+
+_GPU_STATUS = {
+    "OFF": "Rays are cast on the processor",
+    "UNTRIED": "The GPU will be tried at the first large batch",
+    "IN_USE": "Large batches of rays are cast on the GPU",
+    "FAILED": "The GPU failed its check, so rays are cast on the processor",
+}
 
 
 def _color(name: str, description: str, default: Color) -> Any:
@@ -51,6 +59,12 @@ class RayPickPreferences(AddonPreferences):
         ),
     )
 
+    use_gpu: BoolProperty(
+        name="Use GPU for Large Batches",
+        description="Cast large batches of rays on the graphics card, with the same results",
+        default=True,
+    )
+
     tool_options: StringProperty(
         name="Tool Options", description="The options of the tool, as JSON", options={"HIDDEN"}
     )
@@ -69,4 +83,12 @@ class RayPickPreferences(AddonPreferences):
             for name in ("highlight_color", "covered_color", "subtract_color", "ray_color"):
                 column.prop(self, name)
         column.prop(self, "line_width")
+        column.prop(self, "use_gpu")
+        note = column.split(factor=0.4)
+        note.separator()
+        note = note.column()
+        note.active = False
+        note.label(text=_GPU_STATUS[DEVICE.status])
+        if DEVICE.status == "FAILED":
+            note.label(text=DEVICE.failure, translate=False)
         key_list.draw(self.layout, context)
