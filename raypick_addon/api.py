@@ -1,33 +1,49 @@
-"""Picking for scripts. These functions change no selection and need no window.
+"""Ray casting and picking for scripts. These functions change no selection and need no window.
 
-`objects` is a mesh object, an iterable of them, or a Snapshot. Screen positions are continuous and
-count from the bottom-left corner, so the centre of pixel (i, j) is (i + 0.5, j + 0.5). With
-`backfaces=False`, faces that look away are neither hit nor hide anything.
+Arguments that many of them share:
+
+    objects: A mesh object, an iterable of mesh objects, or a `Snapshot`.
+    view: A `View`, such as `view_from_camera` returns.
+    backfaces: If False, faces that point away from the ray are neither hit nor hide anything.
+
+Screen positions are continuous and count from the bottom-left corner, so the centre of pixel
+(i, j) is (i + 0.5, j + 0.5). In an array shape, "..." stands for any leading shape, which the
+result has too. A NaN in a batch of rays or points gives a miss.
 """
 
 import math
+import tomllib
 import warnings
 from collections.abc import Iterable
-from typing import Any
+from pathlib import Path
+from typing import Any, Literal
 
+import numpy as np
 from bpy.types import Object
+from numpy.typing import ArrayLike
 
 from .core.geometry.intrinsics import view_from_intrinsics
-from .core.geometry.view import View, frustum_of as _frustum_of
+from .core.geometry.view import View, frustum_of as _frustum_of, lens_of as _lens_of
 from .core.mesh.elements import MESH_KINDS as _KINDS
 from .core.numeric import checks as _checks
-from .core.numeric.arrays import Ints, Mask as _Mask
+from .core.numeric.arrays import Floats, Ints, Mask
 from .core.numeric.errors import BadValueError as _BadValueError
 from .core.numeric.progress import finish as _finish
 from .core.regions.rules import RULES as _RULES
 from .core.select import surface as _surface
-from .core.trace.many_rays import Tracer as _Tracer
-from .picker import cursor as _cursor, many as _many, results as _results, unseen as _unseen
+from .picker import (
+    cameras as _cameras,
+    cursor as _cursor,
+    many as _many,
+    results as _results,
+    unseen as _unseen,
+)
 from .picker.pipeline import Picker as _Picker, Region as _Region, free_ray as _free_ray
 from .picker.results import Element, FaceMap, Hit
-from .picker.subjects import Subjects as _Subjects, subjects_of as _subjects_of
+from .picker.subjects import Objects, Subjects as _Subjects, subjects_of as _subjects_of
 from .scene import handlers as _handlers, topology as _topology
-from .scene.objects.snapshot import Snapshot, snapshot
+from .scene.objects.capturing import snapshot
+from .scene.objects.snapshot import Snapshot, SnapshotInstance
 from .scene.views import require as _require, view_from_camera, view_from_region
 
 __all__ = [
@@ -35,10 +51,14 @@ __all__ = [
     "FaceMap",
     "Hit",
     "Snapshot",
+    "SnapshotInstance",
     "View",
     "cast_ray",
     "cast_ray_all",
     "cast_rays",
+    "cast_rays_all",
+    "closest_points",
+    "contains",
     "elements_in_region",
     "face_map",
     "faces_in_region",
@@ -47,7 +67,9 @@ __all__ = [
     "pick_all",
     "pick_element",
     "pick_many",
+    "pixel_counts",
     "points_visible",
+    "signed_distance",
     "snapshot",
     "surface_around",
     "unseen_faces",
@@ -56,115 +78,306 @@ __all__ = [
     "view_from_region",
 ]
 
-_Objects = Object | Iterable[Object] | Snapshot
+Kind = Literal["VERT", "EDGE", "FACE"]
+Rule = Literal["TOUCH", "CENTER", "ENCLOSE"]
+Delimiter = Literal["MATERIAL", "SHARP", "SEAM"]
+# The keys are the objects that were given, or the entries of a snapshot's `instances`.
+IndicesByObject = dict[Any, Ints]
+
+
+def _version() -> str:
+    """Read the manifest, which is in the package once installed and beside it in a checkout."""
+    package = Path(__file__).parent
+    manifest = package / "blender_manifest.toml"
+    if not manifest.is_file():
+        manifest = package.parent / manifest.name
+    return str(tomllib.loads(manifest.read_text("utf-8"))["version"])
+
+
+__version__ = _version()
 
 _handlers.phase()  # Listen from now on, for a first pick may come from within a render.
 
 
-def pick(
-    objects: _Objects, view: View, x: float, y: float, *, backfaces: bool = True
-) -> Hit | None:
-    """The nearest face at a screen position."""
-    return next(iter(_hits_at(objects, view, x, y, backfaces, nearest_only=True)), None)
-
-
-def pick_all(
-    objects: _Objects, view: View, x: float, y: float, *, backfaces: bool = True
-) -> list[Hit]:
-    """Every face at a screen position, near to far and each once."""
-    return _hits_at(objects, view, x, y, backfaces, nearest_only=False)
+# Free rays
 
 
 def cast_ray(
-    objects: _Objects,
-    origin: Any,
-    direction: Any,
+    objects: Objects,
+    origin: ArrayLike,
+    direction: ArrayLike,
     *,
     backfaces: bool = True,
     min_distance: float = 0,
     max_distance: float = math.inf,
 ) -> Hit | None:
-    """The nearest face along a world ray. Both are (3,), and `direction` may have any length."""
+    """Return the nearest hit along a ray, or None.
+
+    Args:
+        objects: A mesh object, an iterable of them, or a Snapshot.
+        origin: (3,) in world space.
+        direction: (3,) in world space, of any length.
+        backfaces: If False, the ray passes through faces that point away from it.
+        min_distance, max_distance: Hits count only within this range, in world units.
+    """
     hits = _hits_along(objects, origin, direction, backfaces, min_distance, max_distance, True)
     return next(iter(hits), None)
 
 
 def cast_ray_all(
-    objects: _Objects,
-    origin: Any,
-    direction: Any,
+    objects: Objects,
+    origin: ArrayLike,
+    direction: ArrayLike,
     *,
     backfaces: bool = True,
     min_distance: float = 0,
     max_distance: float = math.inf,
 ) -> list[Hit]:
-    """Every face along a world ray, near to far and each once."""
+    """Return every face along a ray, near to far and each once.
+
+    Args:
+        objects: A mesh object, an iterable of them, or a Snapshot.
+        origin: (3,) in world space.
+        direction: (3,) in world space, of any length.
+        backfaces: If False, the ray passes through faces that point away from it.
+        min_distance, max_distance: Hits count only within this range, in world units.
+    """
     return _hits_along(objects, origin, direction, backfaces, min_distance, max_distance, False)
 
 
 def cast_rays(
-    objects: _Objects,
-    origins: Any,
-    directions: Any,
+    objects: Objects,
+    origins: ArrayLike,
+    directions: ArrayLike,
     *,
     backfaces: bool = True,
-    min_distance: float = 0,
-    max_distance: float = math.inf,
+    min_distance: ArrayLike = 0,
+    max_distance: ArrayLike = math.inf,
 ) -> FaceMap:
-    """What `cast_ray` finds for each ray, as (n,). Both are (n, 3), or (3,) where all share it."""
-    rays = _checks.rays(origins, directions)
-    return _many.cast(*_tracer(objects, backfaces, min_distance, max_distance), *rays)
+    """Return the nearest hit of each ray, as a FaceMap of the shape (...), or (1,) for one ray.
+
+    Args:
+        objects: A mesh object, an iterable of them, or a Snapshot.
+        origins, directions: (..., 3) in world space, broadcast together. So one of them may be
+            (3,) if all rays share it. Directions may have any length.
+        backfaces: If False, rays pass through faces that point away from them.
+        min_distance, max_distance: The range in which hits count: a number, or one for each ray.
+    """
+    rays = _checks.rays(origins, directions, min_distance, max_distance)
+    subjects = _subjects_of(objects)
+    return _many.nearest(subjects, _many.chunks_of(subjects, rays, backfaces), rays.shape)
+
+
+def cast_rays_all(
+    objects: Objects,
+    origins: ArrayLike,
+    directions: ArrayLike,
+    *,
+    backfaces: bool = True,
+    min_distance: ArrayLike = 0,
+    max_distance: ArrayLike = math.inf,
+) -> tuple[Ints, FaceMap]:
+    """Return every hit of every ray as `(rays, hits)`, both (k,), sorted by ray and then distance.
+
+    `rays` has the number of each hit's ray, counted through the flattened leading shape.
+
+    Args:
+        objects: A mesh object, an iterable of them, or a Snapshot.
+        origins, directions: (..., 3) in world space, broadcast together.
+        backfaces: If False, rays pass through faces that point away from them.
+        min_distance, max_distance: The range in which hits count: a number, or one for each ray.
+    """
+    rays = _checks.rays(origins, directions, min_distance, max_distance)
+    subjects = _subjects_of(objects)
+    return _many.every_hit(subjects, _many.chunks_of(subjects, rays, backfaces))
 
 
 def occluded(
-    objects: _Objects,
-    origins: Any,
-    directions: Any,
+    objects: Objects,
+    origins: ArrayLike,
+    directions: ArrayLike,
     *,
     backfaces: bool = True,
-    min_distance: float = 0,
-    max_distance: float = math.inf,
-) -> _Mask:
-    """Whether each ray hits anything, as (n,). The arguments are those of `cast_rays`."""
-    rays = _checks.rays(origins, directions)
-    return _many.are_blocked(_tracer(objects, backfaces, min_distance, max_distance)[1], *rays)
+    min_distance: ArrayLike = 0,
+    max_distance: ArrayLike = math.inf,
+) -> Mask:
+    """Return whether each ray hits anything, which is quicker to tell than what it hits.
 
-
-def pick_many(objects: _Objects, view: View, points: Any, *, backfaces: bool = True) -> FaceMap:
-    """What `pick` finds at each of the (n, 2) points, as arrays of the shape (n,)."""
-    positions = _checks.screen_coordinates(points, "points", (None, 2))
-    subjects, picker = _picker(objects, view, backfaces)
-    return _many.at_points(subjects, picker.caster, positions.T.copy())
-
-
-def face_map(objects: _Objects, view: View, *, backfaces: bool = True, crop: Any = None) -> FaceMap:
-    """What `pick` finds at every pixel centre, as (height, width) arrays from the bottom.
-
-    `crop` is (left, bottom, width, height), for only those pixels.
+    Args:
+        objects: A mesh object, an iterable of them, or a Snapshot.
+        origins, directions: (..., 3) in world space, broadcast together.
+        backfaces: If False, rays pass through faces that point away from them.
+        min_distance, max_distance: The range in which hits count: a number, or one for each ray.
     """
-    frustum = _frustum_of(view)
-    pixels = _checks.pixel_rectangle(
-        (0, 0, frustum.width, frustum.height) if crop is None else crop, "crop"
-    )
-    subjects, picker = _picker(objects, view, backfaces)
-    return _many.image(subjects, picker.caster, pixels)
+    rays = _checks.rays(origins, directions, min_distance, max_distance)
+    return _many.are_blocked(_many.chunks_of(_subjects_of(objects), rays, backfaces), rays.shape)
+
+
+# The rays of a view
+
+
+def pick(objects: Objects, view: View, x: float, y: float, *, backfaces: bool = True) -> Hit | None:
+    """Return the nearest hit at a screen position, or None.
+
+    Args:
+        objects: A mesh object, an iterable of them, or a Snapshot.
+        view: The view to look through.
+        x, y: In pixels from the bottom-left corner.
+        backfaces: If False, the ray passes through faces that point away.
+    """
+    return next(iter(_hits_at(objects, view, x, y, backfaces, nearest_only=True)), None)
+
+
+def pick_all(
+    objects: Objects, view: View, x: float, y: float, *, backfaces: bool = True
+) -> list[Hit]:
+    """Return every face at a screen position, near to far and each once.
+
+    Args:
+        objects: A mesh object, an iterable of them, or a Snapshot.
+        view: The view to look through.
+        x, y: In pixels from the bottom-left corner.
+        backfaces: If False, the ray passes through faces that point away.
+    """
+    return _hits_at(objects, view, x, y, backfaces, nearest_only=False)
+
+
+def pick_many(
+    objects: Objects, view: View, points: ArrayLike, *, backfaces: bool = True
+) -> FaceMap:
+    """Return what `pick` finds at each screen position, as a FaceMap of the shape (...).
+
+    Args:
+        objects: A mesh object, an iterable of them, or a Snapshot.
+        view: The view to look through.
+        points: (..., 2) in pixels from the bottom-left corner.
+        backfaces: If False, rays pass through faces that point away.
+    """
+    rows, shape = _checks.screen_points(points, "points")
+    positions = np.array(rows.T, np.float64, order="C")
+    return _camera(objects, view, backfaces).at_points(positions, shape)
+
+
+def face_map(
+    objects: Objects, view: View, *, backfaces: bool = True, crop: ArrayLike | None = None
+) -> FaceMap:
+    """Return what `pick` finds at every pixel centre, as (height, width) with row 0 at the bottom.
+
+    Args:
+        objects: A mesh object, an iterable of them, or a Snapshot.
+        view: The view to look through.
+        backfaces: If False, rays pass through faces that point away.
+        crop: (left, bottom, width, height), for those pixels alone.
+    """
+    _lens_of(view)
+    whole = 0, 0, view.width, view.height
+    pixels = _checks.pixel_rectangle(whole if crop is None else crop, "crop")
+    return _camera(objects, view, backfaces).image(pixels)
+
+
+def pixel_counts(objects: Objects, view: View, *, backfaces: bool = True) -> tuple[Ints, Ints]:
+    """Return `(visible, whole)`, with a number of pixels for each object or instance in each.
+
+    `visible` counts its pixels in `face_map`, and `whole` those that it would have in that image if
+    nothing else hid it.
+
+    Args:
+        objects: A mesh object, an iterable of them, or a Snapshot.
+        view: The view to look through.
+        backfaces: If False, rays pass through faces that point away.
+    """
+    _lens_of(view)
+    return _cameras.pixel_counts(_subjects_of(objects), view, backfaces)
+
+
+def points_visible(objects: Objects, view: View, points: ArrayLike) -> Mask:
+    """Return whether each point is in the view and behind no face, as flags of the shape (...).
+
+    Args:
+        objects: A mesh object, an iterable of them, or a Snapshot.
+        view: The view to look through.
+        points: (..., 3) in world space. A surface never hides a point that lies on it.
+    """
+    rows, shape = _checks.points(points, "points", 3)
+    usable, is_visible = np.flatnonzero(~np.isnan(rows).any(axis=1)), np.zeros(len(rows), bool)
+    positions = np.array(rows[usable].T, np.float64, order="C")
+    is_visible[usable] = _camera(objects, view, True).are_visible(positions)
+    return is_visible.reshape(shape)
+
+
+# Distances and volumes
+
+
+def closest_points(
+    objects: Objects, points: ArrayLike, *, max_distance: ArrayLike = math.inf
+) -> FaceMap:
+    """Return the closest point of the surfaces to each point, as a FaceMap of the shape (...).
+
+    Args:
+        objects: A mesh object, an iterable of them, or a Snapshot. Transparency has no effect.
+        points: (..., 3) in world space.
+        max_distance: Beyond it the result is a miss. A number, or one for each point.
+    """
+    rows, shape = _checks.points(points, "points", 3)
+    limits = _checks.distance_limits(max_distance, "max_distance", shape)
+    return _many.closest(_subjects_of(objects), rows, limits, shape)
+
+
+def signed_distance(objects: Objects, points: ArrayLike) -> Floats:
+    """Return each point's distance to the closest surface, negative where `contains` holds.
+
+    Args:
+        objects: A mesh object, an iterable of them, or a Snapshot. Transparency has no effect.
+        points: (..., 3) in world space. A NaN point gives NaN.
+    """
+    rows, shape = _checks.points(points, "points", 3)
+    subjects, limits = _subjects_of(objects), np.broadcast_to(np.inf, len(rows))
+    distances = _many.closest(subjects, rows, limits, (len(rows),)).distance
+    distances[_many.are_inside(subjects, rows) & (distances > 0)] *= -1
+    distances[np.isnan(rows).any(axis=1)] = np.nan
+    return distances.reshape(shape)
+
+
+def contains(objects: Objects, points: ArrayLike) -> Mask:
+    """Return whether each point is inside any of the meshes, as flags of the shape (...).
+
+    It is exact for closed meshes. With an open mesh, a point is inside if one of three fixed lines
+    through it meets the surface on both sides, so a small hole does no harm and a plane has no
+    inside.
+
+    Args:
+        objects: A mesh object, an iterable of them, or a Snapshot. Transparency has no effect.
+        points: (..., 3) in world space. One that lies on a surface may count either way.
+    """
+    rows, shape = _checks.points(points, "points", 3)
+    return _many.are_inside(_subjects_of(objects), rows).reshape(shape)
+
+
+# Elements and regions
 
 
 def faces_in_region(
-    objects: _Objects,
+    objects: Objects,
     view: View,
-    polygon: Any,
+    polygon: ArrayLike,
     *,
     through: bool = False,
-    rule: str = "TOUCH",
+    rule: Rule = "TOUCH",
     backfaces: bool = True,
     exact: bool = True,
-) -> dict[Any, Ints]:
-    """The sorted (k,) faces of each object that a polygon of (n, 2) screen points takes.
+) -> IndicesByObject:
+    """Return for each object the sorted indices of the faces that a polygon on the screen takes.
 
-    `rule` asks that some of a face be inside ("TOUCH"), its centre ("CENTER"), or all of it
-    ("ENCLOSE"). Unless `through` is set, the face must also show within the polygon. With
-    `exact=False` it must show at a pixel centre or at its own centre, which is quicker to tell.
+    Args:
+        objects: A mesh object, an iterable of them, or a Snapshot.
+        view: A perspective or orthographic view.
+        polygon: (n, 2) screen positions. It may be concave, or cross itself.
+        through: Also take covered faces. Otherwise a face must show within the polygon.
+        rule: What must be inside: some of a face ("TOUCH"), its centre ("CENTER"), or all of it
+            ("ENCLOSE").
+        backfaces: If False, faces that point away are not taken and hide nothing.
+        exact: If False, a face must show at a pixel centre or at its own centre, which is quicker
+            to tell. Otherwise a hairline gap is enough.
     """
     return elements_in_region(
         objects, view, polygon, "FACE", through=through, rule=rule, backfaces=backfaces, exact=exact
@@ -172,17 +385,29 @@ def faces_in_region(
 
 
 def elements_in_region(
-    objects: _Objects,
+    objects: Objects,
     view: View,
-    polygon: Any,
-    kind: str,
+    polygon: ArrayLike,
+    kind: Kind,
     *,
     through: bool = False,
-    rule: str = "TOUCH",
+    rule: Rule = "TOUCH",
     backfaces: bool = True,
     exact: bool = True,
-) -> dict[Any, Ints]:
-    """As `faces_in_region`, for the `kind` "VERT", "EDGE" or "FACE"."""
+) -> IndicesByObject:
+    """Return for each object the sorted indices of the elements that a polygon on the screen takes.
+
+    Args:
+        objects: A mesh object, an iterable of them, or a Snapshot.
+        view: A perspective or orthographic view.
+        polygon: (n, 2) screen positions. It may be concave, or cross itself.
+        kind: "VERT", "EDGE" or "FACE".
+        through: Also take covered elements.
+        rule: What must be inside: some of an element ("TOUCH"), its centre ("CENTER"), or all of
+            it ("ENCLOSE").
+        backfaces: If False, faces that point away are not taken and hide nothing.
+        exact: For faces, as in `faces_in_region`.
+    """
     outline = _checks.screen_coordinates(polygon, "polygon", (None, 2))
     _checks.one_of(kind, "kind", _KINDS)
     _checks.one_of(rule, "rule", _RULES)
@@ -191,31 +416,40 @@ def elements_in_region(
 
 
 def pick_element(
-    objects: _Objects,
+    objects: Objects,
     view: View,
     x: float,
     y: float,
     *,
-    kinds: str | Iterable[str] = _KINDS,
+    kinds: Kind | Iterable[Kind] = ("VERT", "EDGE", "FACE"),
     radius: float = 75,
     through: bool = False,
 ) -> Element | None:
-    """What a click would take with those select modes on. `through` allows covered elements."""
+    """Return the vertex, edge or face that a click would take, or None.
+
+    Args:
+        objects: A mesh object, an iterable of them, or a Snapshot.
+        view: A perspective or orthographic view.
+        x, y: In pixels from the bottom-left corner.
+        kinds: The select modes that are on.
+        radius: How many pixels away a vertex or an edge may be.
+        through: Also consider covered elements.
+    """
     point = _checks.screen_coordinate(x, "x"), _checks.screen_coordinate(y, "y")
     wanted = _checks.some_of(kinds, "kinds", _KINDS)
     reach = _checks.number_within(radius, "radius", 0, _checks.MAX_COORDINATE)
     subjects, picker = _picker(objects, view, True, with_wires=wanted != ("FACE",))
     aim = _cursor.Aim(point, through=through, kinds=wanted, reach=reach)
-    for found in _cursor.candidates_at(picker, aim, point, find_all=False)[1]:
-        kind, number, index = found.element
-        return Element(subjects.object_and_source(number)[0], kind, index, found.location, number)
-    return None
+    candidates = _cursor.candidates_at(picker, aim, point, find_all=False)[1]
+    if not candidates:
+        return None
+    kind: Any
+    kind, number, index = candidates[0].element
+    ob = subjects.object_and_source(number)[0]
+    return Element(ob, kind, index, candidates[0].location, number)
 
 
-def points_visible(objects: _Objects, view: View, points: Any) -> _Mask:
-    """For (n, 3) world points, (n,) flags: in the view, and not behind a face."""
-    positions = _checks.finite_array(points, "points", (None, 3))
-    return _picker(objects, view, True)[1].points_visible(positions.T.copy())
+# Clean-up
 
 
 def surface_around(
@@ -224,12 +458,16 @@ def surface_around(
     *,
     crease: float = math.radians(20),
     spread: float = math.pi,
-    delimit: Iterable[str] = (),
+    delimit: Iterable[Delimiter] = (),
 ) -> Ints:
-    """The sorted (k,) faces that make one surface with `face`.
+    """Return the sorted indices of the faces that make one smooth surface with `face`.
 
-    `crease` is the largest angle between neighbours, and `spread` the largest from `face`. It also
-    ends at what `delimit` names of "MATERIAL", "SHARP" and "SEAM".
+    Args:
+        object: A mesh object.
+        face: The index of the face to start from.
+        crease: The largest angle between neighbouring faces, in radians.
+        spread: The largest angle from `face`, in radians.
+        delimit: What else ends the surface: any of "MATERIAL", "SHARP" and "SEAM".
     """
     limits = _surface.Limits(
         False,
@@ -244,19 +482,32 @@ def surface_around(
 
 
 def unseen_faces(
-    objects: _Objects, *, views: Any = None, quality: int = 1, margin: int = 0
-) -> dict[Any, Ints]:
-    """The sorted (k,) faces of each object that no place outside sees, or none of the `views`.
+    objects: Objects,
+    *,
+    views: View | Iterable[View] | None = None,
+    quality: int = 1,
+    margin: int = 0,
+) -> IndicesByObject:
+    """Return for each object the sorted indices of the faces that cannot be seen.
 
-    From outside it samples, with more rays at a higher `quality`. `margin` spares that many rings
-    of faces around those that are seen. Faces that are still in doubt when the rays are spent are
-    left out, with a warning.
+    From outside it tests a limited number of rays. Faces that are still in doubt when those are
+    used up are left out, with a warning.
+
+    Args:
+        objects: A mesh object, an iterable of them, or a Snapshot.
+        views: Perspective or orthographic views to look from. By default, any place outside.
+        quality: From 1 to 100. More rays from outside find narrower openings.
+        margin: How many rings of faces to leave out around those that are seen.
     """
     quality = _checks.whole_number(quality, "quality", 1, _unseen.MAX_QUALITY)
     margin = _checks.whole_number(margin, "margin", 0, _unseen.MAX_MARGIN)
-    listed = list(views) if isinstance(views, Iterable) else [views] * (views is not None)
-    if views is not None and not [_frustum_of(view) for view in listed]:
-        raise _BadValueError("views is empty, so every face would be unseen")
+    listed = []
+    if views is not None:
+        listed = list(views) if isinstance(views, Iterable) else [views]
+        if not listed:
+            raise _BadValueError("views is empty, so every face would be unseen")
+    for view in listed:
+        _frustum_of(view)
     subjects = _subjects_of(objects, once=True)
     search = _unseen.FaceVisibility(subjects.targets)
     _finish(search.look_through_all(listed) if listed else search.look_from_outside(quality))
@@ -266,33 +517,30 @@ def unseen_faces(
     return subjects.by_key(_finish(search.unseen(margin)))
 
 
+def _camera(objects: Objects, view: View, backfaces: bool) -> _cameras.Camera:
+    _lens_of(view)  # A bad view is reported before any mesh is read.
+    return _cameras.camera_for(_subjects_of(objects), view, backfaces)
+
+
 def _picker(
-    objects: _Objects, view: View, backfaces: bool, **options: bool
+    objects: Objects, view: View, backfaces: bool, **options: bool
 ) -> tuple[_Subjects, _Picker]:
     _frustum_of(view)
     subjects = _subjects_of(objects, **options)
     return subjects, _Picker(subjects.targets, view, backfaces)
 
 
-def _tracer(
-    objects: _Objects, backfaces: bool, least: float, most: float
-) -> tuple[_Subjects, _Tracer]:
-    limits, subjects = _checks.distances(least, most), _subjects_of(objects)
-    return subjects, _Tracer(subjects.targets.instances, *limits, backfaces)
-
-
 def _hits_at(
-    objects: _Objects, view: View, x: float, y: float, backfaces: bool, nearest_only: bool
+    objects: Objects, view: View, x: float, y: float, backfaces: bool, nearest_only: bool
 ) -> list[Hit]:
     point = _checks.screen_coordinate(x, "x"), _checks.screen_coordinate(y, "y")
-    subjects, picker = _picker(objects, view, backfaces)
-    return _results.describe(subjects, picker.ray_at(point, nearest_only))
+    return _camera(objects, view, backfaces).hits_at(point, nearest_only)
 
 
 def _hits_along(
-    objects: _Objects,
-    origin: Any,
-    direction: Any,
+    objects: Objects,
+    origin: ArrayLike,
+    direction: ArrayLike,
     backfaces: bool,
     least: float,
     most: float,

@@ -20,6 +20,8 @@ OLDEST_BLENDER = (4, 2)
 PYTHON_FOR_BPY = {"4.2": "3.11", "4.5": "3.11", "5.2": "3.13"}
 # Blender's own Python has to import these, so they must be pure Python, as this hypothesis is.
 TEST_PACKAGES = ["pytest", "hypothesis<6.140"]
+# The reference for lens distortion. It is compiled, so only the bpy modules get it.
+OPENCV = "opencv-python-headless==4.11.*"
 BPY_LIBRARIES = "libx11-6 libxi6 libxfixes3 libxrender1 libxxf86vm1 libxkbcommon0 libsm6 libgl1"
 
 Command = Sequence["str | Path"]
@@ -113,7 +115,7 @@ def bpy_python(version: str | None = None, extras: Sequence[str] = ()) -> Path:
     versions = [version] if version else list(reversed(PYTHON_FOR_BPY))
     for candidate in versions:
         if python := find_python(PYTHON_FOR_BPY.get(candidate) or _unknown(candidate)):
-            packages = [f"bpy=={candidate}.*", *TEST_PACKAGES, *extras]
+            packages = [f"bpy=={candidate}.*", *TEST_PACKAGES, OPENCV, *extras]
             program = virtual_environment(f"bpy-{candidate}", python, packages)
             _ensure_bpy_loads(program)
             return program

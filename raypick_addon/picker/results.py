@@ -3,24 +3,37 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
+import numpy as np
 from bpy.types import Object
 
 from ..core.mesh.hits import Hits
+from ..core.mesh.materials import NO_MATERIAL
+from ..core.mesh.numbering import NOTHING, ids_of
 from ..core.mesh.passes import Passes
 from ..core.numeric.arrays import Floats, Ints
 from ..core.numeric.errors import BadTypeError, BadValueError
 from ..core.trace.single_ray import Trace, Vector, world_normal
-from .subjects import Subjects
+from ..scene.materials.transparency import SceneMaterials
+from ..scene.objects.snapshot import Snapshot, contents
+from .subjects import HitDetails, Subjects
 
 
 @dataclass(frozen=True)
 class Hit:
     """A face on a ray. Positions, normals and distances are in world space, in float64.
 
-    `triangle` holds the three vertex indices that `barycentric` weighs. `instance` indexes the
-    objects given or a snapshot's instances, and `source` is the object whose geometry it is.
+    Attributes:
+        object: The object that a click there would select.
+        face: The index of the face.
+        distance: From the eye, or from the ray's origin.
+        location: The point that was hit.
+        normal: The normal of the whole polygon.
+        triangle: The indices of the three vertices that `barycentric` weighs.
+        barycentric: Their weights, which give `location`.
+        instance: An index into the objects that were given, or into a snapshot's instances.
+        source: The object whose geometry it is.
     """
 
     object: Object
@@ -33,31 +46,72 @@ class Hit:
     instance: int = field(default=0, compare=False)
     source: Object | None = field(default=None, compare=False)
 
+    @cached_property
+    def material(self) -> str | None:
+        """The name of the face's material, or None if it has none."""
+        return self._details[0].material()
+
+    def attribute(self, name: str) -> float | tuple[float, ...]:
+        """Return an attribute at this point, as a number or a tuple.
+
+        Args:
+            name: As for `FaceMap.attribute`.
+        """
+        details, triangle = self._details
+        subjects, number = details.instance()
+        instances = subjects.targets.instances
+        mesh, matrix = instances.meshes[number], instances.matrices[number]
+        local = mesh.points(np.array(self.triangle)[:, None])[:, :, 0] @ self.barycentric
+        location = (matrix[:3, :3] @ local + matrix[:3, 3])[:, None]
+        hits = Hits(*(np.array([each]) for each in (self.face, number, self.distance, triangle)))
+        value = face_map_of(subjects, hits, (), lambda _rays: location).attribute(name)
+        return tuple(value.tolist()) if value.ndim else float(value)
+
+    @cached_property
+    def _details(self) -> tuple[HitDetails, int]:
+        """What `describe` keeps of the instance, and the number of the triangle."""
+        raise BadValueError("only a Hit that RayPick returned has a material and attributes")
+
 
 @dataclass(frozen=True)
 class Element:
-    """A vertex, an edge or a face. `location` is its point at the cursor, in world space."""
+    """A vertex, an edge or a face.
+
+    Attributes:
+        object: The object that it belongs to.
+        kind: "VERT", "EDGE" or "FACE".
+        index: Its index among the elements of that kind.
+        location: Its point nearest to the cursor, in world space.
+        instance: An index into the objects that were given, or into a snapshot's instances.
+    """
 
     object: Object
-    kind: str
+    kind: Literal["VERT", "EDGE", "FACE"]
     index: int
     location: Vector
     instance: int = 0
 
 
 class _Cast(NamedTuple):
-    """`depths` takes world points. Free rays have none."""
+    """`depths` returns the depths of (3, n) world points in the view. Free rays have no view."""
 
     subjects: Subjects
+    hits: Hits
     passes: Passes
     depths: Callable[[Floats], Floats] | None
 
 
 @dataclass(frozen=True, eq=False)
 class FaceMap:
-    """Arrays of one shape. `object` indexes the objects given. A miss is -1, -1 and infinity.
+    """The hits of many rays, as arrays that have the shape of the rays.
 
-    The passes have that shape too, with vectors in a further last axis, and are NaN at a miss.
+    The other properties are passes. Each is worked out when first asked for, has vectors in a
+    further last axis, and is NaN at a miss, or -1 if it holds indices.
+
+    Attributes:
+        face: The index of the face, or -1 for a miss.
+        object: An index into the objects that were given or a snapshot's instances, or -1.
+        distance: From the eye or the ray's origin, or infinity for a miss.
     """
 
     face: Ints
@@ -71,32 +125,84 @@ class FaceMap:
     def _cast(self) -> _Cast:
         raise BadValueError("this FaceMap is a copy, and only the one that was returned has passes")
 
-    def _shaped(self, values: Floats) -> Floats:
-        return values.reshape(self.face.shape + values.shape[1:] * (values.shape[1] > 1))
+    def _shaped(self, values: Any) -> Any:
+        """Give (n, width) values the shape of the rays. A width of one needs no axis."""
+        width = values.shape[1]
+        return values.reshape(self.face.shape if width == 1 else (*self.face.shape, width))
+
+    @property
+    def instance(self) -> Ints:
+        """The same array as `object`, under the name that `Hit` uses."""
+        return self.object
 
     @cached_property
     def location(self) -> Floats:
+        """The (..., 3) world points that were hit."""
         return self._shaped(self._cast.passes.location())
 
     @cached_property
     def normal(self) -> Floats:
-        """Of the whole polygon, as `Hit.normal`."""
+        """The (..., 3) unit normals of the whole polygons, in world space."""
         return self._shaped(self._cast.passes.normal())
 
     @cached_property
+    def triangle(self) -> Ints:
+        """The (..., 3) indices of the vertices that `barycentric` weighs."""
+        return self._shaped(self._cast.passes.triangle())
+
+    @cached_property
     def barycentric(self) -> Floats:
+        """The (..., 3) weights of the vertices of `triangle`."""
         return self._shaped(self._cast.passes.barycentric())
 
     @cached_property
     def depth(self) -> Floats:
-        """Along the view's axis. For free rays, along each ray."""
+        """The distance along the view's axis. For a panorama or free rays, along each ray."""
         return self._shaped(self._cast.passes.depth(self._cast.depths))
 
+    @cached_property
+    def _materials(self) -> SceneMaterials:
+        return self._cast.subjects.materials()
+
+    @property
+    def materials(self) -> tuple[str, ...]:
+        """The names that `material` indexes. For a snapshot they are `Snapshot.materials`."""
+        return self._materials.names
+
+    @cached_property
+    def material(self) -> Ints:
+        """An index into `materials`, or -1 for a miss and for a face with no material."""
+        hits = self._cast.hits
+        rays = np.flatnonzero(hits.face != NOTHING)
+        numbers = np.full(len(hits.face), NO_MATERIAL, np.int32)
+        numbers[rays] = self._materials.table.of(ids_of(hits.instance[rays], hits.triangle[rays]))
+        return numbers.reshape(self.face.shape)
+
     def attribute(self, name: str) -> Floats:
-        """Interpolated across each face. "normal" is the shading normal, in world space."""
+        """Return an attribute, interpolated across each face. It is NaN on a mesh that lacks it.
+
+        Args:
+            name: A UV map, a vertex group, any numeric attribute of the mesh or of an instance,
+                or "normal" for the shading normal in world space.
+        """
         if not isinstance(name, str):
             raise BadTypeError(f"name must be a string, not {type(name).__name__}")
         return self._shaped(self._cast.passes.attribute(self._cast.subjects.attribute(name)))
+
+    def location_in(self, snapshot: Snapshot) -> Floats:
+        """Return where the same surface points are in another snapshot, as (..., 3).
+
+        It is NaN where the instance is gone, or where its mesh has other vertices or edges there.
+        """
+        if not isinstance(snapshot, Snapshot):
+            raise BadTypeError(f"snapshot must be a Snapshot, not {type(snapshot).__name__}")
+        other, ids = contents(snapshot), self._cast.subjects.ids()
+        counterparts = np.full(len(ids), NOTHING)
+        if len(other_ids := other.ids):
+            order = other_ids.argsort()
+            nearest = order.take(other_ids.searchsorted(ids, sorter=order), mode="clip")
+            counterparts = np.where(other_ids[nearest] == ids, nearest, NOTHING)
+        return self._shaped(self._cast.passes.location_in(other.targets.instances, counterparts))
 
 
 def face_map_of(
@@ -106,23 +212,24 @@ def face_map_of(
     locate: Callable[[Ints], Floats],
     depths: Callable[[Floats], Floats] | None = None,
 ) -> FaceMap:
+    """Wrap flat hits in a FaceMap. `locate` returns the (3, k) world points of k of the rays."""
     found = FaceMap(
         hits.face.reshape(shape), hits.instance.reshape(shape), hits.distance.reshape(shape)
     )
-    vars(found)["_cast"] = _Cast(subjects, Passes(subjects.targets.instances, hits, locate), depths)
+    passes = Passes(subjects.targets.instances, hits, locate)
+    vars(found)["_cast"] = _Cast(subjects, hits, passes, depths)
     return found
 
 
 def describe(subjects: Subjects, trace: Trace) -> list[Hit]:
-    """An object that is listed twice is hit once."""
+    """Return the hits of one ray. An object that is listed twice is hit once."""
     hits: dict[object, Hit] = {}
     for hit in trace.hits:
-        instance, (ob, source) = (
-            trace.instances[hit.instance],
-            subjects.object_and_source(hit.instance),
-        )
+        instance = trace.instances[hit.instance]
+        ob, source = subjects.object_and_source(hit.instance)
         a, b, c = instance.mesh.triangles[:, hit.triangle].tolist()
         where = trace.distance(hit), trace.location(hit), world_normal(instance, hit)
         found = Hit(ob, hit.face, *where, (a, b, c), hit.barycentric, hit.instance, source)
+        vars(found)["_details"] = subjects.details_of(hit.instance, hit.triangle), hit.triangle
         hits.setdefault((subjects.keys[hit.instance], hit.face), found)
     return list(hits.values())

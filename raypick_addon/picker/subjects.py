@@ -1,69 +1,219 @@
 """What a script passes as `objects`: a list of mesh objects, or a snapshot."""
 
-from collections.abc import Sequence
-from typing import Any, NamedTuple
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple, Protocol
 
-import bpy
 import numpy as np
+from bpy.types import Object
 
 from ..core.mesh.elements import Selection
-from ..core.mesh.passes import Attribute
+from ..core.mesh.instances import InstanceSet
+from ..core.mesh.passes import SceneAttribute
 from ..core.mesh.triangles import TriangleMesh
 from ..core.numeric.arrays import Ints
 from ..core.numeric.errors import BadValueError
 from ..scene import depsgraphs, reading, targets
-from ..scene.cache import Targets
+from ..scene.cache import Owner, Targets
+from ..scene.materials.transparency import SceneMaterials, Shading, slots_of
 from ..scene.objects import attributes
-from ..scene.objects.snapshot import Attributes, Snapshot, contents
+from ..scene.objects.snapshot import Snapshot, contents, find_object, instance_ids
+
+Objects = Object | Iterable[Object] | Snapshot
+
+_CHANGED = (
+    "the objects may have changed since the rays were cast: ask for attributes and materials "
+    "before you change or delete them"
+)
 
 
-class Subjects(NamedTuple):
-    """`keys` has an entry for each instance: the object, or that of the snapshot."""
+class HitDetails(Protocol):
+    """A script may keep a hit from each of many frames, so this holds no geometry if it can."""
+
+    def material(self) -> str | None:
+        """Return the name of the material that was hit."""
+
+    def instance(self) -> tuple["Subjects", int]:
+        """Return subjects that hold the instance that was hit, and its number among them."""
+
+
+class _SnapshotHit(NamedTuple):
+    """`subjects` is kept only if the snapshot has attributes."""
+
+    material_name: str | None
+    subjects: "Subjects | None"
+    number: int
+
+    def material(self) -> str | None:
+        return self.material_name
+
+    def instance(self) -> tuple["Subjects", int]:
+        if self.subjects is None:
+            raise BadValueError("the snapshot has no attributes: take it with attributes=[name]")
+        return self.subjects, self.number
+
+
+class _ObjectHit(NamedTuple):
+    """The object is read again when asked. It may have moved, but must still have that triangle."""
+
+    owner: Owner
+    triangle: int
+    triangle_count: int
+    vertices: list[int]
+
+    def material(self) -> str | None:
+        return self.instance()[0].materials().name_at(0, self.triangle)
+
+    def instance(self) -> tuple["Subjects", int]:
+        if ob := find_object(self.owner):
+            subjects = subjects_of(ob)
+            mesh = subjects.targets.instances.distinct_meshes[0]
+            is_same = mesh.count == self.triangle_count
+            if is_same and mesh.triangles[:, self.triangle].tolist() == self.vertices:
+                return subjects, 0
+        raise BadValueError(_CHANGED)
+
+
+class Subjects(ABC):
+    """The instances to cast rays at, and what can be asked about them afterwards."""
 
     targets: Targets
-    keys: Sequence[Any]
-    captured: Attributes | None = None
 
+    @property
+    @abstractmethod
+    def keys(self) -> Sequence[Any]:
+        """For each instance, the object or the snapshot's entry that stands for it in results."""
+
+    @abstractmethod
     def object_and_source(self, number: int) -> tuple[Any, Any]:
-        key = self.keys[number]
-        return (key, key) if self.captured is None else (key.object, key.source)
+        """Return the object that an instance belongs to, and the one whose geometry it shows."""
+
+    @abstractmethod
+    def ids(self) -> Ints:
+        """Return the `SnapshotInstance.id` of each instance."""
+
+    @abstractmethod
+    def attribute(self, name: str) -> SceneAttribute:
+        """Return an attribute, or raise an error that says how to get it."""
+
+    @abstractmethod
+    def materials(self) -> SceneMaterials:
+        """Return the materials, or raise an error that says how to get them."""
+
+    @abstractmethod
+    def details_of(self, number: int, triangle: int) -> "HitDetails":
+        """Return what a single hit keeps, to tell its material and attributes later."""
+
+    @property
+    def opaque_instances(self) -> InstanceSet:
+        """The instances without their alpha test."""
+        return self.targets.instances
 
     def by_key(self, found: Selection) -> dict[Any, Ints]:
+        """Return the indices of a selection for every key, also for those that have none."""
         indices = found.indices
         return {key: np.asarray(indices.get(n, ()), np.int32) for n, key in enumerate(self.keys)}
 
-    def attribute(self, name: str) -> dict[TriangleMesh, Attribute]:
-        if self.captured is None:
-            return self._read_now(name)
-        if name not in self.captured:
-            raise BadValueError(f"name is {name!r}, which was not among the snapshot's attributes")
-        return self.captured[name]
 
-    def _read_now(self, name: str) -> dict[TriangleMesh, Attribute]:
-        """Possible for as long as the meshes are those that were hit."""
-        uids = {ob.session_uid: ob for ob in bpy.data.objects}
-        objects: list[Any] = [uids.get(owner.session_uid) for owner in self.targets.owners]
-        meshes = self.targets.instances.meshes
-        is_there = all(ob and not reading.is_edited(ob) for ob in objects)
-        if not is_there or targets.of_objects(objects).instances.meshes != meshes:
-            raise BadValueError(
-                "the objects are in Edit Mode, or may have changed since the rays were cast: "
-                f"cast them at api.snapshot(objects, attributes=[{name!r}])"
-            )
-        chooser, found = depsgraphs.Chooser(), {}
-        for mesh, ob in dict(zip(meshes, objects, strict=True)).items():
+class _OfSnapshot(Subjects):
+    def __init__(self, taken: Snapshot) -> None:
+        self._snapshot, self._contents = taken, contents(taken)
+        self.targets = self._contents.targets
+
+    @property
+    def keys(self) -> Sequence[Any]:
+        return self._snapshot.instances
+
+    def object_and_source(self, number: int) -> tuple[Any, Any]:
+        return self.keys[number].object, self.keys[number].source
+
+    def ids(self) -> Ints:
+        return self._contents.ids
+
+    def attribute(self, name: str) -> SceneAttribute:
+        return self._contents.attribute(name)
+
+    def materials(self) -> SceneMaterials:
+        return self._contents.materials
+
+    def details_of(self, number: int, triangle: int) -> HitDetails:
+        subjects = self if self._contents.capture.attributes else None
+        return _SnapshotHit(self._contents.materials.name_at(number, triangle), subjects, number)
+
+    @property
+    def opaque_instances(self) -> InstanceSet:
+        return self._contents.materials.instances
+
+
+class _OfObjects(Subjects):
+    """Attributes and materials are read when asked for, if the meshes have not changed."""
+
+    def __init__(self, found: Targets, objects: list[Object]) -> None:
+        self.targets, self._objects = found, objects
+
+    @property
+    def keys(self) -> Sequence[Any]:
+        return self._objects
+
+    def object_and_source(self, number: int) -> tuple[Any, Any]:
+        return self._objects[number], self._objects[number]
+
+    def ids(self) -> Ints:
+        return instance_ids(self.targets.distinct_owners)[self.targets.owner_numbers]
+
+    def details_of(self, number: int, triangle: int) -> HitDetails:
+        instances = self.targets.instances
+        mesh = instances.distinct_meshes[instances.mesh_numbers[number]]
+        vertices = mesh.triangles[:, triangle].tolist()
+        return _ObjectHit(self.targets.owners[number], triangle, mesh.count, vertices)
+
+    def attribute(self, name: str) -> SceneAttribute:
+        found, chooser = {}, depsgraphs.Chooser()
+        for mesh, ob in dict(self._unchanged()).items():
+            if reading.is_edited(ob):
+                raise BadValueError(
+                    f"{ob.name!r} is in Edit Mode: leave it, or cast the rays at "
+                    f"api.snapshot(attributes=[{name!r}])"
+                )
             if read := attributes.read(ob.evaluated_get(chooser.of(ob).depsgraph), mesh, name):
                 found[mesh] = read
-        if meshes and not found:
+        if self._objects and not found:
             raise BadValueError(f"name is {name!r}, which none of the meshes has as an attribute")
-        return found
+        return SceneAttribute(found)
+
+    def materials(self) -> SceneMaterials:
+        shadings, chooser = [], depsgraphs.Chooser()
+        for mesh, ob in self._unchanged():
+            if reading.is_edited(ob):
+                shadings.append(Shading(mesh, slots_of(ob), attributes.edited_slots(ob, mesh), {}))
+            else:
+                evaluated = ob.evaluated_get(chooser.of(ob).depsgraph)
+                by_triangle = attributes.slots_by_triangle(evaluated, mesh)
+                shadings.append(Shading(mesh, slots_of(evaluated), by_triangle, {}))
+        return SceneMaterials(self.targets.instances, shadings, np.arange(len(shadings)))
+
+    def _unchanged(self) -> list[tuple[TriangleMesh, Object]]:
+        """Return the mesh and the object of each instance, after checking that they still match."""
+        objects: list[Any] = [find_object(owner) for owner in self.targets.owners]
+        meshes = self.targets.instances.meshes
+        if not all(objects) or not all(
+            map(_are_equal, meshes, targets.of_objects(objects).instances.meshes)
+        ):
+            raise BadValueError(_CHANGED)
+        return list(zip(meshes, objects, strict=True))
 
 
-def subjects_of(objects: Any, with_wires: bool = False, once: bool = False) -> Subjects:
-    """`once` drops an object that is listed again."""
+def _are_equal(one: TriangleMesh, other: TriangleMesh) -> bool:
+    """Compare by content too, since an unlinked or disabled object is read anew each time."""
+    return one is other or (
+        np.array_equal(one.rows, other.rows) and np.array_equal(one.triangles, other.triangles)
+    )
+
+
+def subjects_of(objects: Objects, with_wires: bool = False, once: bool = False) -> Subjects:
+    """Check and read the argument `objects`. `once` drops an object that is listed again."""
     if isinstance(objects, Snapshot):
-        found, captured = contents(objects)
-        return Subjects(found, objects.instances, captured)
+        return _OfSnapshot(objects)
     listed = targets.mesh_objects(objects)
     listed = list(dict.fromkeys(listed)) if once else listed
-    return Subjects(targets.of_objects(listed, with_wires), listed)
+    return _OfObjects(targets.of_objects(listed, with_wires), listed)

@@ -7,6 +7,8 @@ from ..core.mesh.instances import Occluders
 from ..core.numeric.progress import Task, scaled
 from ..scene import depsgraphs, targets
 from ..scene.cache import Targets
+from ..scene.materials.images import Images
+from ..scene.materials.viewport import seen_through
 from ..scene.objects import solids
 from .pipeline import Picker
 from .unseen import FaceVisibility, ObjectVisibility, Visibility
@@ -17,12 +19,18 @@ class Survey:
 
     With `others_hide`, the other solid objects occlude them. With `for_camera`, whatever is
     disabled in renders hides nothing. Objects count by their surfaces, or `as_drawn` by all that is
-    drawn.
+    drawn. With `see_through`, glass and cut-outs hide nothing.
     """
 
     def __init__(
-        self, context: Context, for_camera: bool, others_hide: bool, as_drawn: bool = False
+        self,
+        context: Context,
+        for_camera: bool,
+        others_hide: bool,
+        see_through: bool,
+        as_drawn: bool = False,
     ) -> None:
+        self._images = Images() if see_through else None
         self._context, self._is_of_faces = context, context.edit_object is not None
         self._for_camera, self._others_hide, self._as_drawn = for_camera, others_hide, as_drawn
 
@@ -54,10 +62,13 @@ class Survey:
             own = targets.in_viewport(context)
         else:
             own = solids.in_viewport(context, depsgraph, self._for_camera, selectable=True)
+        parts, instances = [own], own.instances
         # The Retopology overlay brings occluders of its own.
-        if not self._others_hide and own.instances.count == len(own.instances.sizes):
-            return own
-        selectable = None if self._is_of_faces else False
-        others = solids.in_viewport(context, depsgraph, self._for_camera, selectable).instances
-        offset = 0.0 if self._others_hide else own.instances.occluder_offset
-        return own._replace(instances=own.instances.behind(Occluders(others, offset)))
+        if self._others_hide or instances.count < len(instances.sizes):
+            selectable = None if self._is_of_faces else False
+            parts.append(solids.in_viewport(context, depsgraph, self._for_camera, selectable))
+            offset = 0.0 if self._others_hide else instances.occluder_offset
+            instances = instances.behind(Occluders(parts[1].instances, offset))
+        if self._images:
+            instances = seen_through(instances, parts, depsgraph, self._images)
+        return own._replace(instances=instances)

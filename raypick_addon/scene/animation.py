@@ -55,13 +55,14 @@ def _references(part: Any) -> Iterator[ID]:
     if isinstance(part, bpy.types.Collection):
         values += part.all_objects
     elif isinstance(part, bpy.types.NodesModifier):
-        values += _node_inputs(part)
+        values += node_inputs(part)
     return (
         value for value in values if isinstance(value, ID) and not isinstance(value, _SHAPELESS)
     )
 
 
-def _node_inputs(modifier: Any) -> list[Any]:
+def node_inputs(modifier: Any) -> list[Any]:
+    """Return the values of the inputs of a Geometry Nodes modifier."""
     if not hasattr(modifier, "properties"):  # Until 5.2 they are custom properties.
         return list(modifier.values())
     inputs = getattr(modifier.properties, "inputs", None)

@@ -31,6 +31,28 @@ def of_viewport() -> Depsgraph:
     return depsgraph
 
 
+def of_layer(layer: ViewLayer) -> Depsgraph:
+    """Return the viewport depsgraph of any view layer, with its pending changes evaluated."""
+    scene: Any = layer.id_data
+    if layer == bpy.context.view_layer:
+        return of_viewport()
+    if layer.depsgraph is None and scene == bpy.context.scene:
+        require_no_job()
+        layer.update()  # Setting the frame would undo the user's changes that are not keyed.
+    depsgraph = layer.depsgraph or first_evaluation(scene, layer)
+    if not any(each.depsgraph == depsgraph for each in handlers.phase().rounds):
+        handlers.evaluate(depsgraph)
+    return depsgraph
+
+
+def layer_of(scene: Scene) -> ViewLayer:
+    """Return the view layer that the context or a window shows of a scene, or else its first."""
+    if scene == bpy.context.scene:
+        return bpy.context.view_layer
+    windows = bpy.context.window_manager.windows
+    return next((each.view_layer for each in windows if each.scene == scene), scene.view_layers[0])
+
+
 def is_rendering() -> bool:
     """Whether this call comes from a handler of a render or an export."""
     phase = handlers.phase()
@@ -61,17 +83,8 @@ class Chooser:
 
     def _depsgraph_of(self, scene: Scene) -> Depsgraph:
         if scene not in self._depsgraphs:
-            is_shown = scene == bpy.context.scene
-            self._depsgraphs[scene] = of_viewport() if is_shown else self._of_other(scene)
+            self._depsgraphs[scene] = of_layer(layer_of(scene))
         return self._depsgraphs[scene]
-
-    def _of_other(self, scene: Scene) -> Depsgraph:
-        windows = bpy.context.window_manager.windows
-        layer = next((w.view_layer for w in windows if w.scene == scene), scene.view_layers[0])
-        depsgraph = layer.depsgraph or first_evaluation(scene, layer)
-        if not any(each.depsgraph == depsgraph for each in self._phase.rounds):
-            handlers.evaluate(depsgraph)
-        return depsgraph
 
 
 def require_no_job() -> None:

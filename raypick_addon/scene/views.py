@@ -5,15 +5,19 @@ from typing import Any, TypeVar
 
 import bpy
 import numpy as np
-from bpy.types import Camera, Object, Region, RegionView3D, Scene
+from bpy.types import Camera, Object, Region, RegionView3D, RenderSettings, Scene
 
-from ..core.geometry.view import View
+from ..core.geometry.lenses import Equirectangular, Film, Fisheye, Lens
+from ..core.geometry.view import View, with_lens
 from ..core.numeric import checks
-from ..core.numeric.arrays import Floats
+from ..core.numeric.arrays import Floats, Ints
 from ..core.numeric.errors import BadTypeError, BadValueError
 from . import depsgraphs
 
 T = TypeVar("T")
+
+_FISHEYES = "FISHEYE_EQUIDISTANT", "FISHEYE_EQUISOLID", "FISHEYE_LENS_POLYNOMIAL"
+_CAMERA_KINDS = "PERSP", "ORTHO", "EQUIRECTANGULAR", *_FISHEYES
 
 
 def require(value: Any, kind: type[T], name: str) -> T:
@@ -31,7 +35,12 @@ def require(value: Any, kind: type[T], name: str) -> T:
 
 
 def view_from_region(region: Region, region_data: RegionView3D) -> View:
-    """What a 3D viewport shows, with its clipping region. In quad view, pass `region.data`."""
+    """Return the view that a 3D viewport shows, with its Alt+B clipping.
+
+    Args:
+        region: The viewport's main region, of the type "WINDOW".
+        region_data: Its `RegionView3D`. In quad view, pass `region.data`.
+    """
     require(region, Region, "region")
     data: Any = require(region_data, RegionView3D, "region_data")
     planes = data.clip_planes[:4] if data.use_clip_planes and _can_clip(region) else ()
@@ -58,26 +67,90 @@ def _view(view_matrix: Any, projection_matrix: Any, width: int, height: int, pla
     return View(view_matrix, projection_matrix, width, height, clip_planes=planes)
 
 
-def view_from_camera(camera_object: Object, scene: Scene) -> View:
-    """What a camera renders: the scene's render size and pixel aspect, sensor fit and shift."""
+def view_from_camera(
+    camera_object: Object, scene: Scene | None = None, *, crop: bool = False
+) -> View:
+    """Return the view that a camera renders, with the scene's render size and pixel aspect.
+
+    Args:
+        camera_object: A perspective, orthographic, equirectangular or fisheye camera.
+        scene: The scene whose render settings count, by default the context's.
+        crop: If the scene has Crop to Render Region on, return only that part of the image, so
+            that it has the size of the rendered file.
+    """
     require(camera_object, Object, "camera_object")
-    render = require(scene, Scene, "scene").render
+    scene = bpy.context.scene if scene is None else require(scene, Scene, "scene")
+    render = scene.render
     depsgraph = depsgraphs.Chooser().of(camera_object.original, scene.original).depsgraph
     evaluated = camera_object.original.evaluated_get(depsgraph)
     camera = evaluated.data
     if not isinstance(camera, Camera):
         raise BadTypeError(f"camera_object {camera_object.name!r} is not a camera")
-    if camera.type not in ("PERSP", "ORTHO"):
+    kind = camera.panorama_type if camera.type == "PANO" else camera.type
+    if kind not in _CAMERA_KINDS:
         raise BadValueError(
-            f"camera_object {camera_object.name!r} is panoramic or custom, "
-            "which no projection matrix can describe"
+            f"camera_object {camera_object.name!r} is of the type {kind}, but only perspective, "
+            "orthographic, equirectangular and fisheye cameras are supported"
         )
     if camera.clip_end <= camera.clip_start:
         raise BadValueError(f"camera_object {camera_object.name!r} has an empty clip range")
-    width = max(1, render.resolution_x * render.resolution_percentage // 100)
-    height = max(1, render.resolution_y * render.resolution_percentage // 100)
-    aspect = (width * render.pixel_aspect_x) / (height * render.pixel_aspect_y)
-    return View(_view_matrix(evaluated), _projection_matrix(camera, aspect), width, height)
+    resolution = np.array([render.resolution_x, render.resolution_y])
+    size = np.maximum(1, resolution * render.resolution_percentage // 100)
+    aspect = (size[0] * render.pixel_aspect_x) / (size[1] * render.pixel_aspect_y)
+    corner, part = _render_region(render, size) if crop else (np.zeros(2, int), size)
+    if camera.type == "PANO":
+        view = View(_view_matrix(evaluated), np.eye(4), *part.tolist())
+        lens = _panoramic_lens(camera, aspect, size, corner)
+        return with_lens(view, lens, camera.clip_start, camera.clip_end)
+    to_part = np.diag([*(size / part), 1, 1])
+    to_part[:2, 3] = (size - 2 * corner - part) / part
+    projection = to_part @ _projection_matrix(camera, aspect)
+    return View(_view_matrix(evaluated), projection, *part.tolist())
+
+
+def _render_region(render: RenderSettings, size: Ints) -> tuple[Ints, Ints]:
+    """Return the bottom-left pixel and the size of the part of the image that a render saves."""
+    if not (render.use_border and render.use_crop_to_border):
+        return np.zeros(2, int), size
+    border = [
+        (render.border_min_x, render.border_min_y),
+        (render.border_max_x, render.border_max_y),
+    ]
+    low, high = (np.array(border, np.float32) * size.astype(np.float32)).astype(int)  # As Blender.
+    if (high <= low).any():
+        raise BadValueError("the scene's render region is empty")
+    return low, high - low
+
+
+def _panoramic_lens(camera: Any, aspect: float, size: Ints, corner: Ints) -> Lens:
+    """Return the lens of Cycles for an image of `size`, with pixels counted from `corner`."""
+    # The image's place on the film, which runs from -0.5 to 0.5 each way.
+    shift = np.array([camera.shift_x, camera.shift_y])
+    start = corner / size - 0.5 + shift
+
+    def film(extent: Floats | float, middle: Floats | float = 0.0) -> Film:
+        return Film(tuple(extent / size), tuple(start * extent + middle))
+
+    if camera.panorama_type == "EQUIRECTANGULAR":
+        low = np.array([camera.longitude_min, camera.latitude_min])
+        high = np.array([camera.longitude_max, camera.latitude_max])
+        if (low == high).any():
+            raise BadValueError("camera_object has an empty range of longitudes or latitudes")
+        middle = (low + high) / 2
+        return Equirectangular(film(high - low, middle), middle[0] + shift[0] * (high - low)[0])
+    field = camera.fisheye_fov
+    if camera.panorama_type == "FISHEYE_EQUIDISTANT":
+        return Fisheye(film(2.0), field, coefficients=(0.0, field / 2))
+    sensor = camera.sensor_height if camera.sensor_fit == "VERTICAL" else camera.sensor_width
+    extent = sensor * np.array([1, 1 / aspect] if _fits_width(camera, aspect) else [aspect, 1])
+    if camera.panorama_type == "FISHEYE_EQUISOLID":
+        return Fisheye(film(extent), field, focal_length=camera.fisheye_lens)
+    terms = tuple(-getattr(camera, f"fisheye_polynomial_k{power}") for power in range(5))
+    return Fisheye(film(extent), field, coefficients=terms)
+
+
+def _fits_width(camera: Camera, aspect: float) -> bool:
+    return aspect >= 1 if camera.sensor_fit == "AUTO" else camera.sensor_fit == "HORIZONTAL"
 
 
 def _view_matrix(camera_object: Object) -> Floats:
@@ -92,7 +165,6 @@ def _view_matrix(camera_object: Object) -> Floats:
 
 def _projection_matrix(camera: Camera, aspect: float) -> Floats:
     """In float64: `calc_matrix_camera` rounds a distant far plane away."""
-    fits_width = aspect >= 1 if camera.sensor_fit == "AUTO" else camera.sensor_fit == "HORIZONTAL"
     sensor = camera.sensor_height if camera.sensor_fit == "VERTICAL" else camera.sensor_width
     near, far = camera.clip_start, camera.clip_end
     if camera.type == "ORTHO":
@@ -105,4 +177,4 @@ def _projection_matrix(camera: Camera, aspect: float) -> Floats:
         z = np.array([0, 0, -(far + near), -2 * far * near]) / (far - near)
     x = np.array([zoom, 0, 0, 0]) - 2 * camera.shift_x * w
     y = np.array([0, zoom, 0, 0]) - 2 * camera.shift_y * w
-    return np.array([x, y * aspect, z, w] if fits_width else [x / aspect, y, z, w])
+    return np.array([x, y * aspect, z, w] if _fits_width(camera, aspect) else [x / aspect, y, z, w])

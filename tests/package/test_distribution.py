@@ -35,10 +35,12 @@ bpy.ops.extensions.package_install_files(
     filepath={str(build(tmp_path))!r}, repo="user_default", enable_on_install=True)
 from bl_ext.user_default.raypick import api
 print("distance", api.cast_ray(bpy.data.objects["Cube"], (0, 0, 5), (0, 0, -1)).distance)
+print("version", api.__version__)
 print("label", bpy.ops.raypick.pick.get_rna_type().name)
 """
     output = run_script(tmp_path, source)
     assert "distance 4.0" in output
+    assert f"version {MANIFEST['version']}" in output
     assert "label Ray Pick" in output
 
 
@@ -61,7 +63,8 @@ print("distance", api.cast_ray(bpy.data.objects["Cube"], (0, 0, 5), (0, 0, -1)).
 def test_pip_installs_the_package_with_the_manifests_version(tmp_path):
     run(sys.executable, "-m", "pip", "install", "--no-deps", "--target", tmp_path, ROOT)
     assert (tmp_path / f"raypick-{MANIFEST['version']}.dist-info").is_dir()
-    assert (tmp_path / "raypick_addon" / "ui" / "tool_icon.dat").is_file()
+    for name in ("ui/tool_icon.dat", "py.typed", "blender_manifest.toml"):
+        assert (tmp_path / "raypick_addon" / name).is_file()
     source = "import sys, raypick_addon.core.select.region; print('bpy' in sys.modules)"
     assert run(sys.executable, "-c", source, cwd=tmp_path).strip() == "False"
 

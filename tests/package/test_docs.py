@@ -1,5 +1,6 @@
 """Run each example in the docs in the startup file. They check themselves with `assert`."""
 
+import inspect
 import re
 import warnings
 from pathlib import Path
@@ -7,6 +8,7 @@ from pathlib import Path
 import bpy
 import pytest
 
+from raypick_addon import api
 from scripts import released
 
 
@@ -48,3 +50,12 @@ def test_the_examples_of_the_first_release(number, tmp_path, monkeypatch, reques
     request.getfixturevalue("viewport")
     monkeypatch.chdir(tmp_path)
     exec(examples_in(tmp_path / "docs" / "api.md")[number], {})
+
+
+@pytest.mark.parametrize("name", api.__all__)
+def test_the_page_and_help_explain_each_public_name_and_argument(name):
+    value, page = getattr(api, name), (ROOT / "docs" / "api.md").read_text("utf-8")
+    assert re.search(rf"`{name}\b", page)
+    if name not in ("Snapshot", "SnapshotInstance"):  # Scripts do not construct these.
+        for argument in inspect.signature(value).parameters:
+            assert re.search(rf"^ +(\w+, )*{argument}(, \w+)*:", inspect.getdoc(value), re.M)

@@ -113,10 +113,12 @@ CALLS = [
     (lambda ob, view: api.view_from_camera(None, bpy.context.scene), "camera_object must be"),
     (lambda ob, view: api.view_from_camera(deleted(), bpy.context.scene), "camera_object has been"),
     (lambda ob, view: api.view_from_camera(flat_camera(), bpy.context.scene), "camera_object is s"),
-    (lambda ob, view: api.view_from_camera(scenes.add_camera(), None), "scene must be"),
+    (lambda ob, view: api.view_from_camera(scenes.add_camera(), 3), "scene must be"),
     (
-        lambda ob, view: api.view_from_camera(scenes.add_camera(type="PANO"), bpy.context.scene),
-        "camera_object.*panoramic",
+        lambda ob, view: api.view_from_camera(
+            scenes.add_camera(type="PANO", panorama_type="MIRRORBALL")
+        ),
+        "camera_object.*MIRRORBALL",
     ),
 ]
 

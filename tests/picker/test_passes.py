@@ -9,6 +9,7 @@ import pytest
 
 from raypick_addon import api
 from tests import reference, scenes, shapes
+from tests.cycles import by_cycles, cycles_pass
 from tests.scene.helpers import lift, scatter
 
 DOWN = 0, 0, -1
@@ -19,42 +20,6 @@ def two_monkeys():
     first.data.shade_smooth()
     second = scenes.link("Twin", first.data, location=(1.5, 0, -1), scale=(-1, 0.7, 1.3))
     return [first, second, scenes.add_squares(-2, half=1.5)]
-
-
-def by_cycles(path, build):
-    """Any three values that a shader can work out, by letting every surface emit them."""
-    material = bpy.data.materials.new("Probe")
-    material.use_nodes = True
-    nodes, links = material.node_tree.nodes, material.node_tree.links
-    shifted = nodes.new("ShaderNodeVectorMath")
-    shifted.inputs[1].default_value = 10, 10, 10
-    links.new(nodes.new(build[0]).outputs[build[1]], shifted.inputs[0])
-    links.new(shifted.outputs[0], nodes["Material Output"].inputs[0])
-    bpy.context.view_layer.material_override = material
-    return rendered(path) - 10
-
-
-def rendered(path):
-    render = bpy.context.scene.render
-    render.image_settings.file_format, render.filepath = "OPEN_EXR", str(path)
-    bpy.ops.render.render(write_still=True)
-    image = bpy.data.images.load(str(path))
-    return np.reshape(image.pixels[:], (*image.size[:][::-1], 4))[..., :3]
-
-
-def cycles_pass(path, *names):
-    """One of the render's own passes, which Blender has renamed over time, by the compositor."""
-    scene = bpy.context.scene
-    if hasattr(scene, "compositing_node_group"):
-        tree = scene.compositing_node_group = bpy.data.node_groups.new("Pass", "CompositorNodeTree")
-        tree.interface.new_socket("Image", in_out="OUTPUT", socket_type="NodeSocketColor")
-        layers, out = map(tree.nodes.new, ("CompositorNodeRLayers", "NodeGroupOutput"))
-    else:
-        scene.use_nodes = True
-        tree = scene.node_tree
-        layers, out = tree.nodes["Render Layers"], tree.nodes["Composite"]
-    tree.links.new(next(each for each in layers.outputs if each.name in names), out.inputs[0])
-    return rendered(path)
 
 
 @pytest.mark.parametrize("kind", ["PERSP", "ORTHO"])
@@ -215,7 +180,7 @@ def test_the_memory_for_rays_does_not_grow_beyond_what_passes_need():
             "as many rows, not 4 and 5",
         ),
         (lambda ob: api.occluded(ob, DOWN, [DOWN, DOWN, (0, 0, 0)]), "directions.*zero.*row 2"),
-        (lambda ob: api.occluded(ob, [DOWN, (0, np.nan, 0)], DOWN), "origins.*finite.*row 1"),
+        (lambda ob: api.occluded(ob, [DOWN, (0, np.inf, 0)], DOWN), "origins.*finite.*row 1"),
         (lambda ob: api.occluded(ob, "here", DOWN), "origins must be"),
         (lambda ob: api.cast_ray(ob, DOWN, DOWN, min_distance=2, max_distance=1), "min_distance"),
         (lambda ob: api.cast_rays(ob, DOWN, DOWN, max_distance=np.nan), "max_distance"),

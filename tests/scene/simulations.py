@@ -1,5 +1,7 @@
 """Checks of render snapshots among simulations. `test_safety` runs each kind in its own process."""
 
+from pathlib import Path
+
 import bpy
 import numpy as np
 
@@ -91,7 +93,7 @@ def set_up(kind, state):
     for frame in range(1, 1 + (LAST_FRAME if state != "running" else 1)):
         scene.frame_set(frame)
     if state == "baked" and kind == "simulation_zone":
-        bpy.ops.wm.save_as_mainfile(filepath="baked.blend")
+        bpy.ops.wm.save_as_mainfile(filepath=str(Path.cwd() / "baked.blend"))
         ob.select_set(True)
         bpy.context.view_layer.objects.active = ob
         bpy.ops.object.simulation_nodes_cache_bake(selected=True)

@@ -1,31 +1,37 @@
 """Unprojection: from a view matrix and a projection matrix to rays in the world."""
 
 import math
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ..numeric import checks
-from ..numeric.arrays import Floats, transform
+from ..numeric.arrays import Floats, product, transform
 from ..numeric.errors import BadTypeError, BadValueError
-from .rays import Rays
+from .lenses import Lens
+from .rays import Rays, lengths
 
 
 class View:
-    """A viewpoint and an image size.
+    """A viewpoint and an image size. It never changes.
 
-    The matrices are 4x4, in OpenGL's conventions. `clip_planes` are rows (a, b, c, d) in world
-    space, which keep the points where ax + by + cz + d >= 0.
+    Args:
+        view_matrix: (4, 4), from world space to the camera's, which looks along -z with y up.
+        projection_matrix: (4, 4), from the camera's space to OpenGL's clip space.
+        width, height: The size of the image in pixels.
+        clip_planes: (n, 4) rows (a, b, c, d), which keep the world points where
+            ax + by + cz + d >= 0.
     """
 
     def __init__(
         self,
-        view_matrix: Any,
-        projection_matrix: Any,
+        view_matrix: ArrayLike,
+        projection_matrix: ArrayLike,
         width: int,
         height: int,
         *,
-        clip_planes: Any = (),
+        clip_planes: ArrayLike = (),
     ) -> None:
         self._view_matrix = checks.finite_array(view_matrix, "view_matrix", (4, 4))
         self._projection_matrix = checks.finite_array(
@@ -34,50 +40,142 @@ class View:
         self._width = checks.pixel_count(width, "width")
         self._height = checks.pixel_count(height, "height")
         self._clip_planes = checks.finite_array(clip_planes, "clip_planes", (None, 4))
+        self._lens: LensCamera | None = None
         self._frustum = Frustum(self)
 
     @property
     def view_matrix(self) -> Floats:
+        """The (4, 4) matrix from world space to the camera's."""
         return self._view_matrix.copy()
 
     @property
     def projection_matrix(self) -> Floats:
+        """The (4, 4) projection, without any distortion. A panorama has none, and raises."""
+        if self._lens and self._lens.lens.is_panoramic:
+            raise BadValueError("a panoramic view has no projection matrix: use `project`")
         return self._projection_matrix.copy()
 
     @property
     def clip_planes(self) -> Floats:
+        """The (n, 4) planes that cut the view besides its clip range."""
         return self._clip_planes.copy()
 
     @property
     def width(self) -> int:
+        """The width of the image in pixels."""
         return self._width
 
     @property
     def height(self) -> int:
+        """The height of the image in pixels."""
         return self._height
 
-    def project(self, points: Any) -> Floats:
-        """From (n, 3) world points to (n, 3): x, y and the depth along the view's axis.
+    def project(self, points: ArrayLike) -> Floats:
+        """Return x, y and depth, as (..., 3), of world points of the shape (..., 3).
 
-        In perspective, x and y are NaN for a point that is not in front of the eye.
+        Depth is along the view's axis, or from the eye in a panorama. x and y are NaN for a point
+        that is behind the eye or outside what the lens covers. A NaN point gives NaN.
         """
-        world = checks.finite_array(points, "points", (None, 3)).T
+        rows, shape = checks.points(points, "points", 3)
+        world = np.array(rows.T, np.float64)
         with np.errstate(all="ignore"):
-            found = self._frustum.to_screen(world)
-        if self._frustum.is_perspective:
-            found[:2, found[2] <= 0] = np.nan
-        found[2] = self._frustum.depths(world)
-        return found.T.copy()
+            if self._lens:
+                found = self._lens.to_screen(world)
+            else:
+                found = self._frustum.to_screen(world)
+                if self._frustum.is_perspective:
+                    found[:2, found[2] <= 0] = np.nan
+                found[2] = self._frustum.depths(world)
+        return found.T.copy().reshape(*shape, 3)
+
+    def rays(self, points: ArrayLike) -> tuple[Floats, Floats]:
+        """Return world origins and unit directions, each (..., 3), of (..., 2) screen positions.
+
+        Both are NaN for a NaN position and outside what the lens covers. The rays are not cut to
+        the view's clip range.
+        """
+        rows, shape = checks.screen_points(points, "points")
+        positions = np.array(rows.T, np.float64)
+        if self._lens:
+            origins, directions = self._lens.rays(positions)[:2]
+        else:
+            origins, directions = self._frustum.rays.at(*positions)
+            directions = directions / lengths(directions)
+        is_missing = np.isnan(positions).any(axis=0) | np.isnan(directions[0])
+        origins, directions = (np.where(is_missing, np.nan, each) for each in (origins, directions))
+        return origins.T.copy().reshape(*shape, 3), directions.T.copy().reshape(*shape, 3)
 
     def __repr__(self) -> str:
         kind = "perspective" if self._frustum.is_perspective else "orthographic"
+        if self._lens:
+            kind = type(self._lens.lens).__name__.lower()
         return f"<View {self.width}x{self.height}, {kind}>"
 
 
-def frustum_of(view: Any) -> "Frustum":
+def with_lens(view: View, lens: Lens, near: float, far: float) -> View:
+    """Give a new view a lens in place of its projection matrix, and return it."""
+    view._lens = LensCamera(lens, view._frustum.view_matrix, near, far)
+    return view
+
+
+def lens_of(view: View) -> "LensCamera | None":
+    """Return the camera of a panoramic or distorted view, or None for any other view."""
     if not isinstance(view, View):
         raise BadTypeError(f"view must be a View, not {type(view).__name__}")
+    return view._lens
+
+
+def frustum_of(view: View) -> "Frustum":
+    """Return the frustum of a view, or raise an error if its lens bends straight lines."""
+    if lens_of(view):
+        raise BadValueError(
+            "the view is panoramic or distorted, and only rays, images and points work in such a "
+            "view: regions and elements need a perspective or orthographic one"
+        )
     return view._frustum
+
+
+class LensRays(NamedTuple):
+    """World rays of n screen positions, with the distances along each that the clip range keeps."""
+
+    origin: Floats  # (3, 1)
+    directions: Floats  # (3, n) of unit length, or NaN where the lens covers nothing
+    near: Floats  # (n,)
+    far: Floats  # (n,)
+
+
+class LensCamera:
+    """A lens in its place in the world, with its clip range."""
+
+    def __init__(self, lens: Lens, view_matrix: Floats, near: float, far: float) -> None:
+        self.lens, self.near, self.far = lens, near, far
+        self._view_matrix = view_matrix
+        self._to_world = np.linalg.inv(view_matrix[:3, :3])
+        self.eye = -self._to_world @ view_matrix[:3, 3:]
+
+    def rays(self, points: Floats) -> LensRays:
+        """Return the rays of (2, n) screen positions."""
+        with np.errstate(all="ignore"):
+            local = self.lens.directions(points)
+            directions = product(self._to_world[:, :, None], local)
+            size = lengths(directions)
+            per_depth = size / (lengths(local) if self.lens.is_panoramic else -local[2])
+            return LensRays(
+                self.eye, directions / size, self.near * per_depth, self.far * per_depth
+            )
+
+    def depths(self, points: Floats) -> Floats:
+        """Return the (n,) depths of (3, n) world points, as Cycles' Depth pass measures them."""
+        if self.lens.is_panoramic:
+            return lengths(points - self.eye)
+        axis = self._view_matrix[2:3]
+        return transform(-axis / np.linalg.norm(axis[0, :3]), points)[0]
+
+    def to_screen(self, points: Floats) -> Floats:
+        """Return x, y and depth, as (3, n), of (3, n) world points."""
+        with np.errstate(all="ignore"):
+            local = product(self._view_matrix[:3, :3, None], points - self.eye)
+            return np.array([*self.lens.project(local), self.depths(points)])
 
 
 class Frustum:

@@ -1,27 +1,45 @@
-"""What else there is to know at the hits of many rays. Each is worked out when first asked for."""
+"""The passes of a batch of hits: locations, normals, barycentric coordinates and attributes.
 
-from collections.abc import Callable
+Hits are grouped by mesh, and each pass is computed a group at a time.
+"""
+
+from collections.abc import Callable, Mapping
 from functools import cached_property
 from typing import NamedTuple
-from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from ..geometry.intersector import cross, dot
 from ..geometry.rays import lengths
-from ..numeric.arrays import Floats, Ints, chunks, gather, product, run_starts
-from .hits import NOTHING, Hits
+from ..numeric.arrays import Floats, Ints, chunks, gather, grouped, product, run_starts
+from .elements import EDGE
+from .hits import Hits
 from .instances import InstanceSet
+from .numbering import NOTHING
 from .triangles import TriangleMesh
+
+HITS_AT_ONCE = 1 << 14
 
 
 class Attribute(NamedTuple):
-    """`values` is (width, k). `indices` leads there from each triangle: (corner, n), or (1, n)."""
+    """An attribute of one mesh. `values` is (width, k).
+
+    `indices` leads from each triangle into `values`. It is (3, n) for one value at each corner, or
+    (1, n) for one on the whole triangle. Discrete values come from the nearest corner, and are not
+    interpolated.
+    """
 
     values: Floats
     indices: Ints
     is_discrete: bool = False
     is_normal: bool = False
+
+
+class SceneAttribute(NamedTuple):
+    """An attribute across a scene. `by_instance` is (width, n), for meshes that lack it."""
+
+    by_mesh: Mapping[TriangleMesh, Attribute]
+    by_instance: Floats | None = None
 
 
 class _Group(NamedTuple):
@@ -33,28 +51,38 @@ class _Group(NamedTuple):
     matrices: Floats
 
 
-_normals: WeakKeyDictionary[TriangleMesh, Floats] = WeakKeyDictionary()
-
-
 def _area_vectors(corners: Floats) -> Floats:
     return np.array(cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0]))
 
 
 def _polygon_normals(mesh: TriangleMesh) -> Floats:
-    """(3, n) of any length: for each triangle, that of its whole polygon."""
-    if mesh not in _normals:
+    """Return for each triangle the normal of its whole polygon, as (3, n) of any length."""
+
+    def build() -> Floats:
         own = np.hstack([_area_vectors(mesh.corners(chunk)) for chunk in chunks(mesh.count)])
-        if len(starts := run_starts(mesh.polygons)) < mesh.count:
-            sums = np.repeat(
-                np.add.reduceat(own, starts, axis=1), np.diff(starts, append=mesh.count), axis=1
-            )
-            own = np.where(sums.any(axis=0), sums, own)  # The halves of a bow tie cancel.
-        _normals[mesh] = own
-    return _normals[mesh]
+        starts = run_starts(mesh.polygons)
+        if len(starts) == mesh.count:
+            return own
+        sizes = np.diff(starts, append=mesh.count)
+        sums = np.repeat(np.add.reduceat(own, starts, axis=1), sizes, axis=1)
+        return np.where(sums.any(axis=0), sums, own)  # The halves of a bow tie cancel.
+
+    return mesh.derived.get("polygon normals", build)
+
+
+def _have_same_connections(one: TriangleMesh, other: TriangleMesh) -> bool:
+    """Return whether vertex i of one mesh is, as far as can be told, vertex i of the other."""
+    if one is other:
+        return True
+    if (len(one.rows), one.count) != (len(other.rows), other.count):
+        return False
+    if EDGE in one.wires and EDGE in other.wires:  # A quad that bends may be split the other way.
+        return np.array_equal(one.wires[EDGE].indices, other.wires[EDGE].indices)
+    return np.array_equal(one.triangles, other.triangles)
 
 
 def _turned_normals(matrices: Floats, normals: Floats) -> Floats:
-    """By the cofactors, which unlike the inverse exist for an object that is scaled flat."""
+    """Return unit world normals. Cofactors, unlike the inverse, exist for a flat object too."""
     x, y, z = matrices[:, :3].transpose(1, 0, 2)
     cofactors = np.array([cross(y, z), cross(z, x), cross(x, y)]).transpose(1, 0, 2)
     cofactors *= np.where(dot(x, cofactors[:, 0]) < 0, -1, 1)
@@ -63,7 +91,10 @@ def _turned_normals(matrices: Floats, normals: Floats) -> Floats:
 
 
 class Passes:
-    """`locate` gives the (3, k) world points of some of the rays. Results are (n, width)."""
+    """Each pass is (n, width), with NaN at a miss.
+
+    `locate` returns the (3, k) world points of the hits of k rays.
+    """
 
     def __init__(
         self, instances: InstanceSet, hits: Hits, locate: Callable[[Ints], Floats]
@@ -76,7 +107,7 @@ class Passes:
         matrices = self.instances.matrices[:, :3].transpose(1, 2, 0)
         for mesh, where in self.instances.by_mesh(gather(self._hits.instance, rays)):
             own = rays[where]
-            for chunk in chunks(len(own), 1 << 14):
+            for chunk in chunks(len(own), HITS_AT_ONCE):
                 numbers = gather(self._hits.instance, own[chunk])
                 numbers = numbers[:1] if (numbers == numbers[0]).all() else numbers
                 triangles = gather(self._hits.triangle, own[chunk])
@@ -88,8 +119,9 @@ class Passes:
         for group in self._groups:
             with np.errstate(all="ignore"):
                 found = values(group)
-            for column, row in zip(result.T, () if found is None else found, strict=False):
-                column[group.rays] = row
+            if found is not None:
+                for column, row in zip(result.T, found, strict=False):
+                    column[group.rays] = row
         return result
 
     def location(self) -> Floats:
@@ -117,12 +149,48 @@ class Passes:
         u, v = dot(across, other) / size, -dot(across, one) / size
         return np.array([1 - u - v, u, v])
 
-    def attribute(self, by_mesh: dict[TriangleMesh, Attribute]) -> Floats:
-        """NaN on a mesh that has none."""
-        width = max((len(each.values) for each in by_mesh.values()), default=1)
-        return self._filled(
-            width, lambda g: self._sampled(g, by_mesh[g.mesh]) if g.mesh in by_mesh else None
-        )
+    def triangle(self) -> Ints:
+        """Return the (n, 3) vertex indices that `barycentric` weighs, with -1 at a miss."""
+        result = np.full((len(self._hits.face), 3), NOTHING, np.int32)
+        for group in self._groups:
+            result[group.rays] = gather(group.mesh.triangles, group.triangles).T
+        return result
+
+    def location_in(self, other: InstanceSet, counterparts: Ints) -> Floats:
+        """Return where the hit points are in another scene, or NaN where their mesh has changed.
+
+        `counterparts` has for each instance its number in `other`, or NOTHING.
+        """
+        result = np.full((len(self._hits.face), 3), np.nan)
+        if not len(other.matrices):
+            return result
+        for group in self._groups:
+            numbers = counterparts[self._hits.instance[group.rays]]
+            kept = np.flatnonzero(numbers != NOTHING)
+            with np.errstate(all="ignore"):
+                weights = self._weights(group)
+            for place, where in grouped(other.mesh_numbers[numbers[kept]]):
+                mesh, hits = other.distinct_meshes[place], kept[where]
+                if _have_same_connections(group.mesh, mesh):
+                    corners = mesh.points(gather(group.mesh.triangles, group.triangles[hits]))
+                    local = (corners * weights[:, hits]).sum(axis=1)
+                    matrices = other.matrices[numbers[hits], :3].transpose(1, 2, 0)
+                    result[group.rays[hits]] = (product(matrices, local) + matrices[:, 3]).T
+        return result
+
+    def attribute(self, attribute: SceneAttribute) -> Floats:
+        """Return an attribute at each hit, or NaN where neither mesh nor instance has it."""
+        by_mesh, by_instance = attribute
+
+        def values(group: _Group) -> Floats | None:
+            if group.mesh in by_mesh:
+                return self._sampled(group, by_mesh[group.mesh])
+            if by_instance is None:
+                return None
+            return gather(by_instance, gather(self._hits.instance, group.rays))
+
+        widths = [len(each.values) for each in by_mesh.values()]
+        return self._filled(max([*widths, 1 if by_instance is None else len(by_instance)]), values)
 
     def _sampled(self, group: _Group, attribute: Attribute) -> Floats:
         indices = gather(attribute.indices, group.triangles)

@@ -1,12 +1,13 @@
 """Turn what a caller passed into arrays, or raise an error that names the argument."""
 
+import math
 from collections.abc import Iterable
 from numbers import Integral, Real
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from .arrays import Floats, chunks, largest
+from .arrays import Floats, chunks
 from .errors import BadTypeError, BadValueError
 
 # Further out, float64 no longer tells neighbouring positions within a pixel apart.
@@ -37,6 +38,45 @@ def finite_array(value: Any, name: str, shape: tuple[int | None, ...]) -> Floats
     if not np.isfinite(array).all():
         raise BadValueError(f"{name} must be finite, but holds NaN or infinity")
     return array
+
+
+def flat_array(value: Any, name: str, lengths: tuple[int, ...]) -> Floats:
+    """Return `value`, a row or a column of one of those lengths, as a finite float64 array."""
+    array = _numbers(value, name, "an array of numbers")
+    if array.size not in lengths or array.size not in array.shape:
+        choices = ", ".join(map(str, lengths))
+        raise BadValueError(f"{name} must hold {choices} numbers, but has the shape {array.shape}")
+    return finite_array(array.ravel(), name, (None,))
+
+
+def points(value: Any, name: str, width: int) -> tuple[Floats, tuple[int, ...]]:
+    """Return an array of the shape (..., width) as (n, width) rows, and its leading shape.
+
+    NaN is allowed, and stands for a miss. An array of numbers keeps its type, and is not copied.
+    """
+    is_array = isinstance(value, np.ndarray) and value.dtype.kind in "fiu"
+    array = value if is_array else _numbers(value, name, "an array of numbers")
+    if array.shape == (0,):
+        array = array.reshape(0, width)
+    if array.shape[-1:] != (width,):
+        raise BadValueError(
+            f"{name} must have the shape (n, {width}) or any other that ends in {width}, "
+            f"not {array.shape}"
+        )
+    rows = array.reshape(-1, width)
+    for chunk in chunks(len(rows)):
+        if np.isinf(rows[chunk]).any():
+            row = chunk.start + np.isinf(rows[chunk]).any(axis=1).argmax()
+            raise BadValueError(f"{name} must be finite, but row {row} is {rows[row].tolist()}")
+    return rows, array.shape[:-1]
+
+
+def screen_points(value: Any, name: str) -> tuple[Floats, tuple[int, ...]]:
+    """As `points`, for screen positions of the shape (..., 2)."""
+    rows, shape = points(value, name, 2)
+    if (np.abs(rows) > MAX_COORDINATE).any():
+        raise BadValueError(f"{name} must lie within {MAX_COORDINATE:g} pixels of the view")
+    return rows, shape
 
 
 def screen_coordinates(value: Any, name: str, shape: tuple[int | None, ...]) -> Floats:
@@ -75,34 +115,62 @@ def direction(value: Any, name: str) -> Floats:
     return vector
 
 
-def _vectors(value: Any, name: str, may_be_zero: bool) -> Floats:
-    """(n, 3), or (3,) for one that all share. An array of floats is not copied."""
-    is_array = isinstance(value, np.ndarray) and value.dtype.kind in "fiu"
-    array = value if is_array else _numbers(value, name, "an array of numbers")
-    array = array.reshape(0, 3) if array.shape == (0,) else array
-    if array.ndim not in (1, 2) or array.shape[-1] != 3:
-        raise BadValueError(f"{name} must have the shape (n, 3) or (3,), not {array.shape}")
-    rows = array.reshape(1, 3) if array.ndim == 1 else array
-    for chunk in chunks(len(rows)):
-        size = largest(np.abs(rows[chunk].T, dtype=np.float64))
-        if (is_bad := ~np.isfinite(size) | ((size == 0) & (not may_be_zero))).any():
-            row = is_bad.argmax()
-            wanted = "not be zero" if size[row] == 0 else "be finite"
-            raise BadValueError(
-                f"{name} must {wanted}, but row {chunk.start + row} is {rows[chunk][row].tolist()}"
-            )
-    return array
+class RayArguments(NamedTuple):
+    """A batch of rays as rows, and the leading shape that the caller gave them.
+
+    `origins` and `directions` are (n, 3) of any type of number, and may be the caller's own arrays.
+    The limits are (n,). A ray with a NaN in any of these is a miss.
+    """
+
+    origins: Floats
+    directions: Floats
+    min_distances: Floats
+    max_distances: Floats
+    shape: tuple[int, ...]
 
 
-def rays(origins: Any, directions: Any) -> list[Floats]:
-    """Both as (n, 3)."""
-    found = _vectors(origins, "origins", True), _vectors(directions, "directions", False)
+def rays(origins: Any, directions: Any, min_distance: Any, max_distance: Any) -> RayArguments:
+    """Broadcast (..., 3) origins and directions, and limits of their leading shape, together."""
+    starts, start_shape = points(origins, "origins", 3)
+    ways, way_shape = points(directions, "directions", 3)
+    for chunk in chunks(len(ways)):
+        is_zero = (ways[chunk, 0] == 0) & (ways[chunk, 1] == 0) & (ways[chunk, 2] == 0)
+        if is_zero.any():
+            row = chunk.start + is_zero.argmax()
+            raise BadValueError(f"directions must not be zero, but row {row} is")
     try:
-        return [np.atleast_2d(each) for each in np.broadcast_arrays(*found)]
+        shape = np.broadcast_shapes(start_shape, way_shape) or (1,)
     except ValueError:
-        counts = " and ".join(str(len(each)) for each in found)
+        counts = " and ".join("x".join(map(str, each)) for each in (start_shape, way_shape))
         raise BadValueError(
             f"origins and directions must have as many rows, not {counts}"
+        ) from None
+    least = distance_limits(min_distance, "min_distance", shape)
+    most = distance_limits(max_distance, "max_distance", shape)
+    if np.ndim(min_distance) == np.ndim(max_distance) == 0:
+        distances(float(min_distance), float(max_distance))
+    return RayArguments(
+        np.broadcast_to(starts.reshape(*start_shape, 3), (*shape, 3)).reshape(-1, 3),
+        np.broadcast_to(ways.reshape(*way_shape, 3), (*shape, 3)).reshape(-1, 3),
+        least,
+        most,
+        shape,
+    )
+
+
+def distance_limits(value: Any, name: str, shape: tuple[int, ...]) -> Floats:
+    """Return a distance, or an array of them that broadcasts to `shape`, as a read-only (n,) array.
+
+    Within an array, NaN and negative distances are allowed, since they come of computing limits.
+    """
+    array = _numbers(value, name, "a number or an array of numbers")
+    if array.ndim == 0:
+        return np.broadcast_to(number_within(float(array), name, 0, np.inf), math.prod(shape))
+    try:
+        return np.broadcast_to(array, shape).reshape(-1)
+    except ValueError:
+        raise BadValueError(
+            f"{name} must be a number or have the shape {shape}, not {array.shape}"
         ) from None
 
 

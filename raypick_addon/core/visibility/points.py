@@ -52,7 +52,7 @@ def _find_covered(caster: ViewCaster, points: Floats, are_rounded: bool) -> Task
                 rays = hits.rays[before]
                 own = gather(points, group.order[rays])
                 limits[
-                    rays[~_lie_on(caster.instances, hits.ids[before], own, are_rounded)]
+                    rays[~lie_on(caster.instances, hits.ids[before], own, are_rounded)]
                 ] = -np.inf
             yield (done + share * group.count) / len(is_covered)
         is_covered[group.order] = limits == -np.inf
@@ -60,8 +60,11 @@ def _find_covered(caster: ViewCaster, points: Floats, are_rounded: bool) -> Task
     return is_covered
 
 
-def _lie_on(instances: InstanceSet, ids: Ints, points: Floats, are_rounded: bool) -> Mask:
-    """Test by the distance from the plane, which unlike the depth stays small at a grazing angle."""
+def lie_on(instances: InstanceSet, ids: Ints, points: Floats, are_rounded: bool) -> Mask:
+    """Return whether each of the (3, n) points lies in the plane of the triangle with that id.
+
+    The distance from the plane, unlike the depth, stays small at a grazing angle.
+    """
     local = instances.corners(ids)
     a, b, c = instances.to_world(ids, local).transpose(1, 0, 2)
     normal = np.array(cross(b - a, c - a))

@@ -1,8 +1,9 @@
-"""Attributes of evaluated meshes, laid out for looking them up by triangle."""
+"""Attributes of Blender's meshes, laid out for looking them up by triangle."""
 
 from typing import Any
 
 import numpy as np
+from bpy.types import Mesh, Object
 
 from ...core.mesh.passes import Attribute
 from ...core.mesh.triangles import TriangleMesh
@@ -11,6 +12,10 @@ from ...core.numeric.errors import BadValueError
 from .. import reading
 
 NORMAL = "normal"
+# These stand for the UV map and the colour attribute that a shader gets when it names none.
+RENDER_UV, RENDER_COLOR = ".raypick uv", ".raypick color"
+
+_SLOTS = "material slots"
 # By data type: how Blender holds it, its field, and its width.
 _LAYOUTS = {
     "FLOAT": (np.float32, "value", 1),
@@ -26,38 +31,109 @@ _LAYOUTS = {
     "INT16_2D": (np.int32, "value", 2),
     "INT32_2D": (np.int32, "value", 2),
 }
+# Every mesh has these, but Blender does not store one while all its values are zero.
+_ZERO_BY_DEFAULT = "material_index", "sharp_face", "sharp_edge", "uv_seam"
 
 
-def read(evaluated: Any, surface: TriangleMesh, name: str) -> Attribute | None:
-    """`surface` is what was read of that object."""
+def read(evaluated: Object, surface: TriangleMesh, name: str) -> Attribute | None:
+    """Return an attribute or a vertex group of the object that `surface` was read from, or None."""
     with reading.plain_mesh(evaluated) as mesh:
-        if name == NORMAL:
-            normals = np.empty((len(mesh.loops), 3), np.float32)
-            mesh.corner_normals.foreach_get("vector", normals.ravel())
-            return Attribute(normals.T.copy(), _corners(mesh, surface), is_normal=True)
-        if (found := mesh.attributes.get(name)) is None:
-            return None
-        if found.data_type not in _LAYOUTS:
-            raise BadValueError(f"the attribute {name!r} holds no numbers, but {found.data_type}")
-        dtype, field, width = _LAYOUTS[found.data_type]
-        values = reading.attribute(mesh, name, dtype, field, width).reshape(-1, width).T.copy()
-        if found.domain == "EDGE":
-            return Attribute(_at_vertices(mesh, values), surface.triangles)
+        found = of_mesh(mesh, surface, name)
+        if found is None and name in evaluated.vertex_groups:
+            return Attribute(_weights(mesh, evaluated.vertex_groups[name].index), surface.triangles)
+        return found
+
+
+def of_mesh(mesh: Mesh, surface: TriangleMesh, name: str) -> Attribute | None:
+    """Return an attribute of a mesh whose faces and vertices `surface` numbers, or None."""
+    if name == NORMAL:
+        normals = np.empty((len(mesh.loops), 3), np.float32)
+        mesh.corner_normals.foreach_get("vector", normals.ravel())
+        return Attribute(normals.T.copy(), _corners(mesh, surface), is_normal=True)
+    found = mesh.attributes.get(_resolved(mesh, name))
+    if found is None:
+        if name in _ZERO_BY_DEFAULT:
+            return Attribute(np.zeros((1, 1)), np.zeros((1, surface.count), np.int32))
+        return None
+    values = values_of(mesh, found)
+    if found.domain == "EDGE":
+        return Attribute(_at_vertices(mesh, values), surface.triangles)
+    if found.domain == "CORNER":
+        indices = _corners(mesh, surface)
+    else:
         indices = surface.faces[None] if found.domain == "FACE" else surface.triangles
-        indices = _corners(mesh, surface) if found.domain == "CORNER" else indices
-        return Attribute(values, indices, is_discrete=dtype is not np.float32)
+    return Attribute(values, indices, is_discrete=values.dtype != np.float32)
 
 
-def _corners(mesh: Any, surface: TriangleMesh) -> Ints:
-    loops = reading.triangle_corners(mesh).view(np.int32).T
-    if loops.shape[1] > surface.count:  # It has dropped the triangles that are not finite.
-        positions, triangles, _ = reading.triangulated(mesh)
-        loops = loops[:, np.isfinite(positions[:, triangles]).all(axis=(0, 1))]
-    return np.ascontiguousarray(loops)
+def values_of(geometry: Any, found: Any) -> Floats:
+    """Return the (width, n) values of an attribute of a mesh or a point cloud."""
+    if found.data_type not in _LAYOUTS:
+        raise BadValueError(f"the attribute {found.name!r} holds no numbers, but {found.data_type}")
+    dtype, field, width = _LAYOUTS[found.data_type]
+    return reading.attribute(geometry, found.name, dtype, field, width).reshape(-1, width).T.copy()
 
 
-def _at_vertices(mesh: Any, values: Floats) -> Floats:
-    """The mean over the edges of each vertex, as a shader gets it."""
+def slots_by_triangle(evaluated: Object, surface: TriangleMesh) -> Ints:
+    """Return the material slot of each triangle of `surface`, or no values if all use the first."""
+
+    def build() -> Ints:
+        with reading.plain_mesh(evaluated) as mesh:
+            return _slots(mesh, surface)
+
+    return surface.derived.get(_SLOTS, build)
+
+
+def edited_slots(ob: Object, cage: TriangleMesh) -> Ints:
+    """As `slots_by_triangle`, for the cage of an object in Edit Mode."""
+
+    def build() -> Ints:
+        with reading.edit_mesh_copy(ob, keeps_order=True) as mesh:
+            return _slots(mesh, cage)
+
+    return cage.derived.get(_SLOTS, build)
+
+
+def _slots(mesh: Mesh, surface: TriangleMesh) -> Ints:
+    slots = reading.attribute(mesh, "material_index", np.int32)
+    if slots is None or not slots.any():
+        return np.empty(0, np.int16)
+    return slots.take(surface.faces, mode="clip").astype(np.int16)
+
+
+def _resolved(mesh: Mesh, name: str) -> str:
+    if name == RENDER_UV:
+        return next((layer.name for layer in mesh.uv_layers if layer.active_render), "")
+    return mesh.color_attributes.default_color_name if name == RENDER_COLOR else name
+
+
+def _corners(mesh: Mesh, surface: TriangleMesh) -> Ints:
+    """Return the (3, n) face corners of the triangles of `surface`."""
+    corners = reading.triangle_corners(mesh).view(np.int32).T
+    vertices = reading.attribute(mesh, ".corner_vert", np.int32)
+    if np.array_equal(vertices[corners], surface.triangles):
+        return np.ascontiguousarray(corners)
+    # The surface lacks hidden or broken triangles, or is split another way. A corner is known by
+    # its face and its vertex.
+    sizes = np.empty(len(mesh.polygons), np.int32)
+    mesh.polygons.foreach_get("loop_total", sizes)
+    keys = np.repeat(np.arange(len(sizes), dtype=np.int64), sizes) << 32 | vertices
+    order = keys.argsort()
+    wanted = surface.faces.astype(np.int64) << 32 | surface.triangles
+    return order.take(keys.searchsorted(wanted, sorter=order), mode="clip").astype(np.int32)
+
+
+def _weights(mesh: Mesh, group: int) -> Floats:
+    """Return the (1, n) weights of a vertex group. Blender offers no quicker way than this loop."""
+    weights = np.zeros((1, len(mesh.vertices)), np.float32)
+    for vertex in mesh.vertices:
+        for membership in vertex.groups:
+            if membership.group == group:
+                weights[0, vertex.index] = membership.weight
+    return weights
+
+
+def _at_vertices(mesh: Mesh, values: Floats) -> Floats:
+    """Return the mean over the edges of each vertex, which is what a shader gets."""
     ends, count = reading.edges_of(mesh).ravel(), len(mesh.vertices)
     sums = [np.bincount(ends, np.tile(row, 2), count) for row in values]
     return np.array(sums) / np.maximum(np.bincount(ends, minlength=count), 1)

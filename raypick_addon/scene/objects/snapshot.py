@@ -1,27 +1,83 @@
 """All the surfaces of a scene at one moment, in arrays that Blender can no longer change."""
 
-from collections.abc import Iterable
+import copy
+import hashlib
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from functools import cached_property, partial
-from typing import Any
+from numbers import Integral
 
 import bpy
-from bpy.types import Depsgraph, Object
+import numpy as np
+from bpy.types import Object
 from mathutils import Matrix
 
-from ...core.mesh.passes import Attribute
-from ...core.mesh.triangles import TriangleMesh
+from ...core.mesh.instances import InstanceSet
+from ...core.mesh.passes import SceneAttribute
+from ...core.numeric import checks
+from ...core.numeric.arrays import Floats, Ints, Mask
 from ...core.numeric.errors import BadTypeError, BadValueError
-from .. import depsgraphs, handlers
-from ..cache import CACHE, Cache, Owner, Targets
+from ..cache import Owner, Owners, Targets
+from ..materials.transparency import SceneMaterials, Shading, Transparency
 from ..views import require
-from . import attributes as attribute_reading
-from .evaluated import surface_of
-from .render import with_render_depsgraph
-from .table import Prototype, Reader, Shape, Table, table_of
+from .table import Table
+
+# An id fits a float64 exactly, so that it survives JSON and arrays of floats.
+_ID_BITS = 53
 
 
-def _find(owner: Owner) -> Object | None:
-    """Anew each time, since an undo leaves a kept reference dangling."""
+@dataclass(frozen=True)
+class Details:
+    """What a snapshot keeps with each shape of its table."""
+
+    shading: Shading
+    source: Owner
+    is_holdout: bool
+
+
+def instance_ids(owners: Sequence[Owner], persistent_ids: Ints | None = None) -> Ints:
+    """Return a hash for each instance, of its owner's name and Blender's (n, 8) persistent id."""
+    listed = owners if isinstance(owners, Owners) else Owners(owners)
+    digests = [hashlib.sha256(owner.name.encode()).digest()[:8] for owner in listed.distinct]
+    hashes = np.frombuffer(b"".join(digests), "<u8")[listed.numbers]
+    levels = np.zeros((len(hashes), 8), np.int32) if persistent_ids is None else persistent_ids
+    for level in levels.T:
+        hashes = _mixed(hashes + level.astype(np.uint64))
+    # Objects from different libraries can share a name. Number those apart, in their order.
+    order = hashes.argsort(kind="stable")
+    ranks = np.arange(len(order)) - hashes[order].searchsorted(hashes[order])
+    hashes[order] += ranks.astype(np.uint64) << np.uint64(64 - _ID_BITS)
+    return (hashes >> np.uint64(64 - _ID_BITS)).astype(np.int64)
+
+
+def _mixed(values: Ints) -> Ints:
+    """Scramble 64-bit values by the finaliser of SplitMix64 (Steele, Lea and Flood, 2014)."""
+    for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
+        values = (values ^ values >> np.uint64(shift)) * np.uint64(factor)
+    return values ^ values >> np.uint64(31)
+
+
+class Capture:
+    """All that was read for one call of `snapshot`. The parts of that snapshot share it.
+
+    `attributes` has each name that was asked for, with its (width, row) values on instances if any.
+    """
+
+    def __init__(
+        self, table: Table, attributes: Mapping[str, Floats | None], transparency: Transparency
+    ) -> None:
+        self.table, self.attributes, self.transparency = table, attributes, transparency
+        self.details: list[Details] = [each.shape.details for each in table.prototypes]
+        shadings = [each.shading for each in self.details]
+        self.materials = SceneMaterials(table.targets.instances, shadings, table.prototype_numbers)
+
+    @cached_property
+    def ids(self) -> Ints:
+        return instance_ids(self.table.targets.owners, self.table.persistent_ids)
+
+
+def find_object(owner: Owner) -> Object | None:
+    """Look an object up anew each time, since an undo leaves a kept reference dangling."""
     found = bpy.data.objects.get(owner.name)
     if found and found.session_uid == owner.session_uid:
         return found
@@ -29,164 +85,181 @@ def _find(owner: Owner) -> Object | None:
 
 
 class SnapshotInstance:
-    """One surface in one place. `object` and `source` are None once they have been deleted."""
+    """One surface in one place."""
 
-    __slots__ = "_number", "_table"
+    __slots__ = "_capture", "_row"
 
-    def __init__(self, table: Table, number: int) -> None:
-        self._table, self._number = table, number
+    def __init__(self, capture: Capture, row: int) -> None:
+        self._capture, self._row = capture, row
 
     @property
-    def _prototype(self) -> Prototype:
-        return self._table.prototypes[self._table.prototype_numbers[self._number]]
+    def _details(self) -> Details:
+        return self._capture.details[self._capture.table.prototype_numbers[self._row]]
+
+    @property
+    def _owner(self) -> Owner:
+        return self._capture.table.targets.owners[self._row]
 
     @property
     def object(self) -> Object | None:
-        """What a click on it would select."""
-        return _find(self._prototype.owner)
+        """The object that a click on it would select, or None once that has been deleted."""
+        return find_object(self._owner)
 
     @property
     def source(self) -> Object | None:
-        """Whose geometry it is."""
-        return _find(self._prototype.source)
+        """The object whose geometry it is, or None once that has been deleted."""
+        return find_object(self._details.source)
 
     @property
     def object_name(self) -> str:
-        return self._prototype.owner.name
+        """The name that `object` had when the snapshot was taken."""
+        return self._owner.name
 
     @property
     def source_name(self) -> str:
-        return self._prototype.source.name
+        """The name that `source` had when the snapshot was taken."""
+        return self._details.source.name
 
     @property
     def matrix_world(self) -> Matrix:
-        return Matrix(self._table.targets.instances.matrices[self._number].tolist())
+        """Its place in the world."""
+        return Matrix(self._capture.table.targets.instances.matrices[self._row].tolist())
+
+    @property
+    def id(self) -> int:
+        """A number that is the same for this instance at every frame, and in every session.
+
+        It follows from the name of `object` and from Blender's persistent id of the instance.
+        """
+        return int(self._capture.ids[self._row])
+
+    @property
+    def is_holdout(self) -> bool:
+        """Whether it renders as a hole in the image, which still hides what is behind it."""
+        return self._details.is_holdout
 
     def __repr__(self) -> str:
         return f"<{self.source_name!r} in {self.object_name!r}>"
 
 
-Attributes = dict[str, dict[TriangleMesh, Attribute]]
+class Contents:
+    """The instances of a snapshot, which are the `rows` of a capture, or all of them for None."""
+
+    def __init__(self, capture: Capture, rows: Ints | None = None) -> None:
+        self.capture, whole = capture, capture.table.targets
+        self.rows = np.arange(len(whole.owners)) if rows is None else rows
+        self.materials, owners = capture.materials, whole.owners
+        if rows is not None:
+            meshes, numbers = whole.instances.distinct_meshes, whole.instances.mesh_numbers
+            part = InstanceSet(meshes, whole.instances.matrices[rows], numbers[rows])
+            self.materials = capture.materials.of_part(part, rows)
+            owners = Owners(whole.distinct_owners, whole.owner_numbers[rows])
+        # The copy shares its trees with the opaque set, which the cache may hold too.
+        instances = copy.copy(self.materials.instances)
+        instances.alpha_test = capture.transparency.alpha_test(self.materials)
+        self.targets = Targets(instances, owners)
+
+    @property
+    def ids(self) -> Ints:
+        return self.capture.ids[self.rows]
+
+    def attribute(self, name: str) -> SceneAttribute:
+        if name not in self.capture.attributes:
+            raise BadValueError(
+                f"name is {name!r}, which was not among the snapshot's attributes: "
+                f"take it with attributes=[{name!r}]"
+            )
+        by_instance = self.capture.attributes[name]
+        by_instance = None if by_instance is None else by_instance[:, self.rows]
+        return SceneAttribute(self.materials.attribute(name), by_instance)
+
+
+Choice = SnapshotInstance | Object | int
+Choices = Choice | Iterable[Choice] | Ints | Mask
 
 
 class Snapshot:
-    """Made by `snapshot`, and accepted wherever `objects` is."""
+    """The surfaces of a scene at one moment. `snapshot` makes it, and it never changes.
 
-    def __init__(self, table: Table, attributes: Attributes) -> None:
-        self._table, self._attributes = table, attributes
+    It is accepted wherever `objects` is.
+    """
+
+    def __init__(self, contents: Contents, instances: Sequence[SnapshotInstance] = ()) -> None:
+        self._contents, self._instances = contents, tuple(instances)
 
     @property
     def instances(self) -> tuple[SnapshotInstance, ...]:
+        """One entry for each surface. `Hit.instance` and `FaceMap.instance` index these."""
+        if not self._instances:
+            entry = partial(SnapshotInstance, self._contents.capture)
+            self._instances = tuple(map(entry, self._contents.rows.tolist()))
         return self._instances
 
-    @cached_property
-    def _instances(self) -> tuple[SnapshotInstance, ...]:
-        return tuple(
-            map(partial(SnapshotInstance, self._table), range(len(self._table.walk_places)))
-        )
+    @property
+    def materials(self) -> tuple[str, ...]:
+        """The names of the materials, in sorted order. `FaceMap.material` indexes these."""
+        return self._contents.materials.names
+
+    @property
+    def unreadable_materials(self) -> tuple[str, ...]:
+        """The names of the materials whose alpha could not be worked out, and which are opaque."""
+        materials, transparency = self._contents.materials, self._contents.capture.transparency
+        pairs = zip(materials.names, materials.uids, strict=True)
+        return tuple(name for name, uid in pairs if transparency.is_unreadable(uid))
+
+    def only(self, instances: Choices) -> "Snapshot":
+        """Return a snapshot of some of the instances, in their present order.
+
+        Args:
+            instances: Entries of `Snapshot.instances`, their indices, or a flag for each. An
+                object stands for the instances that have it as their `object` or their `source`.
+        """
+        return self._part(self._flags(instances))
+
+    def without(self, instances: Choices) -> "Snapshot":
+        """Return a snapshot of all other instances. The argument is that of `only`."""
+        return self._part(~self._flags(instances))
+
+    def _part(self, is_kept: Mask) -> "Snapshot":
+        entries = [self.instances[number] for number in np.flatnonzero(is_kept).tolist()]
+        return Snapshot(Contents(self._contents.capture, self._contents.rows[is_kept]), entries)
+
+    def _flags(self, choices: Choices) -> Mask:
+        """Return whether each instance is among the choices."""
+        capture, rows = self._contents.capture, self._contents.rows
+        listed = list(choices) if isinstance(choices, Iterable) else [choices]
+        if listed and all(isinstance(each, bool | np.bool_) for each in listed):
+            if len(listed) != len(rows):
+                raise BadValueError(f"instances must hold {len(rows)} flags, not {len(listed)}")
+            return np.array(listed)
+        is_chosen, uids = np.zeros(len(capture.table.prototype_numbers), bool), set()
+        for each in listed:
+            if isinstance(each, SnapshotInstance):
+                if each._capture is not capture:
+                    raise BadValueError(f"instances holds {each!r}, which is of another snapshot")
+                is_chosen[each._row] = True
+            elif isinstance(each, Object):
+                uids.add(require(each, Object, "each of instances").original.session_uid)
+            elif isinstance(each, Integral):
+                is_chosen[
+                    rows[checks.whole_number(each, "each of instances", 0, len(rows) - 1)]
+                ] = True
+            else:
+                raise BadTypeError(
+                    f"instances must hold instances, indices or objects, not {type(each).__name__}"
+                )
+        if uids:
+            pairs = zip(capture.table.prototypes, capture.details, strict=True)
+            is_of_object = [
+                bool(uids & {a.owner.session_uid, b.source.session_uid}) for a, b in pairs
+            ]
+            is_chosen |= np.array(is_of_object, bool)[capture.table.prototype_numbers]
+        return is_chosen[rows]
 
     def __repr__(self) -> str:
-        return f"<Snapshot of {len(self._table.walk_places)} instances>"
+        return f"<Snapshot of {len(self._contents.rows)} instances>"
 
 
-def contents(taken: Snapshot) -> tuple[Targets, Attributes]:
-    return taken._table.targets._replace(in_front=()), taken._attributes
-
-
-def _objects(value: Any, name: str) -> list[Object]:
-    value = [value] if isinstance(value, Object) else value
-    if isinstance(value, str) or not isinstance(value, Iterable):
-        raise BadTypeError(f"{name} must be objects, not {type(value).__name__}")
-    return [require(ob, Object, f"{name}[{number}]").original for number, ob in enumerate(value)]
-
-
-def _names(value: Any) -> list[str]:
-    names = list(value) if isinstance(value, Iterable) and not isinstance(value, str) else [value]
-    if not all(isinstance(name, str) for name in names):
-        raise BadTypeError(f"attributes must be names, not {value!r}")
-    return names
-
-
-def snapshot(
-    source: Any = None, *, render: bool = False, exclude: Any = (), attributes: Any = ()
-) -> Snapshot:
-    """All surfaces of the view layer, of a Depsgraph, or of some objects and their instances."""
-    given = source if isinstance(source, Depsgraph) else None
-    owners = None if given or source is None else _objects(source, "source")
-    work = partial(
-        _take,
-        None if owners is None else set(owners),
-        set(_objects(exclude, "exclude")),
-        _names(attributes),
-    )
-    if given and (
-        given.mode == "RENDER" or not (render or given == bpy.context.view_layer.depsgraph)
-    ):
-        return work(given)
-    if not given and (rendering := handlers.phase().render):
-        return work(rendering[0])
-    scene, layer = (given or bpy.context).scene, (given or bpy.context).view_layer
-    shown = depsgraphs.of_viewport()
-    for ob in set(owners or ()).difference(layer.objects):
-        raise BadValueError(f"source holds {ob.name!r}, which is not in the view layer")
-    if render:
-        return with_render_depsgraph(scene, layer, work)
-    for ob in (owners or layer.objects) if depsgraphs.is_rendering() else ():
-        depsgraphs.require_present_frame(ob, shown)
-    return work(shown, CACHE)
-
-
-class _Surfaces(Reader):
-    """Reads every surface with its edges and vertices. The details are its attributes, by name."""
-
-    def __init__(
-        self,
-        owners: set[Object] | None,
-        excluded: set[Object],
-        names: list[str],
-        is_render: bool,
-        cache: Cache | None,
-    ) -> None:
-        self._owners, self._excluded, self._names = owners, excluded, names
-        self._is_render, self._cache, self._own_cache = is_render, cache, Cache()
-        self._shapes: dict[TriangleMesh, Shape] = {}
-
-    def owners(self) -> None:
-        return None
-
-    def shape(self, ob: Any, owner: Object, is_instance: bool) -> Shape | None:
-        if ob.type != "MESH" or not self._excluded.isdisjoint((owner, ob.original)):
-            return None
-        if self._owners is not None and owner not in self._owners:
-            return None
-        if self._is_render and not (owner.visible_camera and ob.visible_camera):
-            return None
-        # Blender does not report sculpt strokes.
-        cache = self._cache if self._cache and ob.original.mode != "SCULPT" else self._own_cache
-        mesh = surface_of(ob, owner, cache, True)
-        if mesh.count and mesh not in self._shapes:
-            found = {name: attribute_reading.read(ob, mesh, name) for name in self._names}
-            self._shapes[mesh] = Shape(mesh, found)
-        return self._shapes.get(mesh)
-
-
-def _take(
-    owners: Any,
-    excluded: set[Object],
-    names: list[str],
-    depsgraph: Depsgraph,
-    cache: Cache | None = None,
-) -> Snapshot:
-    reader = _Surfaces(owners, excluded, names, depsgraph.mode == "RENDER", cache)
-    uids = [
-        None if obs is None else frozenset(ob.session_uid for ob in obs)
-        for obs in (owners, excluded)
-    ]
-    table = table_of(depsgraph, reader, cache, ("snapshot", *uids, *names))
-    captured: Attributes = {}
-    for name in names:
-        shapes = (prototype.shape for prototype in table.prototypes)
-        captured[name] = {mesh: details[name] for mesh, details in shapes if details[name]}
-        if table.prototypes and not captured[name]:
-            raise BadValueError(f"attributes holds {name!r}, which none of the meshes has")
-    return Snapshot(table, captured)
+def contents(taken: Snapshot) -> Contents:
+    """Return the private side of a snapshot."""
+    return taken._contents

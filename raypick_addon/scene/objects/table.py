@@ -37,6 +37,9 @@ class Shape(NamedTuple):
 class Reader(ABC):
     """Says which objects are in a table, and what stands for each."""
 
+    # Whether the table is to have the `persistent_ids` of its rows.
+    wants_persistent_ids = False
+
     @abstractmethod
     def owners(self) -> list[Object] | None:
         """Return the objects whose instances are wanted, or None for all."""
@@ -76,6 +79,7 @@ class Table:
     """Row i is an instance of `prototypes[prototype_numbers[i]]`.
 
     `walk_places` says where each row is in `depsgraph.object_instances`, with -1 for a last resort.
+    `persistent_ids` is (row, 8) if the reader wants Blender's ids of instances and there are any.
     The other fields serve to bring the table up to date.
     """
 
@@ -89,6 +93,7 @@ class Table:
     users_of_data: dict[int, set[int]]
     cameras: set[int]
     is_sculpted: bool
+    persistent_ids: Ints | None = None
 
     @property
     def nbytes(self) -> int:
@@ -116,7 +121,7 @@ def _state(ob: Object) -> Hashable:
     """Return what decides whether an object is in a table at all, and how it is listed there."""
     return (
         *(ob.name, ob.mode, ob.show_in_front, ob.display_type in ("WIRE", "BOUNDS")),
-        *(ob.hide_select, ob.hide_viewport, ob.hide_render, ob.visible_camera),
+        *(ob.hide_select, ob.hide_viewport, ob.hide_render, ob.visible_camera, ob.is_holdout),
     )
 
 
@@ -163,7 +168,12 @@ class _Walk:
             numbers = np.append(numbers, np.arange(first_extra, len(self._prototypes)))
             places = np.append(places, np.full(len(extra_matrices), -1))
             matrices = np.concatenate([matrices, extra_matrices])
-        return self._assemble(numbers, matrices, places, len(walked))
+        table = self._assemble(numbers, matrices, places, len(walked))
+        if self._reader.wants_persistent_ids and self._instancing:
+            ids = np.empty((len(walked), 8), np.int32)
+            self._depsgraph.object_instances.foreach_get("persistent_id", ids.ravel())
+            return replace(table, persistent_ids=ids[places])
+        return table
 
     def _prototype(self, instance: Any) -> int:
         ob, is_instance = instance.object, instance.is_instance
@@ -298,6 +308,7 @@ def _with_rows(table: Table, rows: list[int], shapes: list[Shape], matrices: lis
     for place, (row, shape, matrix) in enumerate(zip(rows, shapes, matrices, strict=True)):
         number = table.prototype_numbers[row]
         is_same = _look_alike(shape.mesh, prototypes[number].shape.mesh)
+        is_same = is_same and shape.details == prototypes[number].shape.details
         if not is_same or not np.array_equal(matrix, instances.matrices[row]):
             different.append(place)
             prototypes[number] = prototypes[number]._replace(shape=shape)

@@ -29,6 +29,14 @@ def _occluders_property(**settings: Any) -> Any:
     return BoolProperty(name="Occlude by Other Objects", description=description, **settings)
 
 
+def _see_through_property() -> Any:
+    return BoolProperty(
+        name="See Through Glass",
+        description="Look through glass, and through the parts of a material that alpha cuts out",
+        options={"SKIP_SAVE"},
+    )
+
+
 def _camera_view(scene: Scene) -> View:
     if scene.camera is None:
         raise BadValueError("the scene has no camera")
@@ -93,11 +101,14 @@ class RAYPICK_OT_select_visible(_Command):
     mode: options.mode_property(options={"SKIP_SAVE"})
     ignore_backfaces: options.ignore_backfaces_property(options={"SKIP_SAVE"})
     use_occluders: _occluders_property(options={"SKIP_SAVE"})
+    see_through: _see_through_property()
 
     def work(self, context: Context) -> Task[None]:
         is_camera = self.source == "CAMERA"
         view = _camera_view(context.scene) if is_camera else picking.current_view(context)
-        survey = Survey(context, is_camera, self.use_occluders, as_drawn=not is_camera)
+        survey = Survey(
+            context, is_camera, self.use_occluders, self.see_through, as_drawn=not is_camera
+        )
         found = survey.start()
         yield from scaled(survey.look(found, view, not self.ignore_backfaces), 0, 0.8)
         change = selection.begin(context, found.targets, self.mode, switch_to="FACE")
@@ -147,6 +158,7 @@ class RAYPICK_OT_select_unseen(_Command):
         name="Step", description="Frames from one look to the next", default=1, min=1
     )
     use_occluders: _occluders_property()
+    see_through: _see_through_property()
 
     def draw(self, context: Context) -> None:
         self.layout.use_property_split, self.layout.use_property_decorate = True, False
@@ -154,12 +166,12 @@ class RAYPICK_OT_select_unseen(_Command):
         names = ["source", *own.get(self.source, ())]
         if context.edit_object:
             names.append("margin")
-        for name in (*names, "use_occluders"):
+        for name in (*names, "use_occluders", "see_through"):
             self.layout.prop(self, name)
 
     def _search_settings(self) -> Hashable:
         frame_range = self.frame_start, self.frame_end, self.frame_step
-        return self.source, self.quality, self.use_occluders, frame_range
+        return self.source, self.quality, self.use_occluders, self.see_through, frame_range
 
     def is_quick_to_redo(self) -> bool:
         """A redo has undone this operator and nothing else, so the geometry is the same."""
@@ -168,7 +180,7 @@ class RAYPICK_OT_select_unseen(_Command):
         return is_same and self.options.is_repeat and not self.options.is_repeat_last
 
     def work(self, context: Context) -> Task[None]:
-        survey = Survey(context, self.source != "OUTSIDE", self.use_occluders)
+        survey = Survey(context, self.source != "OUTSIDE", self.use_occluders, self.see_through)
         found, last = survey.start(), RAYPICK_OT_select_unseen.last_search
         if last and self.is_quick_to_redo():
             found.findings = last[1]

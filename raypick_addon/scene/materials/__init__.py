@@ -1,0 +1,1 @@
+"""What materials let through, worked out from their shader nodes."""

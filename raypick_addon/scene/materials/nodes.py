@@ -1,0 +1,242 @@
+"""The shader nodes that compute numbers, vectors and colours, as expressions.
+
+Each function takes a node, the name of the output that is wanted, and a way to get its inputs. It
+asks only for the inputs that it needs, so an unreadable branch that has no effect does no harm.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from ...core.numeric.arrays import Floats
+from ..objects.attributes import RENDER_COLOR, RENDER_UV
+from .expressions import (
+    Expression,
+    UnreadableError,
+    apply,
+    attribute,
+    constant,
+    converted,
+    mean,
+    mix,
+    safe_divide,
+    saturate,
+)
+
+# Returns the value of a node's input, given its position or its identifier.
+Inputs = Callable[[int | str], Expression]
+
+_RGB, _ALPHA = slice(0, 3), slice(3, 4)
+_RAMP_STEPS = 256  # As Cycles tabulates a ramp.
+
+# By operation: how many inputs it takes, and the function.
+_MATH: dict[str, tuple[int, Callable[..., Any]]] = {
+    "ADD": (2, np.add),
+    "SUBTRACT": (2, np.subtract),
+    "MULTIPLY": (2, np.multiply),
+    "DIVIDE": (2, safe_divide),
+    "MULTIPLY_ADD": (3, lambda a, b, c: a * b + c),
+    "MINIMUM": (2, np.minimum),
+    "MAXIMUM": (2, np.maximum),
+    "MODULO": (2, lambda a, b: np.where(b != 0, np.fmod(a, b), 0)),
+    "ABSOLUTE": (1, np.abs),
+    "FLOOR": (1, np.floor),
+    "CEIL": (1, np.ceil),
+    "FRACTION": (1, lambda a: a - np.floor(a)),
+}
+_SCALAR_MATH = _MATH | {
+    "FRACT": _MATH["FRACTION"],
+    "POWER": (2, lambda a, b: np.nan_to_num(a**b)),
+    "SQRT": (1, lambda a: np.sqrt(np.maximum(a, 0))),
+    "ROUND": (1, lambda a: np.floor(a + 0.5)),
+    "LESS_THAN": (2, np.less),
+    "GREATER_THAN": (2, np.greater),
+    "COMPARE": (3, lambda a, b, c: np.abs(a - b) <= np.maximum(c, 1e-5)),
+}
+_BLENDS: dict[str, Callable[[Floats, Floats], Floats]] = {
+    "MIX": lambda _a, b: b,
+    "ADD": np.add,
+    "SUBTRACT": np.subtract,
+    "MULTIPLY": np.multiply,
+    "DARKEN": np.minimum,
+    "LIGHTEN": np.maximum,
+    "SCREEN": lambda a, b: 1 - (1 - a) * (1 - b),
+}
+
+
+def _supported(table: dict[str, Any], key: str) -> Any:
+    if key not in table:
+        raise UnreadableError(key)
+    return table[key]
+
+
+def _clamped(value: Expression, is_clamped: bool) -> Expression:
+    return apply(saturate, value) if is_clamped else value
+
+
+def _value(node: Any, _output: str, _inputs: Inputs) -> Expression:
+    return constant(node.outputs[0].default_value)
+
+
+def _math(node: Any, _output: str, inputs: Inputs) -> Expression:
+    count, function = _supported(_SCALAR_MATH, node.operation)
+    return _clamped(apply(function, *map(inputs, range(count))), node.use_clamp)
+
+
+def _vector_math(node: Any, _output: str, inputs: Inputs) -> Expression:
+    if node.operation == "SCALE":
+        return apply(np.multiply, inputs(0), inputs("Scale"))
+    count, function = _supported(_MATH, node.operation)
+    return apply(function, *map(inputs, range(count)))
+
+
+def _blend(kind: str, factor: Expression, first: Expression, second: Expression) -> Expression:
+    function = _supported(_BLENDS, kind)
+    return apply(lambda f, a, b: mix(f, a, function(a, b)), factor, first, second)
+
+
+def _mix(node: Any, _output: str, inputs: Inputs) -> Expression:
+    suffix = _supported({"FLOAT": "Float", "VECTOR": "Vector", "RGBA": "Color"}, node.data_type)
+    is_per_axis = node.data_type == "VECTOR" and node.factor_mode == "NON_UNIFORM"
+    factor = _clamped(inputs("Factor_Vector" if is_per_axis else "Factor_Float"), node.clamp_factor)
+    is_color = node.data_type == "RGBA"
+    kind = node.blend_type if is_color else "MIX"
+    blended = _blend(kind, factor, inputs(f"A_{suffix}"), inputs(f"B_{suffix}"))
+    return _clamped(blended, is_color and node.clamp_result)
+
+
+def _mix_rgb(node: Any, _output: str, inputs: Inputs) -> Expression:
+    blended = _blend(node.blend_type, apply(saturate, inputs(0)), inputs(1), inputs(2))
+    return _clamped(blended, node.use_clamp)
+
+
+def _invert(_node: Any, _output: str, inputs: Inputs) -> Expression:
+    return apply(lambda factor, color: mix(factor, color, 1 - color), inputs(0), inputs(1))
+
+
+def _clamp(node: Any, _output: str, inputs: Inputs) -> Expression:
+    low, high = inputs(1), inputs(2)
+    if node.clamp_type == "RANGE":
+        low, high = apply(np.minimum, low, high), apply(np.maximum, low, high)
+    return apply(np.minimum, apply(np.maximum, inputs(0), low), high)
+
+
+def _map_range(node: Any, _output: str, inputs: Inputs) -> Expression:
+    if (node.data_type, node.interpolation_type) != ("FLOAT", "LINEAR"):
+        raise UnreadableError(node.interpolation_type)
+    value, from_low, from_high, to_low, to_high = map(inputs, range(5))
+    factor = apply(
+        lambda v, low, high: safe_divide(v - low, high - low), value, from_low, from_high
+    )
+    return apply(mix, _clamped(factor, node.clamp), to_low, to_high)
+
+
+def _color_ramp(node: Any, output: str, inputs: Inputs) -> Expression:
+    places = np.linspace(0, 1, _RAMP_STEPS + 1)
+    table = np.array([node.color_ramp.evaluate(place) for place in places]).T
+    table = table[_ALPHA if output == "Alpha" else _RGB]
+    if node.color_ramp.interpolation == "CONSTANT":
+        steps = apply(lambda factor: saturate(np.nan_to_num(factor)) * _RAMP_STEPS, inputs(0))
+        return apply(lambda step: table[:, step[0].astype(int)], steps)
+    return apply(lambda f: np.array([np.interp(f[0], places, row) for row in table]), inputs(0))
+
+
+def _separate(node: Any, output: str, inputs: Inputs) -> Expression:
+    if getattr(node, "mode", "RGB") != "RGB":
+        raise UnreadableError(node.mode)
+    row = [socket.identifier for socket in node.outputs].index(output)
+    return apply(lambda values: values[row : row + 1], inputs(0))
+
+
+def _combine(node: Any, _output: str, inputs: Inputs) -> Expression:
+    if getattr(node, "mode", "RGB") != "RGB":
+        raise UnreadableError(node.mode)
+    return apply(lambda *rows: np.vstack(np.broadcast_arrays(*rows)), *map(inputs, range(3)))
+
+
+def _rgb_to_bw(_node: Any, _output: str, inputs: Inputs) -> Expression:
+    return converted(inputs(0), "RGBA", "VALUE")
+
+
+def _mapping(node: Any, _output: str, inputs: Inputs) -> Expression:
+    vector, rotation, scale = inputs("Vector"), inputs("Rotation"), inputs("Scale")
+    if node.vector_type == "TEXTURE":  # The inverse of "POINT".
+        moved = apply(np.subtract, vector, inputs("Location"))
+        return apply(
+            safe_divide, apply(lambda v, a: _rotated(v, -a, (2, 1, 0)), moved, rotation), scale
+        )
+    turned = apply(lambda v, s, angles: _rotated(v * s, angles, (0, 1, 2)), vector, scale, rotation)
+    if node.vector_type == "NORMAL":
+        raise UnreadableError(node.vector_type)
+    return apply(np.add, turned, inputs("Location")) if node.vector_type == "POINT" else turned
+
+
+def _rotated(vectors: Floats, angles: Floats, axes: tuple[int, ...]) -> Floats:
+    rows = list(vectors)
+    for axis in axes:
+        a, b = (axis + 1) % 3, (axis + 2) % 3
+        cosine, sine = np.cos(angles[axis]), np.sin(angles[axis])
+        rows[a], rows[b] = rows[a] * cosine - rows[b] * sine, rows[a] * sine + rows[b] * cosine
+    return np.array(np.broadcast_arrays(*rows))
+
+
+def default_uv() -> Expression:
+    """Return the UV map that is active for rendering."""
+    return attribute(RENDER_UV, _RGB)
+
+
+def _texture_coordinate(node: Any, output: str, _inputs: Inputs) -> Expression:
+    if output != "UV" or node.from_instancer:
+        raise UnreadableError(output)
+    return default_uv()
+
+
+def _uv_map(node: Any, _output: str, _inputs: Inputs) -> Expression:
+    if node.from_instancer:
+        raise UnreadableError("from_instancer")
+    return attribute(node.uv_map or RENDER_UV, _RGB)
+
+
+def _color_attribute(node: Any, output: str, _inputs: Inputs) -> Expression:
+    return attribute(node.layer_name or RENDER_COLOR, _ALPHA if output == "Alpha" else _RGB)
+
+
+def _attribute(node: Any, output: str, _inputs: Inputs) -> Expression:
+    if node.attribute_type != "GEOMETRY":
+        raise UnreadableError(node.attribute_type)
+    value = attribute(node.attribute_name, _ALPHA if output == "Alpha" else _RGB)
+    return value if output in ("Color", "Vector", "Alpha") else apply(mean, value)
+
+
+def _light_path(_node: Any, output: str, _inputs: Inputs) -> Expression:
+    """Every ray counts as a camera ray."""
+    if not output.startswith("Is "):
+        raise UnreadableError(output)
+    return constant(output == "Is Camera Ray")
+
+
+# By the node's `type`. Image textures and groups are in `alpha`, which has what they need.
+READERS: dict[str, Callable[[Any, str, Inputs], Expression]] = {
+    "ATTRIBUTE": _attribute,
+    "CLAMP": _clamp,
+    "COMBINE_COLOR": _combine,
+    "COMBXYZ": _combine,
+    "INVERT": _invert,
+    "LIGHT_PATH": _light_path,
+    "MAPPING": _mapping,
+    "MAP_RANGE": _map_range,
+    "MATH": _math,
+    "MIX": _mix,
+    "MIX_RGB": _mix_rgb,
+    "RGB": _value,
+    "RGBTOBW": _rgb_to_bw,
+    "SEPARATE_COLOR": _separate,
+    "SEPXYZ": _separate,
+    "TEX_COORD": _texture_coordinate,
+    "UVMAP": _uv_map,
+    "VALTORGB": _color_ramp,
+    "VALUE": _value,
+    "VECT_MATH": _vector_math,
+    "VERTEX_COLOR": _color_attribute,
+}

@@ -1,0 +1,236 @@
+"""Cut-outs and glass, beside the alpha that Cycles renders."""
+
+import json
+
+import bpy
+import numpy as np
+import pytest
+
+from raypick_addon import api
+from tests import materials, scenes, shapes
+from tests.cycles import rendered
+from tests.materials import Graph, noise, painted, with_alpha
+
+DOWN = 0, 0, -1
+
+
+def texture(graph, vector=None, **settings):
+    settings.setdefault("image", noise())
+    return graph("TexImage", {0: vector} if vector else None, **settings)
+
+
+def mapped(kind="POINT", **settings):
+    def alpha(graph):
+        inputs = {0: graph("TexCoord")["UV"], 1: (0.2, -0.4, 0), 2: (0, 0.2, 0.6), 3: (2, 1.5, 1)}
+        if kind == "VECTOR":
+            del inputs[1]
+        return texture(graph, graph("Mapping", inputs, vector_type=kind)[0], **settings)["Alpha"]
+
+    return with_alpha(alpha)
+
+
+def mixed_with_transparent(graph, factor):
+    inputs = {0: factor, 1: graph("BsdfTransparent")[0], 2: graph("BsdfDiffuse")[0]}
+    return graph("MixShader", inputs)[0]
+
+
+def in_a_group(graph):
+    group = bpy.data.node_groups.new("Leaf", "ShaderNodeTree")
+    group.interface.new_socket("Mask", socket_type="NodeSocketFloat")
+    group.interface.new_socket("Shader", in_out="OUTPUT", socket_type="NodeSocketShader")
+    inner = Graph(group)
+    inner("NodeGroupOutput", {0: mixed_with_transparent(inner, inner("NodeGroupInput")[0])})
+    rerouted = graph("NodeReroute", {0: texture(graph)["Alpha"]})[0]
+    muted = graph("Math", {0: rerouted, 1: 5}, mute=True)[0]
+    return graph("Group", {0: muted}, node_tree=group)[0]
+
+
+def ramped(graph):
+    ramp = graph("ValToRGB", {0: graph("Invert", {1: texture(graph)["Color"]})[0]})
+    ramp[0].node.color_ramp.elements[0].position = 0.7
+    return graph("MapRange", {0: ramp[0], 3: 0.1, 4: 0.9})[0]
+
+
+def non_color(graph):
+    made = noise()
+    made.colorspace_settings.name = "Non-Color"
+    return graph("SeparateColor", {0: texture(graph, image=made)["Color"]})[1]
+
+
+def times_vertex_alpha(graph):
+    factors = {0: graph("VertexColor")["Alpha"], 1: texture(graph)["Alpha"]}
+    return graph("Math", factors, operation="MULTIPLY")[0]
+
+
+CUT_OUTS = {
+    "alpha": lambda: with_alpha(lambda graph: texture(graph)["Alpha"]),
+    "colour": lambda: with_alpha(lambda graph: graph("Math", {0: texture(graph)[0], 1: 0.4})[0]),
+    "non-colour": lambda: with_alpha(non_color),
+    "float": lambda: with_alpha(lambda graph: texture(graph, image=noise(True))["Alpha"]),
+    "second UV map": lambda: with_alpha(lambda g: texture(g, g("UVMap", uv_map="Other")[0])[1]),
+    "mapped": mapped,
+    "texture mapping": lambda: mapped("TEXTURE", interpolation="Closest", extension="EXTEND"),
+    "vector mapping": lambda: mapped("VECTOR", interpolation="Cubic", extension="MIRROR"),
+    "clipped": lambda: mapped(extension="CLIP"),
+    "mix": lambda: materials.material(lambda g: mixed_with_transparent(g, texture(g)["Alpha"])),
+    "group": lambda: materials.material(in_a_group),
+    "ramp": lambda: with_alpha(ramped),
+    "vertex alpha": lambda: with_alpha(times_vertex_alpha),
+}
+
+
+def card(material):
+    ob = painted(scenes.add_grid(3), material)
+    points = np.array([ob.data.vertices[loop.vertex_index].co[:2] for loop in ob.data.loops])
+    ob.data.uv_layers[0].data.foreach_set("uv", (points / 2 + 0.5).ravel())
+    ob.data.uv_layers.new(name="Other").data.foreach_set("uv", points[:, ::-1].ravel())
+    colors = ob.data.color_attributes.new("Paint", "FLOAT_COLOR", "POINT")
+    colors.data.foreach_set("color", np.random.default_rng(0).uniform(0.6, 1, 16 * 4))
+    ob.data.color_attributes.default_color_name = "Paint"
+    return ob
+
+
+def assert_as_cycles(path):
+    scenes.set_up_cycles(32, 32)
+    scene, camera = bpy.context.scene, scenes.add_camera((0, 0, 5), type="ORTHO", ortho_scale=2)
+    scene.cycles.samples, scene.cycles.use_adaptive_sampling = 256, False
+    scene.render.film_transparent = True
+    alpha = rendered(path, channels=4)[..., 3]
+    assert 0.03 < (alpha > 0.5).mean() < 0.97
+    for threshold in (0.3, 0.5, 0.7):
+        taken = api.snapshot(render=True, alpha_threshold=threshold)
+        ours = api.face_map(taken, api.view_from_camera(camera)).face >= 0
+        is_clear = np.abs(alpha - threshold) > 0.03  # Beyond the noise of the render.
+        assert taken.unreadable_materials == ()
+        assert (ours == (alpha > threshold))[is_clear].mean() > 0.995
+
+
+@pytest.mark.parametrize("name", CUT_OUTS)
+def test_cut_outs_beside_cycles(name, tmp_path):
+    card(CUT_OUTS[name]())
+    assert_as_cycles(tmp_path / "alpha.exr")
+
+
+def test_the_clip_of_the_gltf_importer_beside_cycles(tmp_path):
+    """The file is written here, since the 4.2 module crashes on exit once it has exported one."""
+    noise().save(filepath=str(tmp_path / "leaf.png"))
+    corners = np.array([(0, 0), (1, 0), (1, 1), (0, 0), (1, 1), (0, 1)], np.float32)
+    positions = np.insert(2 * corners - 1, 1, 0, axis=1)  # In glTF, y is up.
+    (tmp_path / "leaf.bin").write_bytes(positions.tobytes() + corners.tobytes())
+    floats = {"bufferView": 0, "componentType": 5126, "count": 6}
+    moved = {"index": 0, "extensions": {"KHR_texture_transform": {"scale": [2, 1.5]}}}
+    color = {"baseColorTexture": moved, "baseColorFactor": [1, 1, 1, 0.9]}
+    content = {
+        "asset": {"version": "2.0"},
+        "extensionsUsed": ["KHR_texture_transform"],
+        "buffers": [{"uri": "leaf.bin", "byteLength": 120}],
+        "bufferViews": [{"buffer": 0, "byteLength": 120}],
+        "accessors": [floats | {"type": "VEC3"}, floats | {"type": "VEC2", "byteOffset": 72}],
+        "images": [{"uri": "leaf.png"}],
+        "textures": [{"source": 0}],
+        "materials": [{"alphaMode": "MASK", "alphaCutoff": 0.4, "pbrMetallicRoughness": color}],
+        "meshes": [
+            {"primitives": [{"attributes": {"POSITION": 0, "TEXCOORD_0": 1}, "material": 0}]}
+        ],
+        "nodes": [{"mesh": 0}],
+        "scenes": [{"nodes": [0]}],
+    }
+    (tmp_path / "leaf.gltf").write_text(json.dumps(content))
+    bpy.ops.import_scene.gltf(filepath=str(tmp_path / "leaf.gltf"))
+    assert_as_cycles(tmp_path / "alpha.exr")
+
+
+def test_constants_named_materials_and_those_that_cannot_be_read():
+    def by_angle(graph):
+        inputs = {0: graph("Fresnel")[0], 1: graph("BsdfDiffuse")[0], 2: graph("Emission")[0]}
+        return graph("MixShader", inputs)[0]
+
+    missing = bpy.data.images.new("Missing", 4, 4)
+    missing.source, missing.filepath = "FILE", "//missing.png"
+    layers = [
+        with_alpha(lambda _: 0.3, "Faint"),
+        materials.material(lambda graph: graph("BsdfGlass")[0], "Glass"),
+        with_alpha(lambda graph: graph("TexNoise")[0], "Noise"),
+        with_alpha(lambda graph: texture(graph, image=missing)[1], "Missing"),
+        materials.material(by_angle, "Paint"),
+    ]
+    ob = painted(scenes.add_squares(4, 3, 2, 1, 0), *layers)
+    ob.data.polygons.foreach_set("material_index", range(5))
+
+    def met(**options):
+        taken = api.snapshot(**options)
+        return [hit.material for hit in api.cast_ray_all(taken, (0.1, 0.2, 9), DOWN)]
+
+    assert met() == met(alpha_threshold=0.2) == ["Faint", "Glass", "Noise", "Missing", "Paint"]
+    assert met(alpha_threshold=0.5, see_through=layers[1]) == ["Noise", "Missing", "Paint"]
+    assert met(see_through=["Glass", "Noise"]) == ["Faint", "Missing", "Paint"]
+    assert api.snapshot(alpha_threshold=0.5).unreadable_materials == ("Missing", "Noise")
+    assert api.snapshot().unreadable_materials == ()
+    layers[0].node_tree.nodes["Principled BSDF"].inputs["Alpha"].default_value = 0.6
+    assert met(alpha_threshold=0.5)[0] == "Faint"
+    with pytest.raises(ValueError, match="see_through holds 'Water'"):
+        api.snapshot(see_through="Water")
+
+
+def test_every_call_passes_through_a_cut_out_in_the_same_places():
+    leaves = [card(CUT_OUTS["alpha"]()) for _ in range(12)]
+    for number, leaf in enumerate(leaves):
+        leaf.location, leaf.rotation_euler = (number / 9, 0, number / 7), (0, 0, number)
+    taken, view = api.snapshot(alpha_threshold=0.6), shapes.from_above(shapes.perspective(zoom=4))
+    scenes.clear()
+    image = api.face_map(taken, view)
+    points = np.stack(np.meshgrid(np.arange(100), np.arange(100)), axis=-1) + 0.5
+    assert len(np.unique(image.instance)) == 13
+    assert (api.cast_rays(taken, *view.rays(points)).instance == image.instance).all()
+    assert (api.occluded(taken, *view.rays(points)) == (image.face >= 0)).all()
+    assert (api.points_visible(taken, view, image.location) == (image.face >= 0)).all()
+    for x, y in points[40:60:3, 40:60:3].reshape(-1, 2):
+        hit = api.pick(taken, view, x, y)
+        assert (hit.instance if hit else -1) == image.instance[int(y), int(x)]
+    part = api.face_map(taken.only([11]), view)
+    assert ((part.face >= 0) == (image.instance == 11)).all()
+
+
+def glass():
+    return materials.material(lambda g: g("BsdfPrincipled", {"Transmission Weight": 1})[0])
+
+
+def car(window):
+    """A closed body whose top is a window, and a seat inside."""
+    body = painted(scenes.add_cube(size=4), materials.material(), window)
+    next(face for face in body.data.polygons if face.normal.z > 0.9).material_index = 1
+    scenes.add_camera((0.1, 0.2, 9)).select_set(True)
+    bpy.context.scene.render.resolution_percentage = 10
+    return body, scenes.add_squares(0, name="Seat")
+
+
+@pytest.mark.parametrize("source", ["OUTSIDE", "ANIMATION"])
+@pytest.mark.parametrize("window", [glass, CUT_OUTS["alpha"]], ids=["glass", "cut-out"])
+@pytest.mark.parametrize("mode", ["objects", "faces", "occluder", "cage"])
+def test_a_seat_behind_a_window_is_not_unseen(source, window, mode, viewport):
+    body, seat = car(window())
+    if mode == "cage":
+        scenes.add_modifier(body, "TRIANGULATE")
+    if mode != "objects":
+        scenes.edit(*([seat] if mode == "occluder" else [seat, body]))
+    for see_through in (False, True):
+        settings = {"see_through": see_through, "use_occluders": True, "frame_end": 1}
+        bpy.ops.raypick.select_unseen(source=source, **settings)
+        is_selected = seat.select_get() if mode == "objects" else bool(scenes.selected(seat))
+        assert is_selected != see_through
+        if mode in ("faces", "cage"):
+            faces = scenes.edit_mesh(body).faces
+            assert not any(face.select for face in faces if face.material_index)
+
+
+def test_select_visible_looks_through_the_holes_of_a_cut_out_only(viewport):
+    pixels = np.ones((2, 2, 4))
+    pixels[:, 0, 3] = 0
+    half = materials.image(pixels)
+    leaf = card(with_alpha(lambda graph: texture(graph, image=half, interpolation="Closest")[1]))
+    left, right = (scenes.add_squares(-1, half=0.2, location=(x, 0, 0)) for x in (-0.5, 0.5))
+    scenes.add_camera(type="ORTHO", ortho_scale=4)
+    bpy.context.scene.render.resolution_percentage = 10
+    scenes.edit(leaf, left, right)
+    bpy.ops.raypick.select_visible(source="CAMERA", see_through=True)
+    assert [len(scenes.selected(ob)) for ob in (leaf, left, right)] == [9, 1, 0]
