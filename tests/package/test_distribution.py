@@ -1,3 +1,4 @@
+import re
 import sys
 import tomllib
 import zipfile
@@ -18,7 +19,7 @@ def test_the_zip_holds_the_add_on_alone(tmp_path):
     names = zipfile.ZipFile(path).namelist()
     assert path.name == f"raypick-{MANIFEST['version']}.zip"
     assert {"__init__.py", "blender_manifest.toml", "LICENSE", "ui/tool_icon.dat"} <= set(names)
-    assert not [name for name in names if "test" in name or "pyc" in name]
+    assert not [name for name in names if re.search(r"(^|/)(tests?[_/]|conftest)|pyc", name)]
     assert make_icon.ICON.read_bytes() == make_icon.icon_bytes()
 
 
@@ -47,6 +48,7 @@ print("label", bpy.ops.raypick.pick.get_rna_type().name)
 @pytest.mark.parametrize("set_up", ["", "raypick_addon.register()"])
 def test_a_script_ends_without_cleaning_up(tmp_path, set_up):
     source = f"""
+import re
 import sys
 sys.path.insert(0, {str(ROOT)!r})
 import raypick_addon

@@ -1,0 +1,77 @@
+"""Labels for a data set beside Cycles, and distances beside BVHTree."""
+
+from functools import partial
+
+import bpy  # isort: skip
+import numpy as np
+from mathutils import Matrix
+from mathutils.bvhtree import BVHTree
+
+from benchmarks import report, subjects
+from raypick_addon import api
+from tests import materials, production, scenes, shapes
+
+
+def cut_out_leaves():
+    x, y = np.meshgrid(*[np.linspace(-1, 1, 512)] * 2)
+    pixels = np.ones((512, 512, 4))
+    pixels[..., 3] = x**2 + (y / 0.6) ** 2 < 1
+    leaf = materials.image(pixels)
+    paint = materials.with_alpha(lambda graph: graph("TexImage", image=leaf)["Alpha"])
+    materials.painted(bpy.data.objects["Tree"], paint)
+
+
+def forest():
+    scenes.clear()
+    production.trees()
+    scene, camera = bpy.context.scene, scenes.add_camera(lens=35, clip_end=1000)
+    camera.matrix_world = Matrix(np.linalg.inv(shapes.look_at((0, -110, 30), (0, -50, 0))).tolist())
+    scenes.set_up_cycles(640, 360)
+    scene.render.use_persistent_data = True
+
+    def next_frame():
+        camera.location.x += 0.1
+        scene.frame_set(scene.frame_current + 1)
+
+    def labels(**options):
+        taken = api.snapshot(render=True, **options)
+        image = api.face_map(taken, api.view_from_camera(camera))
+        return image.instance, image.depth, image.material
+
+    times = report.best(labels, bpy.ops.render.render, before=next_frame, repeats=3)
+    report.share("Labels for a frame of the forest, 640x360 : one Cycles sample", *times, 1)
+    cut_out_leaves()
+    with_alpha = partial(labels, alpha_threshold=0.5)
+    times = report.best(with_alpha, bpy.ops.render.render, before=next_frame, repeats=3)
+    report.share("The same with cut-out leaves", *times, 2)
+    scene.render.use_persistent_data = False
+
+    taken, view = api.snapshot(), api.view_from_camera(camera)
+    points = subjects.points_on(taken, view, 50)
+    times = report.best(
+        lambda: [api.pick_many(taken, view, [point]) for point in points],
+        lambda: [api.pick(taken, view, *point) for point in points],
+    )
+    report.share("`pick_many` of one point in the forest : `pick`", *(t / 50 for t in times))
+
+
+def closest_points(model):
+    scenes.clear()
+    ob = subjects.model(model, 1e5) if model else subjects.ring(1e5)
+    tree = BVHTree.FromObject(ob, bpy.context.evaluated_depsgraph_get())
+    rng, vertices = np.random.default_rng(0), np.array([vertex.co for vertex in ob.data.vertices])
+    near = rng.choice(vertices, 50_000) + 0.01 * rng.normal(size=(50_000, 3))
+    far = 5 * rng.normal(size=(5000, 3))
+    for name, points, target in (("50,000 near", near, 1.5), ("5,000 far from", far, None)):
+        times = report.best(
+            partial(api.closest_points, ob, points),
+            lambda listed=points.tolist(): [tree.find_nearest(point) for point in listed],  # noqa: B008
+            repeats=3,
+        )
+        report.share(f"Closest points to {name} 100k triangles : a `BVHTree` loop", *times, target)
+
+
+def run(model=None):
+    report.heading("Labels and distances")
+    forest()
+    closest_points(model)
