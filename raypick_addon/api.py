@@ -27,7 +27,7 @@ from .core.geometry.view import View, frustum_of as _frustum_of, lens_of as _len
 from .core.mesh.elements import MESH_KINDS as _KINDS
 from .core.numeric import checks as _checks
 from .core.numeric.arrays import Floats, Ints, Mask
-from .core.numeric.errors import BadValueError as _BadValueError
+from .core.numeric.errors import BadTypeError as _BadTypeError, BadValueError as _BadValueError
 from .core.numeric.progress import finish as _finish
 from .core.regions.rules import RULES as _RULES
 from .core.select import surface as _surface
@@ -38,6 +38,7 @@ from .picker import (
     results as _results,
     unseen as _unseen,
 )
+from .picker.gpu.device import DEVICE as _DEVICE
 from .picker.pipeline import Picker as _Picker, Region as _Region, free_ray as _free_ray
 from .picker.results import Element, FaceMap, Hit
 from .picker.subjects import Objects, Subjects as _Subjects, subjects_of as _subjects_of
@@ -73,6 +74,7 @@ __all__ = [
     "snapshot",
     "surface_around",
     "unseen_faces",
+    "use_gpu",
     "view_from_camera",
     "view_from_intrinsics",
     "view_from_region",
@@ -515,6 +517,20 @@ def unseen_faces(
         advice = "were left out because they are still in doubt: a higher quality may settle them"
         warnings.warn(f"{search.doubt_count:,} faces {advice}", stacklevel=2)
     return subjects.by_key(_finish(search.unseen(margin)))
+
+
+# Settings
+
+
+def use_gpu(enabled: bool) -> None:
+    """Allow or forbid casting large batches of rays on the GPU. The results are the same.
+
+    Args:
+        enabled: True by default. The add-on's preference can still turn the GPU off.
+    """
+    if not isinstance(enabled, bool | np.bool_):
+        raise _BadTypeError(f"enabled must be True or False, not {type(enabled).__name__}")
+    _DEVICE.is_enabled = bool(enabled)
 
 
 def _camera(objects: Objects, view: View, backfaces: bool) -> _cameras.Camera:

@@ -1,6 +1,5 @@
 """Blender meshes as arrays, by the reads that are plain memory copies."""
 
-import ctypes
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any
@@ -17,10 +16,14 @@ from ..core.numeric.arrays import Floats, Ints, Mask, chunks, sort_order
 
 HELPER_NAME = ".raypick"
 
-# Blender 4 returns the data of `temp_data()` without counting the reference that it keeps itself.
-# Python then frees the object twice, and crashes at some later garbage collection.
+# In Blender 4, the manager of `temp_data()` refers to its data without counting that reference. If
+# both were freed, the data would be freed twice, and Python would crash at some later time. So these
+# two small wrappers are kept for good, although the meshes behind them are freed.
 _TEMP_DATA_LACKS_A_REFERENCE = bpy.app.version < (5, 2)
-_add_reference = ctypes.PYFUNCTYPE(None, ctypes.py_object)(("Py_IncRef", ctypes.pythonapi))
+_kept_wrappers: list[object] = []
+# An array that holds itself is never collected, so the list also outlasts Python's own shutdown.
+_anchor = np.empty(2, object)
+_anchor[0], _anchor[1] = _kept_wrappers, _anchor
 
 
 def attribute(mesh: Mesh, name: str, dtype: type, field: str = "value", width: int = 1) -> Any:
@@ -68,7 +71,7 @@ def _scratch_file() -> Iterator[Any]:
     temporary: Any = bpy.data.temp_data()
     with temporary as data:
         if _TEMP_DATA_LACKS_A_REFERENCE:
-            _add_reference(data)
+            _kept_wrappers.append((temporary, data))
         yield data
 
 

@@ -5,6 +5,7 @@ import pytest
 from mathutils import Matrix, Vector
 
 from raypick_addon import api
+from raypick_addon.picker.gpu.device import DEVICE
 from tests import scenes, shapes
 from tests.scene.helpers import assert_matches_reference, face_below, height_below, scatter
 
@@ -171,3 +172,14 @@ def test_a_pick_between_edits_changes_nothing_that_leaving_edit_mode_needs(reaso
         )
 
     assert outcome(with_pick=True) == outcome(with_pick=False)
+
+
+def test_a_script_can_turn_the_gpu_off():
+    try:
+        api.use_gpu(False)
+        assert DEVICE.status == "OFF"
+    finally:
+        api.use_gpu(True)
+    assert DEVICE.status != "OFF"
+    with pytest.raises(TypeError, match="enabled must be"):
+        api.use_gpu("no")

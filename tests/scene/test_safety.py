@@ -2,6 +2,7 @@
 
 import gc
 import itertools
+import re
 import weakref
 
 import bpy
@@ -181,3 +182,21 @@ def test_what_an_interrupt_leaves_is_gone_by_the_next_call_or_save(then, tmp_pat
         if not outcome:
             break
     assert number > 20
+
+
+def test_snapshots_of_many_instances_leak_no_memory(tmp_path):
+    """Blender reports on exit what it has not freed."""
+    source = """
+from tests import scenes
+
+scenes.clear()
+scenes.add_nodes(
+    scenes.add_grid(30),
+    lambda new, at: new("GeometryNodeInstanceOnPoints", at, Instance=new("GeometryNodeMeshCube")),
+)
+for render in (False, True):
+    print("depth", api.cast_ray(api.snapshot(render=render), (1.4, 1.4, 5), (0, 0, -1)).distance)
+"""
+    output = run_with_checkout(tmp_path, source)
+    assert output.count("depth 4.5") == 2
+    assert not re.search(r"Not freed memory blocks: \d{3}", output)

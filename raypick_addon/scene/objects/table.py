@@ -25,6 +25,9 @@ MAX_CHANGED, MAX_CHANGED_SHARE = 32, 1 / 16
 _SIMPLE_TYPES = "MESH", "EMPTY", "LIGHT", "CAMERA", "ARMATURE", "LATTICE", "SPEAKER", "LIGHT_PROBE"
 _INSTANCING_MODIFIERS = "NODES", "PARTICLE_SYSTEM"
 NO_ROW = -1
+# `foreach_get` begins with a look at the first object. Blender 4 never frees the list of instances
+# that it makes for that one, which is 220 bytes for each instance at every call.
+_LEAKS_FIRST_INSTANCES = bpy.app.version < (5, 2)
 
 
 class Shape(NamedTuple):
@@ -144,6 +147,7 @@ class _Walk:
         self._singles: dict[Object, int] = {}
         self._instancing: set[Object] = set()
         self._with_a_shape: set[Object] = set()
+        self._starts_with_instances = False
 
     def table(self) -> Table:
         known: dict[Hashable, int] = {}
@@ -157,9 +161,10 @@ class _Walk:
             number = known.get(key)
             if number is None:
                 number = known[key] = self._prototype(instance)
+                self._starts_with_instances |= len(walked) < 2
             walked.append(number)
         matrices = np.empty((len(walked), 4, 4), np.float32)
-        self._depsgraph.object_instances.foreach_get("matrix_world", matrices.ravel())
+        self._read_column("matrix_world", matrices.reshape(-1, 16))
         numbers = np.array(walked, np.int32)
         places = np.flatnonzero(numbers != NO_ROW)
         numbers, matrices = numbers[places], matrices[places].transpose(0, 2, 1)
@@ -171,9 +176,18 @@ class _Walk:
         table = self._assemble(numbers, matrices, places, len(walked))
         if self._reader.wants_persistent_ids and self._instancing:
             ids = np.empty((len(walked), 8), np.int32)
-            self._depsgraph.object_instances.foreach_get("persistent_id", ids.ravel())
+            self._read_column("persistent_id", ids)
             return replace(table, persistent_ids=ids[places])
         return table
+
+    def _read_column(self, name: str, rows: Floats | Ints) -> None:
+        """Fill (n, width) rows with a property of every instance."""
+        instances = self._depsgraph.object_instances
+        if not (_LEAKS_FIRST_INSTANCES and self._starts_with_instances):
+            instances.foreach_get(name, rows.ravel())
+            return
+        for instance, row in zip(instances, rows, strict=True):
+            instance.path_resolve(name, False).foreach_get(row)
 
     def _prototype(self, instance: Any) -> int:
         ob, is_instance = instance.object, instance.is_instance
