@@ -5,7 +5,7 @@ from bpy.types import Context
 from ..core.geometry.view import View
 from ..core.mesh.instances import Occluders
 from ..core.numeric.progress import Task, scaled
-from ..scene import depsgraphs, targets
+from ..scene import depsgraphs, modes
 from ..scene.cache import Targets
 from ..scene.materials.images import Images
 from ..scene.materials.viewport import seen_through
@@ -31,7 +31,7 @@ class Survey:
         as_drawn: bool = False,
     ) -> None:
         self._images = Images() if see_through else None
-        self._context, self._is_of_faces = context, context.edit_object is not None
+        self._context, self._is_of_faces = context, not modes.of(context).selects_objects
         self._for_camera, self._others_hide, self._as_drawn = for_camera, others_hide, as_drawn
 
     def start(self) -> Visibility:
@@ -59,7 +59,7 @@ class Survey:
     def _targets(self) -> Targets:
         context, depsgraph = self._context, depsgraphs.of_viewport()
         if self._is_of_faces or self._as_drawn:
-            own = targets.in_viewport(context)
+            own = modes.of(context).targets(context)
         else:
             own = solids.in_viewport(context, depsgraph, self._for_camera, selectable=True)
         parts, instances = [own], own.instances

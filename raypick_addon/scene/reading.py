@@ -17,8 +17,8 @@ from ..core.numeric.arrays import Floats, Ints, Mask, chunks, sort_order
 HELPER_NAME = ".raypick"
 
 # In Blender 4, the manager of `temp_data()` refers to its data without counting that reference. If
-# both were freed, the data would be freed twice, and Python would crash at some later time. So these
-# two small wrappers are kept for good, although the meshes behind them are freed.
+# both were freed, the data would be freed twice, and Python would crash at some later time. So
+# these two small wrappers are kept for good, although the meshes behind them are freed.
 _TEMP_DATA_LACKS_A_REFERENCE = bpy.app.version < (5, 2)
 _kept_wrappers: list[object] = []
 # An array that holds itself is never collected, so the list also outlasts Python's own shutdown.

@@ -7,7 +7,6 @@ from typing import Any, Literal, NamedTuple
 
 import bpy
 import numpy as np
-from bpy.types import Context
 
 from ..core.mesh.elements import EDGE, FACE, MESH_KINDS, VERT, Element, Selection
 from ..core.numeric.arrays import Ints, Mask, chunks
@@ -57,12 +56,6 @@ class SelectionChange(ABC):
     @abstractmethod
     def restore(self) -> None:
         """Put back the selection from before the change, which must have begun `in_steps`."""
-
-
-def begin(context: Context, targets: Targets, mode: Any, switch_to: str = "") -> SelectionChange:
-    if context.mode == "EDIT_MESH":
-        return MeshChange(targets.owners, mode, switch_to=switch_to)
-    return ObjectChange(targets.owners, mode)
 
 
 def would_change(targets: Targets, taken: Selection, operation: Operation) -> bool:

@@ -12,7 +12,7 @@ class RAYPICK_MT_visible(Menu):
     def draw(self, _context: Context) -> None:
         for source, text in (("VIEW", "From View"), ("CAMERA", "From Camera")):
             settings: Any = self.layout.operator("raypick.select_visible", text=text)
-            settings.source, settings.use_occluders = source, True
+            settings.source, settings.use_occluders, settings.see_through = source, True, True
 
 
 def _draw(menu: Any, _context: Context) -> None:
@@ -21,7 +21,7 @@ def _draw(menu: Any, _context: Context) -> None:
     layout.operator_context = "INVOKE_REGION_WIN"
     layout.operator("raypick.pick")
     layout.menu(RAYPICK_MT_visible.__name__)
-    layout.operator_menu_enum("raypick.select_unseen", "source")
+    layout.operator_menu_enum("raypick.select_unseen", "source").see_through = True
 
 
 def _menus() -> tuple[Any, ...]:

@@ -14,7 +14,7 @@ from ...core.numeric.errors import BadValueError
 from ...core.numeric.progress import Task, scaled
 from ...picker.surveys import Survey
 from ...picker.unseen import MAX_MARGIN, MAX_QUALITY, Findings, Visibility
-from ...scene import frames, selection, views
+from ...scene import frames, modes, views
 from .. import picking, viewport
 from ..guard import Outcome, quietly, reports_errors
 from ..interface import options
@@ -111,7 +111,7 @@ class RAYPICK_OT_select_visible(_Command):
         )
         found = survey.start()
         yield from scaled(survey.look(found, view, not self.ignore_backfaces), 0, 0.8)
-        change = selection.begin(context, found.targets, self.mode, switch_to="FACE")
+        change = modes.of(context).begin_change(found.targets, self.mode, switch_to="FACE")
         yield from scaled(change.apply([found.seen()]), 0.8, 0.2)
 
 
@@ -187,7 +187,7 @@ class RAYPICK_OT_select_unseen(_Command):
         else:
             yield from scaled(self._search(context, survey, found), 0, 0.9)
         unseen = yield from scaled(found.unseen(self.margin), 0.9, 0.03)
-        change = selection.begin(context, found.targets, "SET", switch_to="FACE")
+        change = modes.of(context).begin_change(found.targets, "SET", switch_to="FACE")
         yield from scaled(change.apply([unseen]), 0.93, 0.07)
         RAYPICK_OT_select_unseen.last_search = self._search_settings(), found.findings
         if found.doubt_count:
