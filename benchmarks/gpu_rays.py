@@ -37,14 +37,14 @@ def with_and_without(name, work, repeats=2):
         DEVICE.is_enabled = False
         work()
 
-    proposing._run, before = timed_run, DEVICE.rays_settled
+    proposing._run, before = timed_run, DEVICE.rays_resolved
     try:
         report.share(
             f"{name} : without the shader", *report.best(with_shader, without, repeats=repeats), 0.5
         )
     finally:
         proposing._run, DEVICE.is_enabled = run, True
-    assert DEVICE.rays_settled > before, DEVICE.failure
+    assert DEVICE.rays_resolved > before, DEVICE.failure
     return min(on_processor)
 
 

@@ -26,6 +26,7 @@ many_rays.hand_in(DEVICE.propose)
 
 @dataclass(frozen=True)
 class Picker:
+    """Casts the rays of one view at some targets."""
     targets: Targets
     view: View
     backfaces: bool = True
@@ -35,23 +36,25 @@ class Picker:
         return ViewCaster(self.targets.instances, frustum_of(self.view), self.backfaces)
 
     def points_visible(self, points: Floats) -> Mask:
-        """For (3, n) world points that a script worked out."""
+        """Return which of the (3, n) world points of a script are in view and not covered."""
         return are_visible(self.caster, points, are_rounded=True)
 
     def bare_ray_at(self, point: tuple[float, float]) -> Trace:
-        """Tested against nothing."""
+        """Return the ray at a screen position, without testing it against anything."""
         origin, direction = (
             tuple(v[:, 0].tolist()) for v in frustum_of(self.view).rays.one_at(*point)
         )
         return Trace(self.targets.instances, origin, direction, [], 0)
 
     def ray_at(self, point: tuple[float, float], nearest_only: bool) -> Trace:
+        """Return the ray at a screen position, with its nearest hit or with all of them."""
         frustum = frustum_of(self.view)
         options: Any = {"backfaces": self.backfaces, "nearest_only": nearest_only}
         return trace(self.targets.instances, frustum.rays, point, frustum.planes, **options)
 
 
 def free_ray(targets: Targets, origin: Floats, direction: Floats, **options: Any) -> Trace:
+    """Cast one ray in world space. Both vectors are (3,), and the options are those of `trace`."""
     rays = Rays.single(origin, normalized(direction))
     return trace(targets.instances, rays, (0, 0), np.empty((0, 4)), **options)
 
@@ -100,7 +103,8 @@ class ObjectRegion(Region):
 def regions_of(
     picker: Picker, kinds: tuple[str, ...], rule: str, through: bool, exact: bool = True
 ) -> list[Region]:
-    """One for each kind of element. An object is taken by touching anything that is drawn of it."""
+    """Return a region for each kind of element. An object is taken by anything that is drawn of it.
+    """
     if kinds != (OBJECT,):
         return [Region(picker, kind, rule, through, exact) for kind in kinds]
     pickers, targets = [picker], picker.targets

@@ -43,7 +43,7 @@ class Visibility(ABC):
 
     @abstractmethod
     def look_from_outside(self, quality: int) -> Task[None]:
-        """Search for rays that escape. What the budget leaves unsettled is in doubt."""
+        """Search for rays that escape. What the budget leaves unresolved is in doubt."""
 
     @abstractmethod
     def look_through(self, picker: Picker, only: Sequence[int] | None = None) -> Task[None]:

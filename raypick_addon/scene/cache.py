@@ -117,16 +117,18 @@ class _Entry:
 
     @property
     def size(self) -> int:
-        """With room for a wide tree, which the second pick builds."""
+        """The mesh's bytes, with room for the wide tree that the second pick builds."""
         return self.mesh.nbytes + BYTES_PER_ENTRY + 10 * self.mesh.count
 
 
 class Cache:
-    """`generation` rises whenever an earlier pick may have gone out of date.
+    """The meshes that have been read, and the scenes that are made of them.
 
-    `origins` outlasts edits: it holds, by object, where the elements of its cage come from.
-    `bmeshes` must not: Bevel and Inset swap a BMesh's insides, and Blender loses track of it then.
-    Tables of instances outlast changes too, and are brought up to date when they are next used.
+    `generation` rises whenever an earlier pick may have gone out of date. Targets and `bmeshes`
+    last for one generation, since Bevel and Inset swap a BMesh's insides without telling Python.
+    Tables of instances outlast changes, and are brought up to date when they are next used.
+    `origins` outlasts them too: it holds, by object, which element of the edit mesh each one of its
+    cage comes from.
     """
 
     def __init__(self) -> None:
@@ -202,7 +204,9 @@ class Cache:
     def mesh(
         self, key: Hashable, sources: set[int], with_wires: bool = False
     ) -> TriangleMesh | None:
-        """The mesh under `key`, which from now on also depends on `sources`."""
+        """Return the mesh under `key`, or None. From now on it also depends on the IDs in
+        `sources`.
+        """
         entry = self._meshes.get(key)
         if entry is None or (with_wires and not entry.mesh.wires):
             return None
@@ -211,7 +215,9 @@ class Cache:
         return entry.mesh
 
     def keep_mesh(self, key: Hashable, sources: set[int], mesh: TriangleMesh) -> TriangleMesh:
-        """Until any of the IDs in `sources` changes shape."""
+        """Keep a mesh until any of the IDs in `sources` changes shape, and return the one that is
+        kept.
+        """
         self.reads += 1
         if entry := self._meshes.get(key):  # Read again for its wires. The first has its tree.
             entry.mesh.wires.update(mesh.wires)

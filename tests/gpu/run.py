@@ -23,11 +23,11 @@ class ThroughTheShader:
     @pytest.fixture(autouse=True)
     def _every_batch(self, request, monkeypatch):
         monkeypatch.setattr(device, "MIN_RAYS", 1)
-        before = device.DEVICE.rays_settled
+        before = device.DEVICE.rays_resolved
         yield
         if request.path.name == "test_many_rays.py":
             assert device.DEVICE.status == "IN_USE", device.DEVICE.failure
-            assert device.DEVICE.rays_settled > before
+            assert device.DEVICE.rays_resolved > before
 
 
 def main():

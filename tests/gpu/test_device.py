@@ -16,8 +16,8 @@ from tests.core.helpers import caster, crowd, instances_of, region
 
 
 def compare(instances, origins, directions, *rules, gpu=device.DEVICE):
-    """Returns the share of the rays that the shader settled."""
-    rays, before = (origins.T.copy(), normalized(directions.T.copy())), gpu.rays_settled
+    """Returns the share of the rays that the shader resolved."""
+    rays, before = (origins.T.copy(), normalized(directions.T.copy())), gpu.rays_resolved
     ours = Tracer(instances, *rules, accelerator=None)
     theirs = Tracer(instances, *rules, accelerator=gpu.propose)
     t, ids = ours.nearest(*rays)
@@ -25,7 +25,7 @@ def compare(instances, origins, directions, *rules, gpu=device.DEVICE):
     np.testing.assert_array_equal(theirs.nearest(*rays)[0], t)
     np.testing.assert_array_equal(theirs.nearest(*rays)[1], ids)
     np.testing.assert_array_equal(theirs.are_blocked(*rays), ids >= 0)
-    return (gpu.rays_settled - before) / (3 * len(origins))
+    return (gpu.rays_resolved - before) / (3 * len(origins))
 
 
 def ring(around=40, across=20, scale=1.0, shift=0.0):
@@ -68,7 +68,7 @@ def test_rays_at_vertices_and_edges_of_scaled_and_distant_instances(seed):
     assert compare(instances, origins, directions, *limits, seed % 2 == 0) > 0.3
 
 
-def test_nearly_all_ordinary_rays_are_settled():
+def test_nearly_all_ordinary_rays_are_resolved():
     assert compare(crowd(np.random.default_rng(0), 300), *from_all_around()) > 0.99
 
 
@@ -87,7 +87,7 @@ def test_rays_go_on_past_hits_that_the_filter_refuses():
 def test_a_walk_that_is_broken_off_is_left_to_numpy(name, value, monkeypatch):
     monkeypatch.setattr(shader, name, value)
     gpu = device.Device()
-    monkeypatch.setattr(device.self_test, "run", lambda _: None)  # It would settle too few.
+    monkeypatch.setattr(device.self_test, "run", lambda _: None)  # It would resolve too few.
     assert 0 < compare(crowd(np.random.default_rng(0), 300), *from_all_around(), gpu=gpu) < 0.9
 
 
@@ -97,12 +97,12 @@ def test_an_image_uses_it_and_a_drag_does_not(monkeypatch):
     for projection in (shapes.perspective(near=3), shapes.orthographic(near=3)):
         view, before = (
             View(shapes.look_at((1, 2, 2)), projection, 60, 50),
-            device.DEVICE.rays_settled,
+            device.DEVICE.rays_resolved,
         )
         region(instances, view, shapes.box(0, 0, 60, 50), exact=False)
-        assert device.DEVICE.rays_settled == before
+        assert device.DEVICE.rays_resolved == before
         image = np.array(caster(instances, view).image())
-        assert device.DEVICE.rays_settled > before + 2000
+        assert device.DEVICE.rays_resolved > before + 2000
         with monkeypatch.context() as patch:
             patch.setattr(device.DEVICE, "is_enabled", False)
             np.testing.assert_array_equal(caster(instances, view).image(), image)

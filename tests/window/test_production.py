@@ -95,9 +95,9 @@ def test_select_unseen_is_the_same_with_the_shader_which_no_hover_or_drag_compil
         production.trees(TREES / 4)
     yield from ui.look((1.1, 0, 0.4), 40, "PERSP")
     yield from ui.use_tool()
-    before = device.rays_settled
+    before = device.rays_resolved
     yield from ui.drag(whole_viewport())
-    assert device.rays_settled == before
+    assert device.rays_resolved == before
     with ui.in_viewport():
         scenes.clear()
     gearbox, found = production.assembly(0.03), []
@@ -107,5 +107,5 @@ def test_select_unseen_is_the_same_with_the_shader_which_no_hover_or_drag_compil
         yield from from_the_menu("select unseen from outside")
         yield from finish()
         found.append(scenes.selected(gearbox))
-        assert (device.rays_settled > before) == is_enabled
+        assert (device.rays_resolved > before) == is_enabled
     assert found[0] == found[1] != []

@@ -22,6 +22,9 @@ class BoxTest(Unordered):
         self._least = -planes[:, 3:]
 
     def __call__(self, boxes: Floats) -> Mask:
+        """Return a flag for each of the (6, n) boxes, by testing its corner that is furthest along
+        each plane's normal.
+        """
         reach = self._furthest.dot(boxes.astype(np.float64, copy=False))
         return np.logical_and.reduce(reach >= self._least)
 
@@ -30,11 +33,12 @@ class BoxTest(Unordered):
 
 
 def planes_along_ray(origin: Floats, direction: Floats, extent: float) -> Floats:
-    """Planes that hug a ray: a box within `extent` of zero passes them all if the ray meets it.
+    """Return (7, 4) planes that every box which a ray meets will pass.
 
-    They are the separating axes of a line and a box, and one plane across the ray's start. Unlike
-    slabs they need no division, so a zero in the direction is harmless. As in Ize, JCGT 2013,
-    they are widened by the rounding error.
+    `origin` and `direction` are (3, 1), and `extent` bounds the coordinates of the boxes. Six
+    planes are the separating axes of a line and a box, and one lies across the ray's start. Unlike
+    slabs they need no division, so a zero in the direction is harmless. As in Ize (JCGT 2013), they
+    are widened by the rounding error.
     """
     (px, py, pz), (x, y, z) = origin[:, 0].tolist(), direction[:, 0].tolist()
     pad = SLACK * (max(abs(px), abs(py), abs(pz)) + extent)
@@ -46,7 +50,9 @@ def planes_along_ray(origin: Floats, direction: Floats, extent: float) -> Floats
 
 
 def cutting_planes(box: Floats, planes: Floats) -> Mask:
-    """Which planes have some of one box, given as (low or high, axis), on their negative side."""
+    """Return which planes have part of a box on their negative side. The box is (low or high,
+    axis).
+    """
     return np.asarray((planes[:, None, :3] * box).min(axis=1).sum(axis=1) < -planes[:, 3])
 
 

@@ -1,4 +1,7 @@
-"""What clipping planes leave of hits, triangles and lines. A plane keeps its positive side."""
+"""Clipping points, triangles and segments by planes, one plane at a time (Sutherland and Hodgman).
+
+Planes are rows (a, b, c, d), and keep the points where ax + by + cz + d >= 0.
+"""
 
 from collections.abc import Callable
 
@@ -9,12 +12,16 @@ from .intersector import dot
 
 
 def keeps(planes: Floats, points: Floats) -> Mask:
+    """Return which of the (3, n) points are kept by all the planes."""
     a, b, c, d = planes.T[:, :, None]
     return np.asarray((a * points[0] + b * points[1] + c * points[2] + d >= 0).all(axis=0))
 
 
 def clip_triangles(corners: Floats, labels: Ints, planes: Floats) -> tuple[Floats, Ints]:
-    """Cut (axis, corner, n) triangles into the pieces that remain, each with its label."""
+    """Cut (axis, corner, n) triangles into the smaller triangles that the planes keep.
+
+    Return those, and for each the label of the triangle that it came from.
+    """
     for plane in planes:
         heights = dot(plane, corners) + plane[3]
         kept = (heights >= 0).sum(axis=0)
@@ -36,7 +43,11 @@ def clip_triangles(corners: Floats, labels: Ints, planes: Floats) -> tuple[Float
 
 
 def _cut(corners: Floats, heights: Floats, find_lone: Callable[..., Ints]) -> tuple[Floats, ...]:
-    """The corner alone on its side, the crossings of its two edges, and the other corners."""
+    """Cut triangles that have one corner alone on its side of a plane.
+
+    `heights` is (corner, n) above the plane, and `find_lone` picks that corner. Return five (3, n)
+    points: the lone corner, where its two edges cross the plane, and the far ends of those edges.
+    """
     order = (find_lone(heights, axis=0) + np.arange(3)[:, None]) % 3
     lone, left, right = np.take_along_axis(corners, order[None], axis=1).transpose(1, 0, 2)
     at_lone, at_left, at_right = np.take_along_axis(heights, order, axis=0)
@@ -45,12 +56,16 @@ def _cut(corners: Floats, heights: Floats, find_lone: Callable[..., Ints]) -> tu
 
 
 def crossing(start: Floats, end: Floats, at_start: Floats, at_end: Floats) -> Floats:
-    """Where a value that runs linearly from start to end is zero."""
+    """Return the point between `start` and `end` at which a linear function is zero, given its
+    value at both.
+    """
     return (start * at_end - end * at_start) / (at_end - at_start)
 
 
 def clip_wires(ends: Floats, planes: Floats) -> tuple[Floats, Ints]:
-    """Shorten or drop (axis, end, n) segments or points. With the numbers of those that remain."""
+    """Shorten or drop (axis, end, n) segments or points. Return those that remain, and their
+    indices.
+    """
     numbers = np.arange(ends.shape[2])
     for plane in planes:
         heights = dot(plane, ends) + plane[3]

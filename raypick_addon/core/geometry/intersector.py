@@ -1,4 +1,7 @@
-"""The intersector: every pick, of one ray or many, is decided here."""
+"""The ray-triangle test of Möller and Trumbore (JGT 1997), made watertight.
+
+Every pick, of one ray or many, is decided here. docs/how-it-works.md derives the formulas.
+"""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -23,28 +26,30 @@ _largest = np.maximum.reduce
 
 
 class Intersections(NamedTuple):
-    """Which pairs hit, and where: origin + t·direction = (1 - u - v)·A + u·B + v·C."""
+    """The pairs of a ray and a triangle that hit, as (n,) arrays. `index` says which they are.
+
+    Each hit is where origin + t·direction = (1 - u - v)·A + u·B + v·C.
+    """
 
     index: Ints  # type: ignore[assignment]
     t: Floats
     u: Floats
     v: Floats
 
-    def only(self, keep: Mask | Ints) -> "Intersections":
-        return Intersections(self.index[keep], self.t[keep], self.u[keep], self.v[keep])
-
 
 def cross(a: Vectors, b: Vectors) -> tuple[Any, Any, Any]:
+    """Return the cross product of two vectors whose first axis is x, y and z."""
     (ax, ay, az), (bx, by, bz) = a, b
     return ay * bz - az * by, az * bx - ax * bz, ax * by - ay * bx
 
 
 def dot(a: Vectors, b: Vectors) -> Any:
+    """Return the dot product of two vectors whose first axis is x, y and z."""
     return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
 
 
 def _components(vectors: Floats) -> Vectors:
-    """A vector that all rays share as plain numbers, which numpy multiplies fastest."""
+    """Split (3, n) vectors into x, y and z. A shared one becomes floats, which multiply faster."""
     return vectors[:, 0].tolist() if vectors.shape[1] == 1 else (vectors[0], vectors[1], vectors[2])
 
 
@@ -55,11 +60,11 @@ def intersect(
     backfaces: bool = True,
     reach: Floats | None = None,
 ) -> Intersections:
-    """Intersect ray i with triangle i (Möller and Trumbore, JGT 1997).
+    """Intersect ray i with triangle i, for all i at once.
 
-    `corners` is (axis, corner, n) in float64; `origin` and `direction` are (3, n) or (3, 1).
-    There is no fixed epsilon: each value is compared with its own rounding error.
-    With `reach`, a ray also hits if it passes about that near, and within MAX_REACH.
+    `corners` is (axis, corner, n) in float64, and `origin` and `direction` are (3, n) or (3, 1).
+    There is no fixed epsilon: each value is compared with its own rounding error. `reach` is an
+    (n,) distance by which a ray may pass its triangle and still hit it, up to MAX_REACH.
     """
     spans = np.empty((9, corners.shape[2]))
     np.subtract(corners[:, 1], corners[:, 0], out=spans[:3])
@@ -71,11 +76,13 @@ def intersect(
     # u, v and t stay multiplied by the determinant until it is known not to be zero.
     determinant, u, v, t = dot(edge1, p), dot(offset, p), dot(heading, q), dot(edge2, q)
 
+    # The error of a product is a share of the sizes of its factors.
     np.abs(spans, out=spans)
     size = _largest(spans[:6])
     scale = size * _largest(np.abs(direction))
     error = _largest(spans[6:]) + size
     error *= BARYCENTRIC_ERROR * scale
+    # With the sign taken out, the ray hits if u, v and their complement are all positive.
     side = np.sign(determinant)
     area = determinant * side if backfaces else determinant
     u *= side
@@ -92,7 +99,7 @@ def intersect(
     unsure = (margin <= error)[index].nonzero()[0]
     if len(unsure):
         which = index[unsure]
-        is_hit[unsure], hits.t[unsure], hits.u[unsure], hits.v[unsure] = _settle_by_edges(
+        is_hit[unsure], hits.t[unsure], hits.u[unsure], hits.v[unsure] = _decide_by_edges(
             gather(corners, which) - columns(origin, which)[:, None],
             np.broadcast_to(columns(direction, which), (3, len(which))),
             side[which],
@@ -100,15 +107,20 @@ def intersect(
     return hits if np.count_nonzero(is_hit) == len(index) else hits.only(is_hit)
 
 
-def _settle_by_edges(
+def _decide_by_edges(
     corners: Floats, direction: Floats, side: Floats
 ) -> tuple[Mask, Floats, Floats, Floats]:
-    """Decide by the side of each edge that the ray passes (Woop, Benthin and Wald, JCGT 2013).
+    """Decide close cases by the side of each edge that the ray passes (Woop, Benthin and Wald,
+    2013).
 
-    An edge's value depends on its two ends alone, so its two triangles always agree. A value
-    within rounding of zero is on the edge and counts for both, which also closes the crack
-    that a face with no area would leave. `corners` are relative to the ray's origin.
+    An edge's value depends on its two ends alone, so its two triangles always agree. A value within
+    rounding of zero is on the edge and counts for both, which also closes the crack that a face
+    with no area would leave.
+
+    `corners` is (axis, corner, n) and relative to the ray's origin. `side` is the sign of each
+    determinant. Return whether each ray hits, and its t, u and v.
     """
+    # Shear space so that the ray runs along z through x = y = 0.
     axes = (np.abs(direction).argmax(axis=0) + np.array([[1], [2], [0]])) % 3
     dx, dy, dz = np.take_along_axis(direction, axes, axis=0)
     x, y, z = np.take_along_axis(corners, axes[:, None], axis=0)

@@ -12,9 +12,11 @@ from ..numeric.arrays import Floats, Ints, gather, product
 
 @dataclass(frozen=True, eq=False)
 class Rays:
-    """The columns of `origin` and `direction` are: value at `center`, step in x, step in y.
+    """All the rays of a view. Their origin and direction are linear in the screen position.
 
-    One ray and a million go through the same element-wise arithmetic, so they agree to the bit.
+    `origin` and `direction` are (3, 3). Their columns are the value at the position `center`, the
+    change for each pixel in x, and the change in y. One ray and a million go through the same
+    element-wise arithmetic, so they agree to the bit.
     """
 
     origin: Floats
@@ -23,6 +25,7 @@ class Rays:
 
     @classmethod
     def single(cls, origin: Floats, direction: Floats) -> "Rays":
+        """Return a view all of whose rays are this one. Both vectors are (3,)."""
         no_steps = np.zeros((3, 2))
         return cls(np.column_stack([origin, no_steps]), np.column_stack([direction, no_steps]))
 
@@ -31,13 +34,16 @@ class Rays:
         return [*self.origin.tolist(), *self.direction.tolist()]
 
     def one_at(self, x: float, y: float) -> tuple[Floats, Floats]:
-        """`at` for one position, in Python's floats, which round alike and start up quicker."""
+        """Return what `at` would for one position. Python's floats round alike, and start up
+        quicker.
+        """
         x, y = x - self.center[0], y - self.center[1]
         values = np.array([start + per_x * x + per_y * y for start, per_x, per_y in self._rows])
         return values[:3, None], values[3:, None]
 
     def at(self, x: Floats, y: Floats) -> tuple[Floats, Floats]:
-        """Origins and directions, each (3, n), or (3, 1) where all rays share it."""
+        """Return the origins and directions at (n,) positions, each (3, n) or, if shared, (3, 1).
+        """
         x, y = x - self.center[0], y - self.center[1]
         origin, direction = (
             field[:, :1] + field[:, 1:2] * x + field[:, 2:] * y
@@ -48,12 +54,16 @@ class Rays:
         return origin, direction
 
     def into(self, inverse: Floats, location: Floats) -> "Rays":
-        """The same rays in an object's space. The parameter t along them keeps its meaning."""
+        """Return the same rays in an object's space. The parameter t along them keeps its meaning.
+        """
         origin, direction = self.into_each(inverse[:, :, None], location[:, None])[..., 0]
         return Rays(origin, direction, self.center)
 
     def into_each(self, inverses: Floats, locations: Floats) -> Floats:
-        """From (3, 3, n) and (3, n) to (origin or direction, axis, column, n)."""
+        """Move the rays into n objects, which have (3, 3, n) inverses and (3, n) locations.
+
+        The result is (origin or direction, axis, column, n).
+        """
         origin = np.repeat(self.origin[:, :, None], locations.shape[1], axis=2)
         origin[:, 0] -= locations  # First, so that a distant object loses no digits.
         fields = origin, self.direction[:, :, None]
@@ -112,10 +122,12 @@ class ViewRays(NamedTuple):
 
 
 def lengths(vectors: Floats) -> Floats:
+    """Return the lengths of (3, n) vectors."""
     return np.sqrt(vectors[0] * vectors[0] + vectors[1] * vectors[1] + vectors[2] * vectors[2])
 
 
 def normalized(vectors: Floats) -> Floats:
+    """Return (3, n) vectors at unit length. None may be zero."""
     vectors = vectors / np.abs(vectors).max(axis=0)  # Or the squares could overflow or vanish.
     return np.asarray(vectors / lengths(vectors))
 

@@ -50,7 +50,7 @@ class Batch(Instance):
         merged = TriangleMesh(positions, triangles, np.arange(len(member), dtype=np.int32))
         is_occluder = bool(members[0] >= instances.count)
         super().__init__(
-            -1, merged, np.eye(4), is_occluder, instances.occluder_offset * is_occluder
+            -1, merged, np.eye(4), is_occluder, instances.occluder_offset if is_occluder else 0.0
         )
 
         # Filters must allow for as much rounding as they would for any one member.

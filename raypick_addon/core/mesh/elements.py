@@ -1,4 +1,4 @@
-"""What is picked, whatever its kind."""
+"""The kinds of thing that can be picked, and the records that name them."""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -16,13 +16,17 @@ WIRE_CORNERS = {VERT: 1, EDGE: 2, ICON: 1, LINE: 2}
 
 
 class Element(NamedTuple):
+    """One vertex, edge or face, by the number of its instance and its index in that mesh."""
     kind: str
     instance: int
     index: int  # type: ignore[assignment]
 
 
 class Selection(NamedTuple):
-    """Sorted indices, by the number of their instance. Any index stands for a whole OBJECT."""
+    """Elements of one kind, as sorted indices by the number of their instance.
+
+    For the kind OBJECT, any index stands for the whole object.
+    """
 
     kind: str
     indices: dict[int, Ints]
@@ -33,7 +37,7 @@ class Selection(NamedTuple):
 
 
 def merged(kind: str, groups: Iterable[tuple[int, Iterable[int] | Ints]]) -> Selection:
-    """From (instance, indices), either of which may repeat."""
+    """Make a selection from pairs of an instance and some indices, either of which may repeat."""
     found = defaultdict(list)
     for instance, indices in groups:
         found[instance].append(np.asarray(indices, np.int64))

@@ -15,7 +15,11 @@ MAX_CONDITION = 1e5
 
 
 class Instance:
-    """One mesh under one matrix, which is always safe to invert."""
+    """One mesh under one matrix, which is always safe to invert.
+
+    `number` is its row in the scene. An occluder counts as `offset` further away than it is.
+    `condition` is how much more the matrix stretches one direction than another.
+    """
 
     def __init__(
         self,
@@ -43,6 +47,7 @@ class Instance:
         self.last_placement: Any = None
 
     def local_rays(self, rays: Rays) -> Rays:
+        """Return the rays of a view in the object's space."""
         if self._last_rays is None or self._last_rays[0] is not rays:
             self._last_rays = rays, rays.into(self.inverse, self.matrix[:3, 3])
         return self._last_rays[1]
@@ -65,9 +70,9 @@ class Instance:
         return transform(self.matrix[:3], points.reshape(3, -1)).reshape(points.shape)
 
     def rounding(self, rows: Floats, then: Floats | None = None) -> Floats:
-        """How far rounding can move the value of each row at a point of this instance.
+        """Return how far rounding can move the value of (k, 4) planes at a point of this instance.
 
-        The rows apply to world space, or to the space that the matrix `then` leads to.
+        The planes are in world space, or in the space that the matrix `then` leads to.
         """
         return np.asarray(np.abs(rows) @ (self._errors if then is None else self._errors_in(then)))
 
@@ -76,12 +81,15 @@ class Instance:
         return self._errors_in(np.eye(4))
 
     def _errors_in(self, space: Floats) -> Floats:
+        """Return a bound on the rounding of a point's x, y, z and 1, in the space that a matrix
+        leads to.
+        """
         magnitudes = np.abs(space) @ (np.abs(self.matrix) @ [*[self.mesh.extent] * 3, 1.0])
         magnitudes[:3] = magnitudes[:3].max()
         return np.asarray(SLACK * self.condition * magnitudes)
 
     def local_planes(self, planes: Floats) -> Floats:
-        """World planes in the object's space, moved outwards by their rounding error."""
+        """Return world planes in the object's space, moved outwards by their rounding error."""
         local = planes @ self.matrix
         local[:, 3] += self.rounding(planes)
         return local

@@ -1,4 +1,7 @@
-"""Elements as wholes, made up from their primitives."""
+"""Elements as wholes, made up from their primitives.
+
+An island is one connected copy of an element. A Mirror or an Array draws one face as several.
+"""
 
 import numpy as np
 
@@ -11,7 +14,7 @@ SMALL_SOLID = 100
 
 
 def island_numbers(mesh: Primitives, which: Ints) -> Ints:
-    """Number the connected pieces of each element: a Mirror or an Array draws one as several."""
+    """Number the islands of some sorted primitives from 0, and return the island of each."""
     elements = mesh.elements[which].astype(np.int64)
     if not mesh.is_cage:
         return np.cumsum(np.diff(elements, prepend=elements[:1]) != 0, dtype=np.int64)
@@ -23,7 +26,10 @@ def island_numbers(mesh: Primitives, which: Ints) -> Ints:
 
 
 def island_centers(mesh: Primitives, which: Ints, islands: Ints) -> Floats:
-    """The mean of each island's vertices, which is what Blender calls a face's centre."""
+    """Return the (3, island) mean of each island's vertices, which Blender calls a face's centre.
+
+    `which` lists primitives, and `islands` gives the island of each.
+    """
     vertex_count = mesh.positions.shape[1]
     keys = distinct(
         (islands.astype(np.int64) * vertex_count + mesh.indices.take(which, axis=1)).ravel()
@@ -34,7 +40,7 @@ def island_centers(mesh: Primitives, which: Ints, islands: Ints) -> Floats:
 
 
 def outline(mesh: TriangleMesh, triangles: Ints) -> Ints:
-    """The edges, (end, n), that only one of the triangles has."""
+    """Return the border of some triangles: the (end, n) vertices of the edges that only one has."""
     vertices = gather(mesh.triangles, triangles)
     following = vertices[[1, 2, 0]]
     ends = np.array([np.minimum(vertices, following), np.maximum(vertices, following)])

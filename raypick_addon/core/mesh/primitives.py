@@ -11,10 +11,14 @@ _serials = count()
 
 
 class Primitives:
-    """`positions` is (axis, vertex) in the object's space, and `indices` is (corner, n).
+    """A mesh of points, segments or triangles, in the object's own space.
 
-    `elements` names what each selects, in rising order. Only on a cage (`is_cage`) can the
-    primitives of one element lie apart. Those with a corner that is not finite are dropped.
+    `positions` is (axis, vertex), and `indices` is (corner, n). `elements` is (n,) and rising, and
+    names the vertex, edge or face that each primitive selects. Only on the cage of modifiers
+    (`is_cage`) can the primitives of one element lie apart. Primitives with a corner that is not
+    finite are dropped.
+
+    `bounds` is the (low or high, axis) box, and `extent` the greatest absolute coordinate.
     """
 
     def __init__(
@@ -39,6 +43,7 @@ class Primitives:
 
     @property
     def element_limit(self) -> int:
+        """One more than the highest element."""
         return int(self.elements[-1]) + 1 if self.count else 0
 
     @property
@@ -46,24 +51,27 @@ class Primitives:
         return self.rows.nbytes + self.indices.nbytes + self.elements.nbytes + self.derived.nbytes
 
     def transformed(self, matrix: Floats) -> "Primitives":
-        """By a (3, 3) matrix."""
+        """Return a copy with a (3, 3) matrix applied to its vertices."""
         return Primitives(matrix @ self.positions, self.indices, self.elements, self.is_cage)
 
     def corners(self, which: Ints | slice) -> Floats:
-        """Coordinates as (axis, corner, n), in float64."""
-        is_slice = isinstance(which, slice)
-        return self.points(self.indices[:, which] if is_slice else gather(self.indices, which))  # type: ignore[arg-type]
+        """Return the coordinates of some primitives as (axis, corner, n), in float64."""
+        if isinstance(which, slice):
+            return self.points(self.indices[:, which])
+        return self.points(gather(self.indices, which))
 
     def points(self, vertices: Ints) -> Floats:
-        """Coordinates of (k, n) vertices as (axis, k, n), in float64."""
+        """Return the coordinates of (k, n) vertices as (axis, k, n), in float64."""
         return gather_rows(self.rows, vertices, np.float64)
 
     def span_of(self, element: int) -> slice:
+        """Return where the primitives of one element are."""
         # With any other type of key, numpy would first convert the whole array.
         keys = np.array([element, element + 1], self.elements.dtype)
         return slice(*self.elements.searchsorted(keys).tolist())
 
     def primitives_of(self, elements: Ints) -> Ints:
+        """Return all the primitives of some elements."""
         if len(elements) == 1:
             span = self.span_of(int(elements[0]))
             return np.arange(span.start, span.stop)

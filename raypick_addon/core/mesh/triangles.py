@@ -10,10 +10,10 @@ NO_FACE = -1
 
 
 class TriangleMesh(Primitives):
-    """`triangles` and `faces` are its indices and elements.
+    """Primitives that are triangles. `triangles` and `faces` are their indices and elements.
 
-    On a modified cage one face is drawn as several polygons, and `polygons` then tells them apart.
-    `wires` holds its points and segments by kind, once they have been asked for.
+    Modifiers can draw one face as several polygons, and the (n,) `polygons` then tells those apart.
+    `wires` holds the mesh's points and segments by kind, once they have been asked for.
     """
 
     def __init__(
@@ -28,7 +28,7 @@ class TriangleMesh(Primitives):
 
     @property
     def selectable(self) -> "TriangleMesh":
-        """Without the triangles of NO_FACE."""
+        """This mesh without the triangles of NO_FACE."""
         start = self.span_of(NO_FACE).stop
         if not start:
             return self
@@ -40,9 +40,11 @@ class TriangleMesh(Primitives):
     @property
     def nbytes(self) -> int:
         wires = sum(wire.nbytes for wire in self.wires.values())
-        return super().nbytes + self.polygons.nbytes * self.is_cage + wires
+        polygons = self.polygons.nbytes if self.is_cage else 0
+        return super().nbytes + polygons + wires
 
     def transformed(self, matrix: Floats) -> "TriangleMesh":
+        """Return a copy with a (3, 3) matrix applied. If that mirrors, the fronts stay in front."""
         triangles = self.triangles[::-1] if np.linalg.det(matrix) < 0 else self.triangles
         polygons = self.polygons if self.is_cage else None
         return TriangleMesh(matrix @ self.positions, triangles, self.faces, polygons)

@@ -23,12 +23,14 @@ _MIX = np.uint64(0x9E3779B97F4A7C15), np.uint64(0xBF58476D1CE4E5B9)
 
 
 def gather(array: NDArray[Any], indices: Ints) -> NDArray[Any]:
-    """`array[..., indices]` for indices known to be valid, at a third of the cost."""
+    """Return `array[..., indices]` at a third of the cost. The indices must be valid."""
     return array.take(indices, axis=-1, mode="clip")
 
 
 def as_rows(vectors: NDArray[Any]) -> NDArray[Any]:
-    """From (3, n) to (n, 4): each vector in one cache line, at a size that numpy copies fast."""
+    """Turn (3, n) vectors into (n, 4) rows, a size that numpy copies fast and that fits a cache
+    line.
+    """
     rows = np.zeros((vectors.shape[1], 4), vectors.dtype)
     for axis, values in enumerate(vectors):
         rows[:, axis] = values
@@ -36,29 +38,31 @@ def as_rows(vectors: NDArray[Any]) -> NDArray[Any]:
 
 
 def gather_rows(rows: NDArray[Any], indices: Ints, dtype: type) -> NDArray[Any]:
-    """The vectors of `as_rows` at (corner, n) indices, as (axis, corner, n)."""
+    """Return the vectors of `as_rows` at (corner, n) indices, as (axis, corner, n)."""
     found = rows.take(indices, axis=0, mode="clip")
     return found[:, :, :3].transpose(2, 0, 1).astype(dtype, order="C")
 
 
 def smallest(values: NDArray[Any]) -> NDArray[Any]:
-    """Over the corners; quicker than `min(axis=0)`."""
+    """Return `values.min(axis=0)`, more quickly for a short first axis."""
     return reduce(np.minimum, values)
 
 
 def largest(values: NDArray[Any]) -> NDArray[Any]:
+    """Return `values.max(axis=0)`, more quickly for a short first axis."""
     return reduce(np.maximum, values)
 
 
 def chunks(count: int, size: int = CHUNK) -> Iterator[slice]:
+    """Yield slices of at most `size` that together cover `count` items."""
     for start in range(0, count, size):
         yield slice(start, min(start + size, count))
 
 
 def transform(rows: Floats, points: Floats) -> Floats:
-    """Apply (k, 4) rows to (3, n) points.
+    """Apply (k, 4) rows of an affine matrix to (3, n) points, and return (k, n).
 
-    In pieces too small for BLAS to start threads, which cost more here than they bring.
+    It works in pieces too small for BLAS to start threads, which would cost more than they bring.
     """
     if points.shape[1] <= BLAS_CHUNK:
         return np.asarray(rows[:, :3] @ points + rows[:, 3:], np.float64)
@@ -69,7 +73,11 @@ def transform(rows: Floats, points: Floats) -> Floats:
 
 
 def expand(starts: Ints, counts: Ints) -> tuple[Ints, Ints]:
-    """List the members of the ranges [start, start + count), as (which range, member)."""
+    """List the members of the ranges from `starts` to `starts + counts`.
+
+    Return the range that each member is in, and the member. For the starts (5, 9) and the counts
+    (2, 1), that is (0, 0, 1) and (5, 6, 9).
+    """
     owner = np.repeat(np.arange(len(counts)), counts)
     shift = starts - (np.cumsum(counts, dtype=np.int64) - counts)
     return owner, np.arange(len(owner), dtype=np.int64) + gather(shift, owner)
@@ -87,20 +95,20 @@ def weighted_chunks(weights: Ints, size: int) -> Iterator[slice]:
 
 
 def run_starts(values: Ints) -> Ints:
-    """Where each run of equal values begins."""
+    """Return the index at which each run of equal values begins."""
     is_first = np.ones(len(values), bool)
     np.not_equal(values[1:], values[:-1], out=is_first[1:])
     return np.flatnonzero(is_first)
 
 
 def distinct(values: Ints) -> Ints:
-    """Sorted unique values; many times quicker than the hashing `np.unique` of numpy 2."""
+    """Return the sorted unique values, many times quicker than numpy 2's `np.unique` does."""
     ordered = np.sort(values)
     return ordered[run_starts(ordered)]
 
 
 def sort_order(keys: Ints) -> Ints:
-    """A stable argsort of keys from 0 to 2**32."""
+    """Return the stable argsort of keys from 0 to 2**32."""
     if len(keys) <= SORT_AT_ONCE:
         return _radix_order(keys)
     # Split by the leading bits first, so that each run is sorted within the processor's cache.
@@ -119,13 +127,13 @@ def sort_order(keys: Ints) -> Ints:
 
 
 def _radix_order(keys: Ints) -> Ints:
-    """In two rounds of numpy's 16-bit radix sort."""
+    """Sort by the low and then the high 16 bits, for which numpy uses a radix sort."""
     order = keys.astype(np.uint16).argsort(kind="stable")
     return gather(order, gather((keys >> 16).astype(np.uint16), order).argsort(kind="stable"))
 
 
 def grouped(keys: Ints) -> Iterator[tuple[int, Ints]]:
-    """Each value from 0 to 2**32 that occurs, with its places."""
+    """Yield each key that occurs, with its places. Keys are from 0 to 2**32."""
     is_small = keys.max(initial=0) < 1 << 16
     order = keys.astype(np.uint16).argsort(kind="stable") if is_small else sort_order(keys)
     starts = run_starts(gather(keys, order))
@@ -133,7 +141,9 @@ def grouped(keys: Ints) -> Iterator[tuple[int, Ints]]:
 
 
 def product(matrices: Floats, vectors: Floats) -> Floats:
-    """(3, 3, ...) times (3, ...). Unlike BLAS, it rounds one product and a million alike."""
+    """Multiply (3, 3, ...) matrices and (3, ...) vectors. Unlike BLAS, one and a million round
+    alike.
+    """
     return np.asarray(
         matrices[:, 0] * vectors[0] + matrices[:, 1] * vectors[1] + matrices[:, 2] * vectors[2]
     )

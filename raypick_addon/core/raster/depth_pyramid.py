@@ -1,4 +1,8 @@
-"""The greatest depth under a rectangle, in four lookups (Greene, Kass and Miller, 1993)."""
+"""A hierarchical depth buffer (Greene, Kass and Miller, 1993).
+
+Each level holds the greatest depth of two by two cells of the level below. So four lookups bound
+the depth under any rectangle.
+"""
 
 import numpy as np
 
@@ -23,14 +27,16 @@ class Grid:
         self._levels = np.minimum(levels, len(sizes) - 1)
 
     def cells(self, points: Floats, inset: int = 0) -> Ints:
-        """(column row, n) of (x y, n). With an inset of 1, none is of the border."""
+        """Return the (column row, n) cell of each (x y, n) point. An inset of 1 avoids the border.
+        """
         found = (points - self.low[:, None].astype(points.dtype)) / points.dtype.type(self.cell)
         for values, size in zip(found, (self.columns, self.rows), strict=True):
             values.clip(inset, size - 1 - inset, out=values)
         return found.astype(np.int32)
 
     def lookups(self, low: Ints, high: Ints) -> Ints:
-        """(4, n) places in a pyramid that cover each block of cells."""
+        """Return (4, n) places in a pyramid that cover the cells from `low` to `high`, both (2, n).
+        """
         level = gather(self._levels, np.maximum(*(high - low)))
         (left, bottom), (right, top) = low >> level, high >> level
         start, width = gather(self._starts, level), gather(self._widths, level)
@@ -38,7 +44,7 @@ class Grid:
         return np.array([bottom + left, bottom + right, top + left, top + right])
 
     def pyramid(self, depths: Floats) -> Floats:
-        """From a depth for each cell, a row at a time."""
+        """Build all levels from a depth for each cell, and return them as one flat array."""
         levels = [depths.reshape(self.rows, self.columns)]
         for _ in self._shapes[1:]:
             level = levels[-1]
@@ -51,5 +57,6 @@ class Grid:
 
 
 def greatest(pyramid: Floats, lookups: Ints) -> Floats:
+    """Return the greatest depth at each four lookups."""
     a, b, c, d = gather(pyramid, lookups)
     return np.asarray(np.maximum(np.maximum(a, b), np.maximum(c, d)))

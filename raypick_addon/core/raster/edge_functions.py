@@ -1,4 +1,7 @@
-"""A quick, generous test of points against triangles on the screen."""
+"""Testing points against triangles on the screen by edge functions (Pineda, SIGGRAPH 1988).
+
+The test is generous. It only finds candidates for the intersector.
+"""
 
 import numpy as np
 
@@ -6,7 +9,11 @@ from ..numeric.arrays import Floats, Mask
 
 
 def edge_functions(x: Floats, y: Floats, slack: Floats | float) -> Floats:
-    """(a b c, edge, n), where ax + by + c >= 0 within each triangle widened by its slack."""
+    """Return a line for each edge of triangles whose corners are at the (corner, n) `x` and `y`.
+
+    The result is (a b c, edge, n). All three ax + by + c are at least zero within a triangle, and
+    up to `slack` outside it.
+    """
     edges = np.empty((3, *x.shape), x.dtype)
     a, b, c = edges
     for start, end in ((0, 1), (1, 2), (2, 0)):
@@ -24,7 +31,7 @@ def edge_functions(x: Floats, y: Floats, slack: Floats | float) -> Floats:
 
 
 def inside_edges(edges: Floats, x: Floats, y: Floats) -> Mask:
-    """Point i against triangle i. Overwrites `edges`."""
+    """Return whether point i is within the edge functions of triangle i, which are overwritten."""
     a, b, c = edges
     a *= x
     b *= y

@@ -1,4 +1,4 @@
-"""An instance's triangles on the screen, which is where many rays find their candidates."""
+"""Clipping an instance's triangles and projecting them on the screen, as a rasterizer begins."""
 
 from collections.abc import Callable, Iterator
 from functools import cached_property
@@ -24,13 +24,15 @@ Cull = Callable[[Primitives, Floats], Ints]
 
 
 def every_triangle(mesh: Primitives, _planes: Floats) -> Ints:
+    """Cull nothing."""
     return np.arange(mesh.count)
 
 
 class Pieces(NamedTuple):
-    """What clipping leaves of some triangles. `x`, `y` and `depth` are (corner, n).
+    """Triangles on the screen, after clipping. One triangle of the mesh may have become several.
 
-    `depth` is the rays' parameter t, and `slack` bounds the rounding error in pixels.
+    `triangles` is the (n,) one that each came from. `x`, `y` and `depth` are (corner, n), and
+    `depth` is the rays' parameter t. `slack` is an (n,) bound on the rounding error, in pixels.
     """
 
     triangles: Ints
@@ -41,7 +43,12 @@ class Pieces(NamedTuple):
 
 
 class _Placement(NamedTuple):
-    """An instance in a view. `front_sign` is that of a front face's area on the screen."""
+    """What a view makes of an instance, whichever part of the screen is asked about.
+
+    `matrix` takes the object's points to x·w, y·w and t. `front_sign` is the sign of a front face's
+    area on the screen. `cutting_planes` are the clip planes that pass through the object, and
+    `errors` bounds the rounding of x·w, y·w, w and t.
+    """
 
     frustum: Frustum
     matrix: Floats
@@ -68,7 +75,10 @@ def _placement(instance: Instance, frustum: Frustum) -> _Placement:
 
 
 class Projection:
-    """Projects one instance, for use within the rectangle from `low` to `high`."""
+    """One instance on the screen, for use within the rectangle from `low` to `high`.
+
+    `margin` widens the rectangle and every triangle by that many pixels.
+    """
 
     def __init__(
         self,
@@ -92,9 +102,11 @@ class Projection:
 
     @cached_property
     def candidates(self) -> Ints:
+        """The triangles that may reach the rectangle."""
         return self._cull(self.instance.mesh, self._bounding)
 
     def pieces(self, triangles: Ints) -> Iterator[Pieces]:
+        """Clip and project some triangles, and yield them in batches."""
         for chunk in chunks(len(triangles)):
             labels = triangles[chunk]
             corners, labels = clip_triangles(
@@ -104,7 +116,8 @@ class Projection:
             yield Pieces(labels, x, y, depth, self.slack_at(smallest(depth)))
 
     def facing(self, pieces: Pieces) -> Floats:
-        """About the cosine between each normal and the way to the viewer; exact in its sign."""
+        """Return about the cosine between each normal and the way to the viewer. Its sign is exact.
+        """
         scale = self._frustum.pixels_per_unit(largest(pieces.depth))
         x, y, depth = (values[1:] - values[0] for values in (pieces.x, pieces.y, pieces.depth))
         normals = cross(*zip(x, y, depth * scale, strict=True))
@@ -112,7 +125,7 @@ class Projection:
             return np.asarray(self.front_sign * normals[2] / np.sqrt(dot(normals, normals)))
 
     def vertices(self, which: slice) -> Floats:
-        """(x y depth, n), with NaN for a vertex that is clipped away."""
+        """Return (x y depth, n) for some vertices, with NaN for one that is clipped away."""
         points = self.instance.mesh.positions[:, which].astype(np.float64, order="C")
         screen = self._project(points)
         if len(self._cutting):
@@ -120,7 +133,7 @@ class Projection:
         return screen
 
     def slack_at(self, depths: Floats) -> Floats:
-        """The rounding error in pixels at those depths, and the margin."""
+        """Return the rounding error in pixels at those depths, plus the margin."""
         slack = self._slack / depths if self.is_perspective else np.full_like(depths, self._slack)
         return slack + self._margin
 

@@ -1,4 +1,8 @@
-"""Screen points in rows of cells, ordered so that a run of cells is a run of points."""
+"""The points of the screen that rays go through, sorted into a uniform grid of cells.
+
+They are numbered row by row, so the points within a run of cells have consecutive numbers. The
+rasterizer can then find all the points under one row of a triangle by two lookups.
+"""
 
 import math
 from abc import ABC, abstractmethod
@@ -23,12 +27,16 @@ Pairs = Iterator[tuple[Ints, Ints]]
 
 
 def cell_size(width: float, height: float, wanted: float) -> float:
-    """The side of a square, such that about `wanted` of them cover even a thin rectangle."""
+    """Return the side of a square such that about `wanted` of them cover even a thin rectangle."""
     return max(math.sqrt(width * height / wanted), (width + height) / wanted)
 
 
 class Samples(ABC):
-    """Cell (i, j) starts at `low + (i, j) * cell`, and its points lie within `spread` of that."""
+    """`count` points between the corners `low` and `high`, in a grid of `size` columns and rows.
+
+    Cell (i, j) starts at `low + (i, j) * cell`. Its points are at that very corner if `spread` is
+    0, and anywhere in the cell if it is 1.
+    """
 
     count: int
     low: Floats
@@ -39,13 +47,15 @@ class Samples(ABC):
 
     @abstractmethod
     def first_in(self, rows: Ints, columns: Ints) -> Ints:
-        """The number of the first point in or after each cell."""
+        """Return the number of the first point that is in or after each cell."""
 
     @abstractmethod
-    def positions(self, samples: Ints) -> tuple[Floats, Floats]: ...
+    def positions(self, samples: Ints) -> tuple[Floats, Floats]:
+        """Return the x and the y of some points."""
 
     def cells(self, axis: int, low: Floats, high: Floats) -> tuple[Ints, Ints]:
-        """The columns (axis 0) or rows (axis 1) of intervals: the first, and past the last."""
+        """Return the first and one past the last column (axis 0) or row (axis 1) of (n,) intervals.
+        """
         first = np.ceil((low - self.low[axis]) / self.cell - self.spread)
         past = np.floor((high - self.low[axis]) / self.cell) + 1
         size = self.size[axis]
@@ -61,12 +71,13 @@ class Samples(ABC):
         return np.asarray(runs.reshape(-1, size, runs.shape[1]).max(axis=1))
 
     def row_bounds(self, rows: Ints) -> tuple[Floats, Floats]:
+        """Return the least and the greatest y that a point in each row can have."""
         bottom = self.low[1] + rows * self.cell
         return bottom, bottom + self.spread * self.cell
 
 
 class Lattice(Samples):
-    """Evenly spaced points, a row at a time from the bottom."""
+    """Evenly spaced points, such as pixel centres, a row at a time from the bottom."""
 
     def __init__(self, low: Floats, cell: float, columns: int, rows: int) -> None:
         self.size = columns, rows
@@ -84,7 +95,10 @@ class Lattice(Samples):
 
 
 class ScatteredPoints(Samples):
-    """Any points, sorted into square cells. Sample i is the caller's point `order[i]`."""
+    """Any (2, n) points. Sample i is the one that the caller numbers `order[i]`.
+
+    `crowding` is how many points a point shares its cell with, on average.
+    """
 
     spread = 1
 
@@ -102,7 +116,8 @@ class ScatteredPoints(Samples):
         self.order = gather(numbers, order)
 
     def _divide(self, points: Floats, wanted: int) -> tuple[Ints, Ints]:
-        """Lay out about that many cells: the cell of each point, and the points in each cell."""
+        """Lay out about that many cells. Return the cell of each point, and the count in each cell.
+        """
         width, height = self.high - self.low
         self.cell = max(cell_size(width, height, wanted), 1e-12)
         self.size = int(width / self.cell) + 1, int(height / self.cell) + 1
@@ -114,7 +129,7 @@ class ScatteredPoints(Samples):
 
     @cached_property
     def in_cells(self) -> Floats:
-        """The positions counted in cells, in float32."""
+        """The (2, n) positions counted in cells, in float32."""
         return ((self._points - self.low[:, None]) / self.cell).astype(np.float32)
 
     def first_in(self, rows: Ints, columns: Ints) -> Ints:
@@ -142,9 +157,10 @@ class LoosePoints(Samples):
 
 
 def even_groups(points: Floats, max_size: int) -> Iterator[ScatteredPoints | LoosePoints]:
-    """Halve the screen until the points of each group are spread evenly over its cells.
+    """Split (2, n) points into groups of at most `max_size`, each spread evenly over its cells.
 
-    In one grid, a dense cluster would pair each of its points with each of its triangles.
+    In one grid, a dense cluster would pair each of its points with each of its triangles. So the
+    screen is halved until no cell is crowded.
     """
     if 0 < points.shape[1] <= MAX_LOOSE_POINTS:
         yield LoosePoints(points)

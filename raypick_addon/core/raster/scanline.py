@@ -1,6 +1,7 @@
-"""Pair triangles with the samples that may hit them. No true hit is ever dropped.
+"""Scanline rasterization, which pairs triangles with the samples whose rays may hit them.
 
-`limits` bounds each sample's depth, and the caller lowers it between batches as it finds hits.
+No true hit is ever dropped. `limits` bounds each sample's depth like a depth buffer, and the caller
+lowers it between batches as it finds hits.
 """
 
 from collections.abc import Iterator
@@ -125,6 +126,9 @@ def _by_rows(
     progress: Progress,
     are_opaque: bool,
 ) -> Pairs:
+    """Cut each triangle into rows of cells, and pair it with the samples in them that are inside
+    it.
+    """
     left, right = _cell_range(samples, 0, pieces.x, pieces.slack)
     bottom, top = _cell_range(samples, 1, pieces.y, pieces.slack)
     cells = (right - left) * (top - bottom)
@@ -162,7 +166,7 @@ def _by_rows(
 
 
 def _are_slivers(x: Floats, y: Floats, heights: Ints, samples: Samples) -> bool:
-    """Whether they cross far more rows than there are samples, and cover few cells in each."""
+    """Return whether the triangles cross far more rows than there are samples, and are thin."""
     rows = int(heights.sum(dtype=np.int64))
     if rows < ROWS_PER_POINT * samples.count + 8 * CHUNK or rows < LONG_RUN**2 * len(heights):
         return False
@@ -171,7 +175,10 @@ def _are_slivers(x: Floats, y: Floats, heights: Ints, samples: Samples) -> bool:
 
 
 def _near_first(pieces: Pieces, live: Ints, nearest: Floats, drops_repeats: bool) -> Ints:
-    """For large triangles: near ones hide much, and a repeat would lose every tie anyway."""
+    """Sort the `live` pieces by depth, so that near ones hide the rest early.
+
+    An exact repeat of an earlier triangle would lose every tie, and so may be dropped.
+    """
     corners = gather(np.vstack([pieces.x, pieces.y, pieces.depth]), live)
     order = np.lexsort((pieces.triangles[live], *corners, nearest[live]))
     if not drops_repeats:
@@ -181,11 +188,13 @@ def _near_first(pieces: Pieces, live: Ints, nearest: Floats, drops_repeats: bool
 
 
 def _cell_range(samples: Samples, axis: int, corners: Floats, slack: Floats) -> tuple[Ints, Ints]:
+    """Return the first and one past the last column or row of each triangle's bounds."""
     return samples.cells(axis, smallest(corners) - slack, largest(corners) + slack)
 
 
 @np.errstate(all="ignore")
 def _extent_in_rows(edges: Floats, samples: Samples, rows: Ints) -> tuple[Floats, Floats]:
+    """Return the least and the greatest x of triangle i within the row `rows[i]`."""
     a, b, c = edges
     bottom, top = samples.row_bounds(rows)
     zero = -(np.maximum(b * bottom, b * top) + c) / a
@@ -195,7 +204,11 @@ def _extent_in_rows(edges: Floats, samples: Samples, rows: Ints) -> tuple[Floats
 def _open_samples(
     piece: Ints, starts: Ints, counts: Ints, nearest: Floats, limits: Floats
 ) -> Pairs:
-    """Batches of (piece, sample) from runs of samples, without those certain to be hidden."""
+    """Yield batches of (piece, sample), without the samples at which the piece is surely hidden.
+
+    Piece `piece[i]` covers `counts[i]` samples from `starts[i]` on. `nearest` is each piece's least
+    depth.
+    """
     for batch in weighted_chunks(counts, CHUNK):
         start, count = starts[batch], counts[batch]
         if count.mean() > LONG_RUN**2:

@@ -1,4 +1,9 @@
-"""The triangles of a dense mesh, counted in cells, where float32 is precise enough for a filter."""
+"""The screen bounds of a dense mesh's triangles, from a table in which each vertex is projected
+once.
+
+Positions are counted in cells of the samples' grid, for which float32 is precise enough to find
+candidates.
+"""
 
 from typing import NamedTuple
 
@@ -27,13 +32,17 @@ BATCH = 2 * CHUNK
 
 
 def is_dense(projection: Projection) -> bool:
-    """Whether there are enough candidates for it to pay to project every vertex."""
+    """Return whether there are so many candidates that it pays to project every vertex."""
     count, vertex_count = len(projection.candidates), projection.instance.mesh.positions.shape[1]
     return count >= MIN_TRIANGLES and vertex_count <= min(3 * count, MAX_VERTICES)
 
 
 class ScreenBounds(NamedTuple):
-    """Triangles in cell coordinates. The bounds are whole numbers, held as floats."""
+    """Triangles with (corner, n) `x` and `y` in cells, and a lower bound on the depth of each.
+
+    `left`, `bottom`, `width` and `height` give the block of cells that each may cover. They are
+    whole numbers, held as floats.
+    """
 
     triangles: Ints
     x: Floats
@@ -48,19 +57,20 @@ class ScreenBounds(NamedTuple):
         return ScreenBounds(*(gather(field, which) for field in self))
 
     def are_small(self, columns: int, rows: int) -> Mask:
-        """And within the cells. NaN, for a clipped vertex, fails each test."""
+        """Return which are small and wholly within the grid. One with a clipped vertex is not."""
         *_, left, bottom, width, height = self
         is_small = (width <= SMALL) & (height <= SMALL) & (left >= 0) & (bottom >= 0)
         return np.asarray(is_small & (left + width <= columns) & (bottom + height <= rows))
 
     def areas(self) -> Floats:
-        """Doubled, and positive where the corners run anticlockwise."""
+        """Return twice each area, which is positive where the corners run anticlockwise."""
         x, y = self.x, self.y
         return np.asarray((x[1] - x[0]) * (y[2] - y[0]) - (x[2] - x[0]) * (y[1] - y[0]))
 
 
 class VertexTable:
-    """Each vertex projected once. `slack` bounds the rounding error of small triangles."""
+    """The x, y and depth of every vertex. `slack` bounds the rounding of small triangles, in cells.
+    """
 
     def __init__(self, projection: Projection, samples: Samples) -> None:
         self._mesh, self._spread = projection.instance.mesh, samples.spread
@@ -79,7 +89,7 @@ class VertexTable:
         self.slack = in_pixels / samples.cell + FLOAT32_ERROR * (max(samples.size) + 4 * SMALL)
 
     def bounds(self, triangles: Ints) -> tuple[ScreenBounds, Floats]:
-        """With a bound below the depth of each corner."""
+        """Return the bounds of some triangles, and a (corner, n) lower bound on their depths."""
         vertices = gather(self._mesh.triangles, triangles)
         x, y, depth = gather_rows(self._rows, vertices, np.float32)
         before = self.slack + self._spread

@@ -1,6 +1,7 @@
-"""A tree of turned rectangles around long triangles (Gottschalk, Lin and Manocha, 1996).
+"""A BVH of oriented rectangles around long triangles (Gottschalk, Lin and Manocha, 1996).
 
-A sliver crosses every row of cells and holds hardly a point, so here each point seeks its sliver.
+A sliver crosses every row of cells and holds hardly a sample, so walking its rows is a waste. Here
+each sample searches for its sliver instead.
 """
 
 from collections.abc import Callable
@@ -17,7 +18,10 @@ _SPREAD: Ints = np.bitwise_or.reduce([(_CELLS >> bit & 1) << 4 * bit for bit in 
 
 
 def _longest_edges(corners: Floats) -> Floats:
-    """From (x y, corner, n) to (x y, end, n), all running much the same way."""
+    """Return the longest edge of each (x y, corner, n) triangle, as (x y, end, n).
+
+    The edges are turned to run much the same way, so that neighbours sort next to each other.
+    """
     steps = corners[:, [1, 2, 0]] - corners
     start = np.hypot(*steps).argmax(axis=0)
     step = np.take_along_axis(steps, start[None, None], axis=1)[:, 0]
@@ -27,10 +31,10 @@ def _longest_edges(corners: Floats) -> Floats:
 
 
 def _rectangles(corners: Floats, steps: Floats, slack: Floats, size: int) -> Floats:
-    """Around each `size` triangles: the (node, 6, WIDTH) bounds of a level.
+    """Fit a rectangle around each run of `size` triangles, along the sum of their (2, n) `steps`.
 
-    The six numbers are the x and y of the axis, the middle along and across it, and the half
-    extents.
+    Return them as the (node, 6, WIDTH) bounds of a level. The six numbers are the x and y of the
+    axis, the middle along and across it, and the half length and half width.
     """
     starts = np.arange(0, len(slack), size)
     angles = np.arctan2(*np.add.reduceat(steps, starts, axis=1)[::-1])
@@ -45,7 +49,10 @@ def _rectangles(corners: Floats, steps: Floats, slack: Floats, size: int) -> Flo
 
 
 class SliverTree:
-    """`corners` is (x y, corner, n), and `slack` widens each."""
+    """A tree over (x y, corner, n) triangles, each of which is widened by its `slack`.
+
+    They are sorted along a Morton curve through the four coordinates of their longest edge.
+    """
 
     def __init__(self, corners: Floats, slack: Floats) -> None:
         ends = _longest_edges(corners)
@@ -77,7 +84,7 @@ class _Meets(Unordered):
 
 
 def pairs_by_tree(corners: Floats, slack: Floats, samples: Samples) -> Pairs:
-    """Batches of (triangle, sample) within its rectangle."""
+    """Yield batches of (triangle, sample), for each sample within the triangle's rectangle."""
 
     def holds(rectangles: Floats, points: Ints) -> Mask:
         (cos, sin, along, across, length, width), (x, y) = rectangles, samples.positions(points)

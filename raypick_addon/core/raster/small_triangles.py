@@ -1,6 +1,7 @@
-"""A shortcut in pairing for dense meshes, whose triangles span a few cells at the most.
+"""Scanline rasterization for dense meshes, whose triangles span a few cells at the most.
 
-Front faces go first. They hide most back faces, which are then dropped by one lookup each.
+All triangles do their first row together, then their second, and so on. Front faces go first. They
+hide most back faces, which are then dropped by one lookup each in a coarse depth buffer.
 """
 
 from collections.abc import Callable
@@ -27,7 +28,10 @@ from .screen_bounds import BATCH, SMALL, ScreenBounds, VertexTable
 
 
 class SmallTriangles:
-    """`left_over` collects the triangles that are large, clipped or across the border."""
+    """Pairs small triangles with samples. `limits` is as in scanline.py.
+
+    `left_over` collects the triangles that are large, clipped or across the border of the grid.
+    """
 
     def __init__(self, projection: Projection, samples: Samples, limits: Floats) -> None:
         self._projection = projection
@@ -37,6 +41,7 @@ class SmallTriangles:
         self._table = VertexTable(projection, samples)
 
     def pairs(self, triangles: Ints, progress: Progress) -> Pairs:
+        """Yield batches of (triangle, sample) for those of the triangles that are small."""
         backs = []
         for chunk in chunks(len(triangles), BATCH):
             progress(chunk.start / len(triangles))
@@ -64,7 +69,9 @@ class SmallTriangles:
             yield from self._pair(bounds, np.arange(chunk.stop - chunk.start))
 
     def _deepest_in_tiles(self) -> Floats:
-        """[row, column]: the greatest limit under any small triangle that starts in that tile."""
+        """Return, by [row, column], the greatest limit under a small triangle that starts in each
+        tile.
+        """
         tiles = self._samples.greatest_in_tiles(self._limits, SMALL)
         tiles = np.pad(tiles, ((0, 1), (0, 1)), constant_values=-np.inf)
         tiles[:-1] = np.maximum(tiles[:-1], tiles[1:])
@@ -72,6 +79,8 @@ class SmallTriangles:
         return tiles
 
     def _pair(self, bounds: ScreenBounds, which: Ints) -> Pairs:
+        """Yield the pairs of the triangles `which`, without the samples at which they are hidden.
+        """
         if not len(which):
             return
         tallest_first = (
@@ -90,7 +99,10 @@ class SmallTriangles:
             yield gather(bounds.triangles, gather(owner, found)), gather(sample, found)
 
     def _runs(self, bounds: ScreenBounds, edges: Floats) -> tuple[Ints, Ints, Ints]:
-        """(piece, first sample, count) for the cells that each triangle covers in each row."""
+        """Return the triangle, the first sample and the count for each row of each triangle.
+
+        The triangles must be sorted with the tallest first.
+        """
         samples = self._samples
         a, b, c = edges
         # Each edge bounds x from one side, at offset + slope * row. A level one is no help.
@@ -122,7 +134,10 @@ class SmallTriangles:
     def _point_test(
         self, bounds: ScreenBounds, edges: Floats
     ) -> Callable[[Ints, Ints], Mask | bool]:
-        """A pixel in a run is inside its triangle, but a point in a covered cell may not be."""
+        """Return a function that tells whether samples are inside their triangles.
+
+        A pixel centre in a run always is, but a scattered point in a covered cell may not be.
+        """
         points = self._samples
         if not isinstance(points, ScatteredPoints):
             return lambda _piece, _sample: True

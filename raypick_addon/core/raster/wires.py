@@ -1,4 +1,4 @@
-"""Points and segments on the screen. A point is a segment whose two ends are one."""
+"""Clipping and projecting points and segments. A point is a segment with only one end."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -13,14 +13,16 @@ from ..numeric.arrays import Floats, Ints, chunks, gather
 
 
 class ScreenWires(NamedTuple):
-    """What clipping leaves. `world` is (axis, end, n), and `screen` is (x y t, end, n)."""
+    """What clipping leaves of some primitives, as (axis, end, n) in `world` and (x y t, end, n)."""
 
     primitives: Ints
     world: Floats
     screen: Floats
 
     def point_at(self, which: Ints, shares: Floats, is_perspective: bool) -> Floats:
-        """World points (3, n), at shares of the way across the screen."""
+        """Return (3, n) world points on the wires `which`, at shares of their way across the
+        screen.
+        """
         if self.world.shape[1] == 1:
             return gather(self.world[:, 0], which)
         if is_perspective:
@@ -31,6 +33,7 @@ class ScreenWires(NamedTuple):
 
 
 def project_wires(instance: Instance, frustum: Frustum, which: Ints) -> Iterator[ScreenWires]:
+    """Clip and project some points or segments of one instance, and yield them in batches."""
     planes = frustum.planes[cutting_planes(instance.mesh.bounds, frustum.planes @ instance.matrix)]
     for chunk in chunks(len(which)):
         world, kept = clip_wires(instance.to_world(instance.mesh.corners(which[chunk])), planes)

@@ -1,7 +1,7 @@
-"""Points of a triangle that together tell how it lies against a region.
+"""Whether a triangle touches a region or is enclosed by it, decided by a few sample points.
 
-They are its centre, and a point on each side of every edge of the region that runs through it.
-Some are inside if it touches the region, and all are inside if it is enclosed.
+They are its centre, and a point on each side of every edge of the region that runs through it. Some
+are inside if it touches the region, and all are inside if it is enclosed.
 """
 
 from collections.abc import Iterable
@@ -19,13 +19,14 @@ NUDGE = 1e-6
 
 
 class OverlapSamples(NamedTuple):
+    """Points as (x y t, n), with the piece that each is on and whether it is inside the region."""
     piece: Ints
     points: Floats
-    """(x y t, n)"""
     inside: Mask
 
 
 def sample_overlap(pieces: Pieces, polygon: Polygon, is_perspective: bool) -> OverlapSamples:
+    """Return the sample points of some triangles on the screen."""
     corners = _linear_corners(pieces, is_perspective)
     owners: list[Ints] = [np.arange(len(pieces.triangles))]
     points: list[Floats] = [_centers(corners)]
@@ -37,15 +38,17 @@ def sample_overlap(pieces: Pieces, polygon: Polygon, is_perspective: bool) -> Ov
             polygon.ends.take(edge, axis=1),
             NUDGE + pieces.slack[piece],
         )
-        owners += [piece[crossed]] * len(beside)
-        points += beside
+        for on_one_side in beside:
+            owners.append(piece[crossed])
+            points.append(on_one_side)
     return _classified(
         np.concatenate(owners), np.concatenate(points, axis=1), polygon, is_perspective
     )
 
 
 def _linear_corners(pieces: Pieces, is_perspective: bool) -> tuple[Floats, Floats, Floats]:
-    """Across the screen it is the reciprocal of a perspective depth that runs linearly."""
+    """Return x, y and a depth that runs linearly across the screen. In perspective that is 1 / t.
+    """
     return pieces.x, pieces.y, 1 / pieces.depth if is_perspective else pieces.depth
 
 
@@ -56,6 +59,7 @@ def _centers(corners: Iterable[Floats]) -> Floats:
 def _classified(
     owners: Ints, points: Floats, polygon: Polygon, is_perspective: bool
 ) -> OverlapSamples:
+    """Turn the depths of some points back into t, and test them against the polygon."""
     if is_perspective:
         points[2] = 1 / points[2]
     return OverlapSamples(owners, points, polygon.contains(points[0], points[1]))
@@ -64,7 +68,11 @@ def _classified(
 def _beside_edges(
     corners: Floats, start: Floats, end: Floats, nudge: Floats
 ) -> tuple[Ints, list[Floats]]:
-    """Which edges run through their triangle, and a point of that triangle on either side."""
+    """Find a point of triangle i on each side of the edge from `start[:, i]` to `end[:, i]`.
+
+    `corners` is (x y depth, corner, n), and the points are `nudge` away from the edge. Return the
+    indices of the edges that do run through their triangle, and two (x y depth, k) arrays.
+    """
     length = np.hypot(*(end - start))
     along_x, along_y = (end - start) / length
     x, y = corners[0] - start[0], corners[1] - start[1]
@@ -79,6 +87,7 @@ def _beside_edges(
     one = crossing(below, above, below[4], above[4])
     other = crossing(middle, opposite, middle[4], opposite[4])
 
+    # The edge's line cuts a chord from the triangle. Take the middle of the edge's part of it.
     first = np.maximum(np.minimum(one[3], other[3]), 0)
     last = np.minimum(np.maximum(one[3], other[3]), length[split])
     chord = other[3] - one[3]  # Zero for a triangle that is seen edge-on.

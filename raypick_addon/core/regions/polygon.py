@@ -1,4 +1,4 @@
-"""A region of the screen: any closed polygon, filled by the even-odd rule as Blender's lasso."""
+"""A region of the screen: any closed polygon, filled by the even-odd rule as Blender's lasso is."""
 
 from collections.abc import Iterator
 
@@ -11,6 +11,7 @@ FEW_EDGES = 8
 
 
 class Polygon:
+    """`starts` and `ends` are the (2, n) ends of its edges, and `low` and `high` its bounds."""
     def __init__(self, points: Floats) -> None:
         """`points` is (n, 2), and the last is joined to the first."""
         following = np.roll(points, -1, axis=0)
@@ -26,7 +27,7 @@ class Polygon:
         self._sloped = np.vstack([lower, upper])[:, lower[1] != upper[1]]
 
     def contains(self, x: Floats, y: Floats) -> Mask:
-        """Count the edges to the right of each point."""
+        """Return which points are inside: those with an odd number of edges to their right."""
         inside = np.zeros(len(x), bool)
         if self._sloped.shape[1] <= FEW_EDGES:
             for x0, y0, x1, y1 in self._sloped.T:
@@ -46,7 +47,11 @@ class Polygon:
         return inside
 
     def edges_near(self, low: Floats, high: Floats) -> Iterator[tuple[Ints, Ints]]:
-        """Batches of (edge, box) whose bounds overlap. The boxes' corners are (2, n)."""
+        """Yield batches of (edge, box) whose bounds overlap. The boxes' corners are (2, n).
+
+        The outline is halved until few pairs are left, so that a long lasso does not meet every
+        box.
+        """
         edge_low, edge_high = np.minimum(self.starts, self.ends), np.maximum(self.starts, self.ends)
         pending = [(0, self.starts.shape[1], np.arange(low.shape[1]), low, high)]
         while pending:
@@ -66,5 +71,6 @@ class Polygon:
 
 
 def overlap(low: Floats, high: Floats, other_low: Floats, other_high: Floats) -> Mask:
+    """Return whether rectangles overlap. Each corner has x and y in its first axis."""
     in_x = (low[0] <= other_high[0]) & (other_low[0] <= high[0])
     return np.asarray(in_x & (low[1] <= other_high[1]) & (other_low[1] <= high[1]))

@@ -1,4 +1,4 @@
-"""The stretches into which a region's outline cuts segments."""
+"""Cutting segments on the screen where the outline of a region crosses them."""
 
 from typing import NamedTuple
 
@@ -10,7 +10,10 @@ from .polygon import Polygon
 
 
 class Stretches(NamedTuple):
-    """Each runs between two shares of its segment, and is wholly inside or outside."""
+    """Parts of segments, as (n,) arrays. Each is wholly inside the region or wholly outside.
+
+    It runs along `segment` from the share `first` to the share `last`.
+    """
 
     segment: Ints
     first: Floats
@@ -20,13 +23,13 @@ class Stretches(NamedTuple):
 
 @np.errstate(all="ignore")
 def cut_segments(ends: Floats, polygon: Polygon) -> Stretches:
-    """`ends` is (x y, end, n)."""
+    """Cut (x y, end, n) segments into stretches. A point, with one end, is a single stretch."""
     start, step = ends[:, 0], ends[:, -1] - ends[:, 0]
     owners, shares = [np.arange(start.shape[1])], [np.zeros(start.shape[1])]
     by_end = ends.transpose(1, 0, 2)
-    for edge, near in (
-        polygon.edges_near(smallest(by_end), largest(by_end)) if len(by_end) > 1 else ()
-    ):
+    are_points = len(by_end) == 1
+    nearby_edges = () if are_points else polygon.edges_near(smallest(by_end), largest(by_end))
+    for edge, near in nearby_edges:
         (x, y), (edge_x, edge_y) = step[:, near], polygon.ends[:, edge] - polygon.starts[:, edge]
         gap_x, gap_y = polygon.starts[:, edge] - start[:, near]
         turn = x * edge_y - y * edge_x

@@ -1,4 +1,4 @@
-"""The area that several polygons cover together."""
+"""The union of polygons, as a brush paints it: each new outline and the old one trim each other."""
 
 from collections.abc import Callable
 
@@ -12,7 +12,7 @@ ASIDE = 1e-7
 
 
 class Union(Polygon):
-    """Its edges are what is left of the members' edges, in no order."""
+    """The area that several polygons cover. Its edges are what is left of theirs, in no order."""
 
     def __init__(self) -> None:
         super().__init__(np.empty((0, 2)))
@@ -31,6 +31,7 @@ class Union(Polygon):
         return inside
 
     def add(self, polygon: Polygon) -> None:
+        """Add a polygon, and keep only those pieces of edges that have the outside on one side."""
         old, new = np.array([self.starts, self.ends]), np.array([polygon.starts, polygon.ends])
         is_near = overlap(old.min(axis=0), old.max(axis=0), polygon.low, polygon.high)
         near = old[:, :, is_near]
@@ -47,7 +48,7 @@ class Union(Polygon):
 
 
 def _sides_inside(edges: Floats, *polygons: Polygon) -> Ints:
-    """How many of the two sides of each edge's middle are in any of the polygons."""
+    """Count on how many of its two sides the middle of each edge is in any of the polygons."""
     middle, (x, y) = edges.mean(axis=0), edges[1] - edges[0]
     aside = np.array([y, -x]) * (ASIDE / np.hypot(x, y))
     points = np.hstack([middle + aside, middle - aside])
@@ -56,7 +57,7 @@ def _sides_inside(edges: Floats, *polygons: Polygon) -> Ints:
 
 
 def _trimmed(edges: Floats, others: Floats, keeps: Callable[[Floats], Mask]) -> Floats:
-    """Cut (start or end, axis, n) edges where the others meet them, and keep some pieces."""
+    """Cut (start or end, axis, n) edges where `others` meet them, and return the pieces to keep."""
     edge, first, last = _pieces(edges, others)
     is_kept = keeps(_stretches(edges, edge, first, last))
     # Neighbours that both stay are joined again.
@@ -68,13 +69,15 @@ def _trimmed(edges: Floats, others: Floats, keeps: Callable[[Floats], Mask]) -> 
 
 
 def _stretches(edges: Floats, edge: Ints, first: Floats, last: Floats) -> Floats:
+    """Return the part of each `edge` between two shares of it, as (start or end, axis, n)."""
     shares = np.array([first, last])[:, None]
     return np.asarray(edges[0][:, edge] * (1 - shares) + edges[1][:, edge] * shares)
 
 
 @np.errstate(all="ignore")
 def _pieces(edges: Floats, others: Floats) -> tuple[Ints, Floats, Floats]:
-    """In order: the edge of each piece, and the shares of it at which the piece starts and ends."""
+    """Cut edges where `others` meet them. Return each piece's edge, and its first and last share.
+    """
     (x, y), (other_x, other_y) = (edges[1] - edges[0])[:, :, None], others[1] - others[0]
     gap_x, gap_y = others[0][:, None] - edges[0][:, :, None]
     turn = x * other_y - y * other_x

@@ -13,7 +13,11 @@ from .region import RegionQuery
 
 
 class Stroke:
-    """The rule judges against all the polygons so far, so the mouse's speed does not matter."""
+    """Applies a rule, such as Enclose, to the elements that a growing region touches.
+
+    The rule is tested against the union of all the polygons so far, so the speed of the mouse does
+    not matter. Elements that have shown but did not pass wait for later polygons.
+    """
 
     def __init__(self, query: RegionQuery, rule: str) -> None:
         self._query, self._rule = query, rule

@@ -23,7 +23,10 @@ GROWTH = 4
 
 
 class Nearby(NamedTuple):
-    """Points on wires, nearest to the cursor first. `world` is (3, n), `screen` (x y t, n)."""
+    """Points on wires, nearest to the cursor first. `gap` is that distance in pixels.
+
+    `world` is (3, n) and `screen` is (x y t, n). The other fields are (n,).
+    """
 
     instance: Ints
     primitive: Ints
@@ -39,7 +42,10 @@ class Nearby(NamedTuple):
 def nearby(
     caster: ViewCaster, kind: str, point: Floats, radius: float, all_along: bool = False
 ) -> Nearby:
-    """The closest point of each wire, and with `all_along` others too. `point` is (2, 1)."""
+    """Return the closest point of each wire within `radius` pixels of the (2, 1) point.
+
+    With `all_along`, other points of each segment come too, in case the closest one is covered.
+    """
     none, frustum = np.empty(0, np.int64), caster.frustum
     found = [Nearby(none, none, none, np.empty(0), np.empty((3, 0)), np.empty((3, 0)))]
     bounds = point[:, 0] - radius, point[:, 0] + radius
@@ -61,6 +67,7 @@ def nearby(
 def _near_points(
     wires: ScreenWires, point: Floats, radius: float, all_along: bool
 ) -> tuple[Ints, Floats, Floats]:
+    """Return the wire, the share of its length and the gap of each sample within the radius."""
     start = wires.screen[:2, 0] - point
     which: Ints = np.arange(start.shape[1])
     shares = np.zeros(len(which))
@@ -86,7 +93,11 @@ def _near_points(
 def nearest(
     caster: ViewCaster, kind: str, point: Floats, reach: float, through: bool
 ) -> Nearby | None:
-    """One point. The search widens in steps, since a dense mesh has thousands within reach."""
+    """Return the nearest point of a wire within reach that is not covered, or None.
+
+    With `through` it may be covered. The search widens in steps, since a dense mesh has thousands
+    of wires within reach.
+    """
     count = caster.instances.of_kind(kind).primitive_count
     inner, radius = 0.0, FIRST_RADIUS / math.sqrt(count + 1)
     while count and inner < reach:

@@ -1,7 +1,7 @@
-"""Cylinders around groups of triangles, for the long slanted slivers of CAD meshes.
+"""Bounding cylinders around the leaves of a wide tree, for the slanted slivers of CAD meshes.
 
-The box of such a sliver is nearly empty, so a ray meets thousands of boxes. Slivers that lie
-side by side fit a thin cylinder.
+The box of such a sliver is nearly empty, so a ray meets thousands of boxes. Slivers that lie side
+by side fit a thin cylinder.
 """
 
 import numpy as np
@@ -12,7 +12,7 @@ from ..numeric.arrays import CHUNK, SLACK, Floats, Ints, Mask, chunks, gather, g
 
 
 class Cylinders:
-    """An endless cylinder for each row of `groups`, along its first triangle's longest edge."""
+    """An endless cylinder around each row of `groups`, along its first triangle's longest edge."""
 
     def __init__(self, vertex_rows: Floats, triangles: Ints, groups: Ints) -> None:
         # Rows: a point on the axis, the axis as a unit vector, the radius.
@@ -27,7 +27,7 @@ class Cylinders:
         return self._cylinders.nbytes
 
     def are_met(self, groups: Ints, origin: Floats, direction: Floats, extent: float) -> Mask:
-        """By the distance between the ray's line and each axis."""
+        """Return which groups a ray may hit, by the distance between its line and their axes."""
         cylinders = gather(self._cylinders, groups)
         across = np.array(cross(direction[:, 0], cylinders[3:6]))
         padding = SLACK * (np.abs(origin).max() + extent) * np.abs(direction).sum()
@@ -36,7 +36,9 @@ class Cylinders:
 
 
 def _cylinders_around(points: Floats) -> Floats:
-    """`points` is (axis, point, group), and the first three points are one triangle."""
+    """Fit (7, group) cylinders to (axis, point, group) points, of which the first three are a
+    triangle.
+    """
     edges = points[:, [1, 2, 0]] - points[:, :3]
     axis = np.take_along_axis(edges, lengths(edges).argmax(axis=0)[None, None], axis=1)[:, 0]
     axis[0, ~axis.any(axis=0)] = 1

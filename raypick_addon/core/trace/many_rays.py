@@ -40,7 +40,7 @@ class Search(NamedTuple):
         )
 
 
-# A quicker source of candidates. It returns the rays that it has not settled.
+# A quicker source of candidates. It returns the rays that it has not resolved.
 Accelerator = Callable[[Search], Generator[Candidates, None, Ints]]
 _accelerators: list[Accelerator] = []
 

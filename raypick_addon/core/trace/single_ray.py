@@ -1,4 +1,4 @@
-"""One ray through a set of instances."""
+"""One ray through a scene: the instances along it from near to far, and the candidates in each."""
 
 import math
 from collections.abc import Iterator
@@ -41,9 +41,9 @@ class RayHit(NamedTuple):
 
 
 class Trace(NamedTuple):
-    """A ray in world space, with the faces that it met, near to far and each once.
+    """A ray in world space, with the faces that it hit, near to far and each once.
 
-    `is_blocked` says that before them all it met a surface with no face to select.
+    `is_blocked` says that it first hit a surface with no face to select, such as an occluder.
     """
 
     instances: InstanceSet
@@ -143,7 +143,9 @@ def _each_face_once(hits: list[RayHit]) -> Iterator[RayHit]:
 
 
 def world_normal(instance: Instance, hit: RayHit) -> Vector:
-    """The normal of the whole polygon that was hit, which is the one that Blender shows."""
+    """Return the unit normal of the whole polygon that was hit, which is the one that Blender
+    shows.
+    """
     mesh = instance.mesh
     span = mesh.span_of(hit.face)
     corners = mesh.corners(span)
@@ -158,6 +160,7 @@ def world_normal(instance: Instance, hit: RayHit) -> Vector:
 
 
 def _area_vector(corners: Floats) -> list[float]:
+    """Return the sum of the cross products of the edges of (axis, corner, n) triangles."""
     edges = corners[:, 1:] - corners[:, :1]
     if edges.shape[2] > 4:
         return [float(axis.sum()) for axis in cross(edges[:, 0], edges[:, 1])]

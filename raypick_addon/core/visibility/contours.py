@@ -1,7 +1,8 @@
-"""The edges at which a surface ends or folds on the screen (Appel, 1967).
+"""Contours: the edges at which a surface ends or folds over on the screen (Appel, 1967).
 
-What is covered at one point stays covered until it passes such an edge, or through the surface.
-That spares a sliver from being cut by each of the thousand slivers that lie across it.
+What is covered at one point stays covered until it passes a contour, or through the surface. So a
+sliver need only be tested near contours, and not be cut by each of the thousand slivers that lie
+across it.
 """
 
 from collections.abc import Iterable
@@ -13,7 +14,7 @@ from ..raster.projection import Projection
 from ..raster.slivers import SliverTree
 from .fragments import Fragments
 from .occlusion_map import labels_of
-from .shadows import MARGIN
+from .occluded_areas import MARGIN
 
 # A sliver is this many pixels long at least, and this many times its width.
 SLENDER = 16
@@ -22,20 +23,27 @@ MANY_SLIVERS = 200
 
 @np.errstate(all="ignore")
 def are_sliced(fragments: Fragments, points: Floats, lines: Floats) -> Mask:
-    """Long slivers of which the shadow takes but a slice, if there are many such."""
+    """Flag the slivers of which the occluder hides only a short slice, if there are many such.
+
+    `lines` bounds each occluded area, and `points` is a (2, n) point within it.
+    """
     low, high = fragments.bounds
     is_sliced = np.asarray(np.maximum(*(high - low)[:2]) > SLENDER)
     if np.count_nonzero(is_sliced) >= MANY_SLIVERS:
         cos, sin, _, _, length, width = fragments.rectangles
         a, b, c = lines.transpose(1, 0, 2)
         rates = (a * cos + b * sin) / (a * points[0] + b * points[1] + c)
-        shadow = 1 / np.fmax.reduce(rates).clip(min=0) + 1 / np.fmax.reduce(-rates).clip(min=0)
-        is_sliced &= SLENDER * np.maximum(shadow / 2, width) < length
+        hidden_length = 1 / np.fmax.reduce(rates).clip(min=0) + 1 / np.fmax.reduce(-rates).clip(min=0)
+        is_sliced &= SLENDER * np.maximum(hidden_length / 2, width) < length
     return is_sliced & (np.count_nonzero(is_sliced) >= MANY_SLIVERS)
 
 
 def _unpaired_edges(surfaces: Iterable[tuple[Projection, Ints]], backfaces: bool) -> Floats:
-    """(x y, end, n): those beyond which no triangle goes on."""
+    """Return the (x y, end, n) edges beyond which no triangle goes on.
+
+    All triangles are wound the same way on the screen. An edge is then inside a surface if some
+    other triangle runs along it backwards, which hashes of the ends tell.
+    """
     found = []
     for projection, triangles in surfaces:
         for pieces in projection.pieces(triangles):
@@ -53,12 +61,15 @@ def _unpaired_edges(surfaces: Iterable[tuple[Projection, Ints]], backfaces: bool
 
 
 class Contours:
+    """The contours of some projected triangles, in a tree."""
     def __init__(self, surfaces: Iterable[tuple[Projection, Ints]], backfaces: bool) -> None:
         self._edges = _unpaired_edges(surfaces, backfaces)
         self._tree = SliverTree(self._edges[:, [0, 1, 1]], np.full(self._edges.shape[2], MARGIN))
 
     def split(self, slivers: Fragments) -> tuple[Fragments, Fragments]:
-        """Into the stretches that a contour may cross, and those in between."""
+        """Cut slivers into the stretches that a contour may cross, and those in between. Return
+        both.
+        """
         cos, sin, middle, _, length, _ = rectangles = slivers.rectangles
         sliver, start, stop = self._crossings(rectangles)
         everyone = np.arange(len(slivers))
@@ -74,7 +85,11 @@ class Contours:
         return stretches(sliver, start, stop), stretches(*lows, highs[1])
 
     def _crossings(self, rectangles: Floats) -> tuple[Ints, Floats, Floats]:
-        """Sorted and apart: the sliver, and from where to where along its axis."""
+        """Find where contours run within (6, n) oriented rectangles, and merge what overlaps.
+
+        Return the rectangle of each interval, and where along its axis the interval starts and
+        stops.
+        """
         found: list[tuple[Ints, Floats, Floats]] = [(np.empty(0, int), np.empty(0), np.empty(0))]
         for edges, slivers in self._tree.search(
             rectangles.shape[1], lambda nodes, which: _overlap(nodes, gather(rectangles, which))
@@ -85,6 +100,7 @@ class Contours:
         sliver, start, stop = map(np.concatenate, zip(*found, strict=True))
         order = np.lexsort((start, sliver))
         sliver, start, stop = (v[order[(start < stop)[order]]] for v in (sliver, start, stop))
+        # Shifted apart, the intervals of all slivers can be merged in one pass.
         shift = sliver * (stop.max(initial=0) - start.min(initial=0) + 1)
         reached = np.append(-np.inf, np.maximum.accumulate(stop + shift)[:-1])
         firsts = run_starts(np.cumsum(start + shift > reached, dtype=np.int64))
@@ -92,12 +108,13 @@ class Contours:
 
 
 def _by_sliver(slivers: Ints, values: Floats) -> tuple[Ints, Floats]:
+    """Sort both arrays by the first."""
     order = slivers.argsort(kind="stable")
     return slivers[order], values[order]
 
 
 def _overlap(one: Floats, other: Floats) -> Mask:
-    """Of turned rectangles, by the four axes that could part them."""
+    """Return whether oriented rectangles overlap, by the four axes that could separate them."""
     is_near = np.ones(one.shape[1:], bool)
     for (cos, sin, along, across, length, width), each in ((one, other), (other, one)):
         c, s = each[0] * cos + each[1] * sin, each[1] * cos - each[0] * sin
@@ -111,7 +128,7 @@ def _overlap(one: Floats, other: Floats) -> Mask:
 
 @np.errstate(all="ignore")
 def _within(edges: Floats, rectangles: Floats) -> tuple[Floats, Floats]:
-    """The stretch of each rectangle's axis beside which its edge runs inside it."""
+    """Return the interval of each rectangle's axis beside which its edge runs inside it."""
     (x, y), (cos, sin, middle, across, length, width) = edges, rectangles
     along, beside = x * cos + y * sin, y * cos - x * sin - across
     shares = (np.array([-1, 1])[:, None] * (width + MARGIN) - beside[0]) / (beside[1] - beside[0])

@@ -11,9 +11,10 @@ from ..raster.projection import Pieces
 
 
 class Fragments:
-    """`corners` is (x y z, n), fragment after fragment, and `owners` the triangle of each fragment.
+    """Convex polygons on the screen, each a part of the triangle whose id is in `owners`.
 
-    z runs linearly across the screen: see `linear`. Lines are (a b c, fragment), and keep the
+    `corners` is (x y z, n), one fragment after the other, and `counts` says how many each has. z is
+    a depth that runs linearly across the screen: see `linear`. A line is (a, b, c), and keeps the
     side where ax + by + c >= 0.
     """
 
@@ -25,6 +26,7 @@ class Fragments:
 
     @classmethod
     def of_pieces(cls, pieces: Pieces, owners: Ints, is_perspective: bool) -> "Fragments":
+        """Make a fragment of each whole triangle."""
         corners = np.array([pieces.x.T, pieces.y.T, linear(pieces.depth.T, is_perspective)])
         return cls(corners.reshape(3, -1), np.full(len(owners), 3), owners)
 
@@ -35,11 +37,12 @@ class Fragments:
 
     @cached_property
     def starts(self) -> Ints:
+        """The index of each fragment's first corner."""
         return np.cumsum(self.counts, dtype=np.int64) - self.counts
 
     @cached_property
     def bounds(self) -> tuple[Floats, Floats]:
-        """The least and the greatest (x y z, n)."""
+        """The least and the greatest (x y z, fragment) of the corners."""
         low = gather(self.corners, self.starts)
         high, last = low.copy(), self.starts + self.counts - 1
         for step in range(1, self.counts.max(initial=0)):
@@ -51,7 +54,11 @@ class Fragments:
 
     @cached_property
     def rectangles(self) -> Floats:
-        """Turned to fit: (axis x y, middle along and across, half extents, n)."""
+        """A rectangle that is turned to fit each fragment, as (6, fragment).
+
+        The rows are the x and y of its axis, its middle along and across that, and its half length
+        and half width.
+        """
         x, y = self.corners[:2]
         dx, dy = gather(self.corners[:2], _following(self.starts, len(x))) - self.corners[:2]
         doubled = (np.add.reduceat(v, self.starts) for v in (2 * dx * dy, dx * dx - dy * dy))
@@ -63,6 +70,7 @@ class Fragments:
         return np.vstack([axes, (high + low) / 2, (high - low) / 2])
 
     def repeated(self, which: Ints) -> "Fragments":
+        """Return the fragments at some indices, which may repeat."""
         corners = gather(self.corners, expand(self.starts[which], self.counts[which])[1])
         return Fragments(corners, self.counts[which], self.owners[which])
 
@@ -78,24 +86,31 @@ class Fragments:
         return Fragments(corners, counts, self.owners[span])
 
     def centers(self) -> Floats:
+        """Return the (x y z, fragment) mean of the corners."""
         return np.asarray(np.add.reduceat(self.corners, self.starts, axis=1) / self.counts)
 
     def near_corners(self, share: float) -> tuple[Floats, Ints]:
-        """Points that share of the way from each corner to the centre, with their owners."""
+        """Return a point that share of the way from each corner to the centre, and its owner."""
         steps = np.repeat(self.centers(), self.counts, axis=1) - self.corners
         return self.corners + share * steps, np.repeat(self.owners, self.counts)
 
     def areas(self) -> Floats:
+        """Return each area in square pixels, by the shoelace formula."""
         x, y = self.corners[:2] - np.repeat(gather(self.corners[:2], self.starts), self.counts, 1)
         return np.abs(np.add.reduceat(x * np.roll(y, -1) - y * np.roll(x, -1), self.starts)) / 2
 
     def fans(self) -> tuple[Ints, Floats]:
-        """As triangles: the fragment of each, and (x y z, corner, n)."""
+        """Split the fragments into triangles. Return the fragment of each, and (x y z, corner, n).
+        """
         fragment, second = expand(self.starts + 1, self.counts - 2)
         return fragment, gather(self.corners, np.array([self.starts[fragment], second, second + 1]))
 
     def cut(self, lines: Floats, keeps_inside: bool) -> "Fragments":
-        """With lines as (line, a b c, fragment): what is within them all, or else the rest."""
+        """Cut each fragment by its own lines, which are (line, a b c, fragment).
+
+        With `keeps_inside`, return what all the lines keep. Otherwise return the rest, as one
+        convex piece for each line.
+        """
         corners, numbers = self.corners, np.repeat(np.arange(len(self)), self.counts)
         outside = [Fragments(corners[:, :0], self.counts[:0], self.owners[:0])]
         for a, b, c in lines:
@@ -112,15 +127,17 @@ class Fragments:
         return Fragments.joined(outside)
 
     def _made_of(self, corners: Floats, numbers: Ints, which: Ints) -> "Fragments":
+        """Make fragments from the corners `which`. `numbers` says which of ours each belongs to."""
         numbers = gather(numbers, which)
         starts = run_starts(numbers)
         counts = np.diff(starts, append=len(numbers))
         return Fragments(gather(corners, which), counts, self.owners[numbers[starts]])
 
     def lattice_points(self, per_pixel: int, inset: float) -> Iterator[tuple[Floats, Ints]]:
-        """Batches of the pixel centres (x y z, n) of a finer image, with their owners.
+        """Yield batches of the (x y z, n) pixel centres in the fragments, with their owners.
 
-        One that is within twice `inset` of a fragment's outline moves inside it.
+        The image is `per_pixel` times finer than the view. A centre that is within twice `inset` of
+        a fragment's outline is moved inside it.
         """
         rows = np.ceil(self.corners[1] * per_pixel - 0.5).astype(np.int64)
         first = np.minimum.reduceat(rows, self.starts)
@@ -143,11 +160,12 @@ class Fragments:
 
 
 def linear(depths: Floats, is_perspective: bool) -> Floats:
-    """Between a ray's t and a depth that runs linearly across the screen, either way."""
+    """Convert a ray's t to a depth that runs linearly across the screen, or back again."""
     return -1 / depths if is_perspective else depths
 
 
 def _following(starts: Ints, count: int) -> Ints:
+    """Return the index of the next corner of the same fragment, for each of `count` corners."""
     following = np.arange(1, count + 1)
     following[np.append(starts[1:], count) - 1] = starts
     return following
@@ -156,22 +174,33 @@ def _following(starts: Ints, count: int) -> Ints:
 def _with_crossings(
     corners: Floats, numbers: Ints, heights: Floats, is_inside: Mask
 ) -> tuple[Floats, Ints, list[Ints]]:
-    """With the crossings added at the end: and in order, those of the inside and the outside."""
+    """Append a corner wherever an edge crosses a line. `heights` is each corner's value of the
+    line.
+
+    Return all corners, the fragment of each, and two lists of indices: the corners of the inside
+    parts in order, and those of the outside parts.
+    """
     following = _following(run_starts(numbers), len(numbers))
     crosses = is_inside != gather(is_inside, following)
     start = np.flatnonzero(crosses)
     end = gather(following, start)
     added = crossing(*(gather(v, e) for v in (corners, heights) for e in (start, end)))
-    places, is_kept = np.empty((len(numbers), 2), np.intp), np.empty((len(numbers), 2), bool)
-    places[:, 0], places[start, 1] = np.arange(len(numbers)), np.arange(len(start)) + len(numbers)
-    is_kept[:, 1], sides = crosses, []
-    for is_kept[:, 0] in (is_inside, ~is_inside):
+    # Each corner is followed by a place for the crossing on the edge that starts there.
+    places = np.empty((len(numbers), 2), np.intp)
+    places[:, 0] = np.arange(len(numbers))
+    places[start, 1] = len(numbers) + np.arange(len(start))
+    sides = []
+    for is_on_this_side in (is_inside, ~is_inside):
+        is_kept = np.column_stack([is_on_this_side, crosses])
         sides.append(places.ravel().compress(is_kept.ravel()))
     return np.hstack([corners, added]), np.append(numbers, gather(numbers, start)), sides
 
 
 def _along_rows(ends: Floats, reach: Floats, per_pixel: int, inset: float) -> tuple[Ints, Floats]:
-    """For (x y z, end, n) level spans: which has each point, and the points."""
+    """Return the span and the (x y z, n) position of each pixel centre on some horizontal spans.
+
+    `ends` is (x y z, end, span), and `reach` says how far beyond each end a centre still counts.
+    """
     first = np.ceil(np.minimum(*(ends[0] - reach)) * per_pixel - 0.5).astype(np.int64)
     past = np.floor(np.maximum(*(ends[0] + reach)) * per_pixel + 0.5).astype(np.int64)
     span, column = expand(first, (past - first) * (np.abs(ends[0, 1] - ends[0, 0]) > 2 * inset))

@@ -30,7 +30,7 @@ RAYS_BY_AREA = 1 << 16
 # In one guided round: rays from a triangle for each neighbour, and rays sent in for each new find.
 GUIDED_RAYS = 6
 PROBES = 2
-# A patch of unseen triangles is settled after this many guided rounds in a row without a find.
+# A patch of unseen triangles is resolved after this many guided rounds in a row without a find.
 IDLE_ROUNDS = 3
 # The border is searched only within this share of the budget. The rest is to follow up finds.
 BORDER_SHARE = 0.85
@@ -69,7 +69,7 @@ class EscapeSearch:
         return Welded(self._instances, self._ids)
 
     def along_normals(self) -> Task[None]:
-        """Cast a ray from each side of each triangle. This comes first, and settles most."""
+        """Cast a ray from each side of each triangle. This comes first, and resolves most."""
         low, high = np.full(3, np.inf), np.full(3, -np.inf)
         for chunk in chunks(len(self._ids)):
             yield 0
@@ -86,7 +86,7 @@ class EscapeSearch:
                 yield self._progress
 
     def run(self) -> Task[Mask]:
-        """Search until all is settled or the budget is spent. Return flags for what is in doubt."""
+        """Search until all is resolved or the budget is spent. Return flags for what is in doubt."""
         yield from self.along_normals()
         rounds = RANDOM_ROUNDS * self._quality
         for _ in range(rounds):
@@ -98,7 +98,7 @@ class EscapeSearch:
         while self.rays_cast < self.budget:
             if len(fresh := self._take_fresh()):
                 yield from self._advance(fresh)
-            elif self.rays_cast < BORDER_SHARE * self.budget and len(self._unsettled()):
+            elif self.rays_cast < BORDER_SHARE * self.budget and len(self._unresolved()):
                 yield from self._search_border()
             else:
                 break
@@ -129,7 +129,7 @@ class EscapeSearch:
     def _unseen(self) -> Ints:
         return np.flatnonzero(~gather(self._seen.flags, self._labels) & (self._areas > 0))
 
-    def _unsettled(self) -> Ints:
+    def _unresolved(self) -> Ints:
         unseen = self._unseen()
         return unseen[self._idle_rounds[unseen] < IDLE_ROUNDS * self._quality]
 
@@ -190,16 +190,16 @@ class EscapeSearch:
             self._fresh.append(fresh)
 
     def _search_border(self) -> Task[None]:
-        """Give rays to the whole border of the unsettled patches, and count that against them."""
-        unsettled = self._unsettled()
-        triangles, guides = self._border(unsettled, self._guides())
+        """Give rays to the whole border of the unresolved patches, and count that against them."""
+        unresolved = self._unresolved()
+        triangles, guides = self._border(unresolved, self._guides())
         # No guide will ever reach a patch with no seen neighbour, such as a sealed part.
-        patches = self.welded.patches(unsettled)
-        is_sealed = ~np.isin(patches, patches[unsettled.searchsorted(triangles)])
-        self._idle_rounds[unsettled[is_sealed]] = IDLE_ROUNDS * self._quality
+        patches = self.welded.patches(unresolved)
+        is_sealed = ~np.isin(patches, patches[unresolved.searchsorted(triangles)])
+        self._idle_rounds[unresolved[is_sealed]] = IDLE_ROUNDS * self._quality
         repeats = MIN_RAYS_PER_ROUND // (len(guides) + 1) + GUIDED_RAYS // 3
         if (yield from self._follow_all(triangles, guides, repeats, BORDER_SHARE * self.budget)):
-            self._idle_rounds[unsettled] += 1
+            self._idle_rounds[unresolved] += 1
 
     def _follow_all(self, triangles: Ints, guides: Ints, repeats: int, budget: float) -> Task[bool]:
         """Cast so many rays for each pair, and return whether the budget was enough for all."""
@@ -222,10 +222,10 @@ class EscapeSearch:
         return unseen[np.isin(patches[len(finds) :], patches[: len(finds)])]
 
     def _doubtful(self) -> Ints:
-        """Return the borders of unsettled patches, and all of any that still yielded finds."""
-        if not len(unsettled := self._unsettled()):
-            return unsettled
-        border, _ = self._border(unsettled, self._guides())
+        """Return the borders of unresolved patches, and all of any that still yielded finds."""
+        if not len(unresolved := self._unresolved()):
+            return unresolved
+        border, _ = self._border(unresolved, self._guides())
         return np.append(border, self._patches_next_to(self._take_fresh()))
 
     def _border(self, unseen: Ints, guides: Ints) -> tuple[Ints, Ints]:

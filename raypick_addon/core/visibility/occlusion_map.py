@@ -1,8 +1,9 @@
-"""For each cell of the screen, a depth beyond which all is surely hidden.
+"""Conservative occlusion culling: for each cell of the screen, a depth beyond which all is hidden.
 
-Take the small triangles near the front. Counted with the sign of their area, the number of them
-over a point changes only across their boundary, and not across a fold. So where that number is
-not zero and no boundary is near, they cover the whole cell, however noisy the surface.
+Take the small triangles near the front as occluders. Counted with the sign of their area, the
+number of them over a point is the winding number of their boundary. It changes only across that
+boundary, and not across a fold. So where it is not zero and no boundary is near, they cover the
+whole cell, however noisy the surface.
 """
 
 from collections.abc import Iterator
@@ -29,7 +30,11 @@ THICKNESS = 3
 
 
 class Outlines(NamedTuple):
-    """Triangles in float32: `corners` is (x y, corner, n), and `near` and `far` bound their t."""
+    """Triangles on the screen in float32, with bounds that allow for the rounding.
+
+    `corners` is (x y, corner, n), `low` and `high` are (x y, n), and `near` and `far` bound their
+    t. `hides` flags those that are precise enough to serve as occluders.
+    """
 
     triangles: Ints
     corners: Floats
@@ -47,7 +52,7 @@ class Outlines(NamedTuple):
 def outlines_of(
     projection: Projection, low: Floats, high: Floats, backfaces: bool
 ) -> Iterator[Outlines]:
-    """Batches of those that reach the rectangle."""
+    """Yield batches of the triangles that reach the rectangle from `low` to `high`."""
     rounding = FLOAT32_ERROR * np.abs([low, high]).max() * 4
     for pieces in projection.pieces(projection.candidates):
         corners = np.array([pieces.x, pieces.y]).clip(-1e18, 1e18).astype(np.float32)
@@ -82,6 +87,7 @@ class OcclusionMap:
     def build(
         cls, batches: list[Outlines], low: Floats, high: Floats, frustum: Frustum
     ) -> Task["OcclusionMap"]:
+        """Make the map of a rectangle from all the triangles in it. Cells have about their size."""
         depth = np.median(np.concatenate([np.abs(batch.far[::64]) for batch in batches]))
         count = sum(len(batch.triangles) for batch in batches)
         sizes = [np.maximum(*(b.high[:, ::16] - b.low[:, ::16])) for b in batches]
@@ -110,14 +116,16 @@ class OcclusionMap:
         return cls(grid, depths)
 
     def lookups(self, low: Floats, high: Floats) -> Ints:
+        """Return the places in the depth pyramid of rectangles whose corners are (x y, n)."""
         return self.grid.lookups(self.grid.cells(low, 1), self.grid.cells(high, 1))
 
     def hides(self, lookups: Ints, near: Floats) -> Mask:
+        """Return which rectangles are surely hidden, given the least t of each."""
         return near > greatest(self._pyramid, lookups)
 
 
 def _reached(grid: Grid, low: Floats, high: Floats) -> Iterator[tuple[Ints, Ints]]:
-    """Batches of (box, cell)."""
+    """Yield batches of (box, cell), for each cell that boxes with (x y, n) corners reach."""
     first = grid.cells(low)
     (across, up), start = grid.cells(high) - first, first[1] * grid.columns + first[0]
     for row in range(up.max(initial=-1) + 1):
@@ -128,7 +136,10 @@ def _reached(grid: Grid, low: Floats, high: Floats) -> Iterator[tuple[Ints, Ints
 
 
 def _near_the_front(grid: Grid, batches: list[Outlines], thickness: float) -> list[Outlines]:
-    """Any choice would be right. A good one has little boundary and little depth."""
+    """Keep the triangles that are within `thickness` of the nearest one around them.
+
+    Any choice of occluders would be correct. A good one has little boundary and little depth.
+    """
     nearest, places = np.full(grid.rows * grid.columns, np.inf, np.float32), []
     for batch in batches:
         column, row = grid.cells((batch.low + batch.high) / 2)
@@ -136,8 +147,8 @@ def _near_the_front(grid: Grid, batches: list[Outlines], thickness: float) -> li
         np.minimum.at(nearest, places[-1], batch.near)
     # A cell may hold the middle of no triangle of the front, so look at its neighbours too.
     table = nearest.reshape(grid.rows, grid.columns)
-    for bound, steps in ((np.minimum, 1), (np.maximum, 2)):
-        for view in (table, table.T) * steps:
+    for bound in (np.minimum, np.maximum, np.maximum):
+        for view in (table, table.T):
             view[1:] = bound(view[1:], view[:-1])
             view[:-1] = bound(view[1:], view[:-1])
     return [
@@ -147,22 +158,22 @@ def _near_the_front(grid: Grid, batches: list[Outlines], thickness: float) -> li
 
 
 def labels_of(corners: Floats) -> Ints:
-    """A hash of each position, so that vertices count as one even if they are not merged."""
+    """Hash (x y, ...) positions, so that vertices in one place count as one even if not merged."""
     x, y = corners.view(np.uint32).astype(np.uint64)
     return hashed(x << np.uint64(32) | y)
 
 
 def _boundary(batches: list[Outlines]) -> Floats:
-    """Directed edges (x y, end, n): all of the boundary, and some pairs that cancel.
+    """Return (x y, end, n) directed edges: all of the triangles' boundary, and some that cancel.
 
     Within a surface, each edge at a vertex is run along once in each direction, so the labels at
     the other ends cancel. On the boundary they do so by a chance of one in 2**64.
     """
-    bits = (8 * sum(len(batch.triangles) for batch in batches)).bit_length()
+    bits = max(1, (8 * sum(len(batch.triangles) for batch in batches)).bit_length())
     balance, slots = np.zeros(1 << bits, np.uint64), []
     for batch in batches:
         a, b, c = labels = labels_of(batch.corners)
-        slots.append((labels >> np.uint64(64 - max(bits, 1))).astype(np.intp) * bool(bits))
+        slots.append((labels >> np.uint64(64 - bits)).astype(np.intp))
         np.add.at(balance, slots[-1].ravel(), np.concatenate([b - c, c - a, a - b]))
     is_open, edges = balance != 0, []
     for batch, slot in zip(batches, slots, strict=True):
@@ -173,7 +184,7 @@ def _boundary(batches: list[Outlines]) -> Floats:
 
 
 def _is_covered(grid: Grid, edges: Floats) -> Mask:
-    """By the winding number at each cell's centre."""
+    """Flag the cells that a boundary winds around, and that none of its edges comes near."""
     windings = np.zeros(grid.rows * grid.columns, np.int32)
     is_crossed = np.zeros(len(windings), bool)
     for chunk in chunks(edges.shape[2]):

@@ -1,7 +1,9 @@
 """The second stage of visibility: proving each face that sampling left either seen or hidden.
 
-A ray goes to the middle of each triangle. If another covers it there, that one's shadow is cut
-out, and each fragment that is left gets the same test, until one shows or none is left.
+A ray goes to the middle of each triangle. If an occluder covers it there, the area that this hides
+is cut out, and each fragment that is left gets the same test, until one shows or none is left. This
+is hidden surface removal by polygon clipping (Weiler and Atherton, 1977), with rays to choose the
+occluders.
 """
 
 from collections.abc import Iterable, Iterator
@@ -24,7 +26,7 @@ from ..regions.polygon import Polygon
 from ..trace.candidates import instances_within
 from .contours import Contours, are_sliced
 from .fragments import Fragments, linear
-from .shadows import MARGIN, corners_in_view, shadow_lines
+from .occluded_areas import MARGIN, corners_in_view, occluded_area
 from .sightlines import ProjectedScene, find_covers, project_scene
 from .view_caster import ViewCaster
 
@@ -153,10 +155,12 @@ class _Search:
         )
 
     def _framed(self, fragments: Fragments, inset: Floats) -> Fragments:
-        """Within the view and the region's bounds."""
-        (left, bottom), (right, top), lines = self._low, self._high, []
+        """Cut fragments down to the view and the region's bounds, less an (n,) inset."""
+        (left, bottom), (right, top) = self._low, self._high
+        lines = []
         for a, b, c in ((1, 0, -left), (-1, 0, right), (0, 1, -bottom), (0, -1, top)):
-            if ((a + b) * fragments.corners[abs(b)] + c).min(initial=np.inf) < inset.max(initial=0):
+            heights = a * fragments.corners[0] + c if a else b * fragments.corners[1] + c
+            if heights.min(initial=np.inf) < inset.max(initial=0):
                 lines.append([np.full(len(inset), a), np.full(len(inset), b), c - inset])
         return fragments.cut(np.array(lines), True) if lines else fragments
 
@@ -176,7 +180,7 @@ class _Search:
                 if is_thin.all():
                     continue
                 covered, own_points = covered.only(~is_thin), points[:, chunk][:, ~is_thin]
-                lines = self._shadows(covered, own_points, covers[chunk][~is_thin])
+                lines = self._occluded_areas(covered, own_points, covers[chunk][~is_thin])
                 may_split = self._scene is not None and not is_split
                 if may_split and (is_sliver := are_sliced(covered, own_points, lines)).any():
                     slivers.append(covered.only(is_sliver))
@@ -212,7 +216,9 @@ class _Search:
         return fragments.only(is_open), points[:2, is_open], covers[is_open]
 
     def _point_in_each(self, fragments: Fragments) -> tuple[Floats, Mask]:
-        """(x y z, n), and whether the fragment touches the region, which then holds its point."""
+        """Return an (x y z, n) point of each fragment, inside the region if any is, and whether it
+        is.
+        """
         points = fragments.centers()
         is_inside = self._polygon.contains(points[0], points[1])
         if len(outside := np.flatnonzero(~is_inside)):
@@ -225,10 +231,10 @@ class _Search:
                 is_inside[labels[piece[inside]]] = True
         return points, is_inside
 
-    def _shadows(self, fragments: Fragments, points: Floats, covers: Ints) -> Floats:
+    def _occluded_areas(self, fragments: Fragments, points: Floats, covers: Ints) -> Floats:
         cover = corners_in_view(self._caster.instances, covers, self._frustum)
         covered = corners_in_view(self._subjects, fragments.owners, self._frustum)
-        return shadow_lines(cover, covered, points, self._frustum.is_perspective)
+        return occluded_area(cover, covered, points, self._frustum.is_perspective)
 
     @cached_property
     def _contours(self) -> Contours:
@@ -247,7 +253,7 @@ class _Search:
         return crossed
 
     def _uncovered(self, fragments: Fragments, lines: Floats) -> Fragments:
-        """Return what is left beside the shadows, and may show."""
+        """Return what is left of fragments beside their occluded areas, and may still show."""
         if not len(rest := fragments.cut(lines, False)):
             return rest
         low, high = rest.bounds
@@ -262,7 +268,9 @@ class _Search:
         """Yield the pixel centres within fragments, of images that are so many times finer."""
         for fragments in _regrouped(parts):
             fragments = fragments.only(self._taken.lacks(fragments.owners))
-            for times in images if len(fragments) else ():
+            if not len(fragments):
+                continue
+            for times in images:
                 yield from fragments.lattice_points(times, MARGIN)
 
     def _cast_within_region(self, batches: _Points) -> Task[None]:
@@ -283,7 +291,10 @@ class _Search:
 
 
 def _is_thin(fragments: Fragments, cuts: int) -> Mask:
-    """With each cut that did not settle it, a longer fragment is worth its rows of pixels."""
+    """Flag the fragments to sample by fine pixels, in place of cutting them again.
+
+    The more cuts have failed to resolve a fragment, the longer it may be.
+    """
     if not 0 < cuts < MAX_CUTS:
         return np.full(len(fragments), cuts > 0)
     low, high = fragments.bounds
@@ -293,7 +304,7 @@ def _is_thin(fragments: Fragments, cuts: int) -> Mask:
 
 
 def _regrouped(parts: list[Fragments]) -> Iterator[Fragments]:
-    """Rays cost least in large batches."""
+    """Join fragments into batches of MAX_FRAGMENTS, since rays cost least in large batches."""
     if sum(map(len, parts)):
         joined = Fragments.joined(parts)
         yield from map(joined.part, chunks(len(joined), MAX_FRAGMENTS))

@@ -19,7 +19,7 @@ from ..raster.samples import Lattice, Samples, even_groups
 from ..regions.overlap import NUDGE
 from ..regions.polygon import Polygon
 from ..trace.candidates import ids_within
-from .shadows import MARGIN
+from .occluded_areas import MARGIN
 from .view_caster import MAX_SAMPLES_AT_ONCE, ViewCaster, pixel_tiles
 
 # A face is covered only by one that is nearer by this share, so that duplicates count alike.

@@ -28,14 +28,14 @@ class Device:
     """The shader, which is compiled and tested when the first large batch has a GPU context.
 
     `is_enabled` is the switch of scripts, and `is_preferred` asks for that of the user.
-    `failure` says why the GPU has been given up, and `rays_settled` counts what it has done.
+    `failure` says why the GPU has been given up, and `rays_resolved` counts what it has done.
     """
 
     def __init__(self) -> None:
         self.is_enabled = True
         self.is_preferred: Callable[[], bool] = lambda: True
         self.failure = ""
-        self.rays_settled = 0
+        self.rays_resolved = 0
         self._shader: Resource | None = None
         # A context belongs to one thread. Blender's is that of add-ons and scripts.
         self._thread = get_ident()
@@ -67,7 +67,7 @@ class Device:
             self.failure, self._shader = str(error) or type(error).__name__, None
             log.warning("RayPick casts its rays without the GPU from now on: %s", self.failure)
             return search.which
-        self.rays_settled += len(search.which) - len(left)
+        self.rays_resolved += len(search.which) - len(left)
         return left
 
     def _is_available(self) -> bool:

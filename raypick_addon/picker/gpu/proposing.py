@@ -24,7 +24,7 @@ MAX_ROUNDS, MIN_RAYS_PER_ROUND = 16, 256
 
 
 def propose(shader: Any, scene: SceneTextures, search: Search) -> Generator[Candidates, None, Ints]:
-    """Yield candidates for a search, and return the rays that they have not settled."""
+    """Yield candidates for a search, and return the rays that they have not resolved."""
     which, limits, any_hit = search.which, search.limits, search.any_hit
     near = np.zeros(len(which)) + search.least_t()
     given_up = []

@@ -18,7 +18,7 @@ SIDES = 12
 
 
 def run(shader: Any) -> None:
-    """Raise a RuntimeError unless the shader settles most rays, and changes no answer."""
+    """Raise a RuntimeError unless the shader resolves most rays, and changes no answer."""
     instances = _two_sheets()
     textures, (origins, directions), left = SceneTextures(instances), _rays(instances), []
 
@@ -33,7 +33,7 @@ def run(shader: Any) -> None:
         if not (same_hits and np.array_equal(theirs.are_blocked(origins, directions), ids >= 0)):
             raise RuntimeError("the shader's answers differ from those of numpy")
     if max(map(len, left)) > origins.shape[1] // 2:
-        raise RuntimeError("the shader settles too few rays")
+        raise RuntimeError("the shader resolves too few rays")
 
 
 def _two_sheets() -> InstanceSet:

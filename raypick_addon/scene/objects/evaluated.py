@@ -10,7 +10,10 @@ from ..cache import Cache
 
 
 def cache_entry(evaluated: Any, owner: Object) -> tuple[tuple[int, int], set[int]]:
-    """A key and sources. Linked duplicates and instances have their evaluated data in common."""
+    """Return the cache's key for an object's geometry, and the IDs whose changes outdate it.
+
+    Linked duplicates and instances have their evaluated data in common, and so get the same key.
+    """
     data, original = evaluated.data, evaluated.original
     sources = {block.session_uid for block in (owner, original, original.data) if block}
     return (data.as_pointer(), data.session_uid), sources
@@ -19,6 +22,7 @@ def cache_entry(evaluated: Any, owner: Object) -> tuple[tuple[int, int], set[int
 def surface_of(
     evaluated: Any, owner: Object, cache: Cache | None, with_wires: bool = False
 ) -> TriangleMesh:
+    """Return the triangles of an evaluated mesh object, from the cache if there is one."""
     if cache is None:
         return reading.read_evaluated(evaluated, with_wires)
     entry = cache_entry(evaluated, owner)

@@ -1,4 +1,8 @@
-"""The part of a fragment that one triangle covers, as the lines that bound it on the screen."""
+"""The area of the screen in which one triangle hides another, as the lines that bound it.
+
+It is within the occluder's three edges, on the side of the line along which the two planes meet
+where the occluder is nearer, and within the clip planes.
+"""
 
 import numpy as np
 
@@ -26,9 +30,10 @@ def corners_in_view(instances: InstanceSet, ids: Ints, frustum: Frustum) -> Floa
 
 
 def _edge_functions(corners: Floats, at: Floats) -> Floats:
-    """(corner, a b c, n), about the points `at`: each corner's weight, divided by w.
+    """Return each corner's barycentric weight divided by w, as a line about the (2, n) points `at`.
 
-    They hold also for a triangle that reaches behind the eye (Olano and Greer, 1997).
+    The result is (corner, a b c, n). This form also holds for a triangle that reaches behind the
+    eye (Olano and Greer, 1997).
     """
     xw, yw, w = corners[:3]
     a, b, c = np.array([xw - w * at[0], yw - w * at[1], w]).transpose(1, 0, 2)
@@ -37,13 +42,17 @@ def _edge_functions(corners: Floats, at: Floats) -> Floats:
 
 
 def _depth(edges: Floats, corners: Floats, is_perspective: bool) -> Floats:
-    """As `fragments.linear`."""
+    """Return the depth of each triangle's plane as (a b c, n), in the sense of `fragments.linear`.
+    """
     return np.asarray(-edges.sum(axis=0) if is_perspective else dot(edges, corners[3]))
 
 
 @np.errstate(all="ignore")
-def shadow_lines(cover: Floats, covered: Floats, at: Floats, is_perspective: bool) -> Floats:
-    """(line, a b c, n), from two `corners_in_view` and a point (x y, n) of the shadow."""
+def occluded_area(cover: Floats, covered: Floats, at: Floats, is_perspective: bool) -> Floats:
+    """Return (line, a b c, n) lines that keep the area in which `cover` hides `covered`.
+
+    Both are results of `corners_in_view`, and `at` is an (x y, n) point that is known to be hidden.
+    """
     edges = _edge_functions(cover, at)
     gap = _depth(_edge_functions(covered, at), covered, is_perspective)
     gap -= _depth(edges, cover, is_perspective)
