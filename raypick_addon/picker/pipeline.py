@@ -27,6 +27,7 @@ many_rays.hand_in(DEVICE.propose)
 @dataclass(frozen=True)
 class Picker:
     """Casts the rays of one view at some targets."""
+
     targets: Targets
     view: View
     backfaces: bool = True
@@ -103,7 +104,8 @@ class ObjectRegion(Region):
 def regions_of(
     picker: Picker, kinds: tuple[str, ...], rule: str, through: bool, exact: bool = True
 ) -> list[Region]:
-    """Return a region for each kind of element. An object is taken by anything that is drawn of it.
+    """Return a region for each kind of element. An object is taken by anything that is
+    drawn of it.
     """
     if kinds != (OBJECT,):
         return [Region(picker, kind, rule, through, exact) for kind in kinds]

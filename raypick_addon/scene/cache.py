@@ -53,22 +53,17 @@ class Targets(NamedTuple):
     """What can be picked, with the owner of each instance and the numbers of those In Front."""
 
     instances: InstanceSet
-    owners: Sequence[Owner]
+    owners: Owners
     in_front: Sequence[int] = ()
-    plain: Sequence[int] = ()
 
     @property
     def distinct_owners(self) -> list[Owner]:
-        return self._owners.distinct
+        return self.owners.distinct
 
     @property
     def owner_numbers(self) -> Ints:
         """For each instance, an index into `distinct_owners`."""
-        return self._owners.numbers
-
-    @property
-    def _owners(self) -> Owners:
-        return self.owners if isinstance(self.owners, Owners) else Owners(self.owners)
+        return self.owners.numbers
 
 
 @dataclass

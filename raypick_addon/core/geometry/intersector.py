@@ -104,7 +104,9 @@ def intersect(
             np.broadcast_to(columns(direction, which), (3, len(which))),
             side[which],
         )
-    return hits if np.count_nonzero(is_hit) == len(index) else hits.only(is_hit)
+    if np.count_nonzero(is_hit) == len(index):
+        return hits
+    return Intersections(index[is_hit], hits.t[is_hit], hits.u[is_hit], hits.v[is_hit])
 
 
 def _decide_by_edges(

@@ -42,7 +42,8 @@ class Rays:
         return values[:3, None], values[3:, None]
 
     def at(self, x: Floats, y: Floats) -> tuple[Floats, Floats]:
-        """Return the origins and directions at (n,) positions, each (3, n) or, if shared, (3, 1).
+        """Return the origins and directions at (n,) positions, each (3, n) or, if
+        shared, (3, 1).
         """
         x, y = x - self.center[0], y - self.center[1]
         origin, direction = (
@@ -54,7 +55,8 @@ class Rays:
         return origin, direction
 
     def into(self, inverse: Floats, location: Floats) -> "Rays":
-        """Return the same rays in an object's space. The parameter t along them keeps its meaning.
+        """Return the same rays in an object's space. The parameter t along them keeps
+        its meaning.
         """
         origin, direction = self.into_each(inverse[:, :, None], location[:, None])[..., 0]
         return Rays(origin, direction, self.center)

@@ -17,6 +17,7 @@ WIRE_CORNERS = {VERT: 1, EDGE: 2, ICON: 1, LINE: 2}
 
 class Element(NamedTuple):
     """One vertex, edge or face, by the number of its instance and its index in that mesh."""
+
     kind: str
     instance: int
     index: int  # type: ignore[assignment]

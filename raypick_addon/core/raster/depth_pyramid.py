@@ -27,7 +27,8 @@ class Grid:
         self._levels = np.minimum(levels, len(sizes) - 1)
 
     def cells(self, points: Floats, inset: int = 0) -> Ints:
-        """Return the (column row, n) cell of each (x y, n) point. An inset of 1 avoids the border.
+        """Return the (column row, n) cell of each (x y, n) point. An inset of 1 avoids
+        the border.
         """
         found = (points - self.low[:, None].astype(points.dtype)) / points.dtype.type(self.cell)
         for values, size in zip(found, (self.columns, self.rows), strict=True):
@@ -35,7 +36,8 @@ class Grid:
         return found.astype(np.int32)
 
     def lookups(self, low: Ints, high: Ints) -> Ints:
-        """Return (4, n) places in a pyramid that cover the cells from `low` to `high`, both (2, n).
+        """Return (4, n) places in a pyramid that cover the cells from `low` to `high`,
+        both (2, n).
         """
         level = gather(self._levels, np.maximum(*(high - low)))
         (left, bottom), (right, top) = low >> level, high >> level

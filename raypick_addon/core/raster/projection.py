@@ -116,7 +116,8 @@ class Projection:
             yield Pieces(labels, x, y, depth, self.slack_at(smallest(depth)))
 
     def facing(self, pieces: Pieces) -> Floats:
-        """Return about the cosine between each normal and the way to the viewer. Its sign is exact.
+        """Return about the cosine between each normal and the way to the viewer. Its
+        sign is exact.
         """
         scale = self._frustum.pixels_per_unit(largest(pieces.depth))
         x, y, depth = (values[1:] - values[0] for values in (pieces.x, pieces.y, pieces.depth))

@@ -54,7 +54,8 @@ class Samples(ABC):
         """Return the x and the y of some points."""
 
     def cells(self, axis: int, low: Floats, high: Floats) -> tuple[Ints, Ints]:
-        """Return the first and one past the last column (axis 0) or row (axis 1) of (n,) intervals.
+        """Return the first and one past the last column (axis 0) or row (axis 1) of
+        (n,) intervals.
         """
         first = np.ceil((low - self.low[axis]) / self.cell - self.spread)
         past = np.floor((high - self.low[axis]) / self.cell) + 1
@@ -116,7 +117,8 @@ class ScatteredPoints(Samples):
         self.order = gather(numbers, order)
 
     def _divide(self, points: Floats, wanted: int) -> tuple[Ints, Ints]:
-        """Lay out about that many cells. Return the cell of each point, and the count in each cell.
+        """Lay out about that many cells. Return the cell of each point, and the count
+        in each cell.
         """
         width, height = self.high - self.low
         self.cell = max(cell_size(width, height, wanted), 1e-12)

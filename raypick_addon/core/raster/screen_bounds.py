@@ -69,7 +69,8 @@ class ScreenBounds(NamedTuple):
 
 
 class VertexTable:
-    """The x, y and depth of every vertex. `slack` bounds the rounding of small triangles, in cells.
+    """The x, y and depth of every vertex. `slack` bounds the rounding of small
+    triangles, in cells.
     """
 
     def __init__(self, projection: Projection, samples: Samples) -> None:

@@ -79,7 +79,8 @@ class SmallTriangles:
         return tiles
 
     def _pair(self, bounds: ScreenBounds, which: Ints) -> Pairs:
-        """Yield the pairs of the triangles `which`, without the samples at which they are hidden.
+        """Yield the pairs of the triangles `which`, without the samples at which they
+        are hidden.
         """
         if not len(which):
             return

@@ -20,6 +20,7 @@ NUDGE = 1e-6
 
 class OverlapSamples(NamedTuple):
     """Points as (x y t, n), with the piece that each is on and whether it is inside the region."""
+
     piece: Ints
     points: Floats
     inside: Mask
@@ -47,7 +48,8 @@ def sample_overlap(pieces: Pieces, polygon: Polygon, is_perspective: bool) -> Ov
 
 
 def _linear_corners(pieces: Pieces, is_perspective: bool) -> tuple[Floats, Floats, Floats]:
-    """Return x, y and a depth that runs linearly across the screen. In perspective that is 1 / t.
+    """Return x, y and a depth that runs linearly across the screen. In perspective
+    that is 1 / t.
     """
     return pieces.x, pieces.y, 1 / pieces.depth if is_perspective else pieces.depth
 

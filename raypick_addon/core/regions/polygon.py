@@ -12,6 +12,7 @@ FEW_EDGES = 8
 
 class Polygon:
     """`starts` and `ends` are the (2, n) ends of its edges, and `low` and `high` its bounds."""
+
     def __init__(self, points: Floats) -> None:
         """`points` is (n, 2), and the last is joined to the first."""
         following = np.roll(points, -1, axis=0)

@@ -76,7 +76,8 @@ def _stretches(edges: Floats, edge: Ints, first: Floats, last: Floats) -> Floats
 
 @np.errstate(all="ignore")
 def _pieces(edges: Floats, others: Floats) -> tuple[Ints, Floats, Floats]:
-    """Cut edges where `others` meet them. Return each piece's edge, and its first and last share.
+    """Cut edges where `others` meet them. Return each piece's edge, and its first and
+    last share.
     """
     (x, y), (other_x, other_y) = (edges[1] - edges[0])[:, :, None], others[1] - others[0]
     gap_x, gap_y = others[0][:, None] - edges[0][:, :, None]

@@ -1,7 +1,7 @@
 """Which objects a region touches. The search of each object ends at the first proof.
 
-Cheap tests go first and resolve most objects: a few primitives of each, and a coarse image. Only the
-objects that are left get finer ones, so the cost does not follow the number of their instances.
+Cheap tests go first and resolve most objects: a few primitives of each, and a coarse image. Only
+the objects that are left get finer ones, so the cost does not follow the number of their instances.
 """
 
 import numpy as np

@@ -13,8 +13,8 @@ from ..numeric.arrays import Floats, Ints, Mask, gather, hashed, run_starts
 from ..raster.projection import Projection
 from ..raster.slivers import SliverTree
 from .fragments import Fragments
-from .occlusion_map import labels_of
 from .occluded_areas import MARGIN
+from .occlusion_map import labels_of
 
 # A sliver is this many pixels long at least, and this many times its width.
 SLENDER = 16
@@ -33,7 +33,9 @@ def are_sliced(fragments: Fragments, points: Floats, lines: Floats) -> Mask:
         cos, sin, _, _, length, width = fragments.rectangles
         a, b, c = lines.transpose(1, 0, 2)
         rates = (a * cos + b * sin) / (a * points[0] + b * points[1] + c)
-        hidden_length = 1 / np.fmax.reduce(rates).clip(min=0) + 1 / np.fmax.reduce(-rates).clip(min=0)
+        hidden_length = 1 / np.fmax.reduce(rates).clip(min=0) + 1 / np.fmax.reduce(-rates).clip(
+            min=0
+        )
         is_sliced &= SLENDER * np.maximum(hidden_length / 2, width) < length
     return is_sliced & (np.count_nonzero(is_sliced) >= MANY_SLIVERS)
 
@@ -62,6 +64,7 @@ def _unpaired_edges(surfaces: Iterable[tuple[Projection, Ints]], backfaces: bool
 
 class Contours:
     """The contours of some projected triangles, in a tree."""
+
     def __init__(self, surfaces: Iterable[tuple[Projection, Ints]], backfaces: bool) -> None:
         self._edges = _unpaired_edges(surfaces, backfaces)
         self._tree = SliverTree(self._edges[:, [0, 1, 1]], np.full(self._edges.shape[2], MARGIN))

@@ -100,7 +100,8 @@ class Fragments:
         return np.abs(np.add.reduceat(x * np.roll(y, -1) - y * np.roll(x, -1), self.starts)) / 2
 
     def fans(self) -> tuple[Ints, Floats]:
-        """Split the fragments into triangles. Return the fragment of each, and (x y z, corner, n).
+        """Split the fragments into triangles. Return the fragment of each, and (x y z,
+        corner, n).
         """
         fragment, second = expand(self.starts + 1, self.counts - 2)
         return fragment, gather(self.corners, np.array([self.starts[fragment], second, second + 1]))

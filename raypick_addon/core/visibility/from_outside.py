@@ -86,7 +86,9 @@ class EscapeSearch:
                 yield self._progress
 
     def run(self) -> Task[Mask]:
-        """Search until all is resolved or the budget is spent. Return flags for what is in doubt."""
+        """Search until all is resolved or the budget is spent. Return flags for what
+        is in doubt.
+        """
         yield from self.along_normals()
         rounds = RANDOM_ROUNDS * self._quality
         for _ in range(rounds):

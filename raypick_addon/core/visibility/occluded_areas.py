@@ -42,7 +42,8 @@ def _edge_functions(corners: Floats, at: Floats) -> Floats:
 
 
 def _depth(edges: Floats, corners: Floats, is_perspective: bool) -> Floats:
-    """Return the depth of each triangle's plane as (a b c, n), in the sense of `fragments.linear`.
+    """Return the depth of each triangle's plane as (a b c, n), in the sense of
+    `fragments.linear`.
     """
     return np.asarray(-edges.sum(axis=0) if is_perspective else dot(edges, corners[3]))
 

@@ -40,10 +40,7 @@ def _table(context: Context, depsgraph: Depsgraph) -> Table:
 
 
 def targets(context: Context, depsgraph: Depsgraph) -> Targets:
-    return _table(context, depsgraph).targets
-
-
-def in_viewport(context: Context, depsgraph: Depsgraph, _key: Hashable = None) -> Targets:
+    """Return all that a click could select in Object Mode."""
     return _table(context, depsgraph).targets
 
 
