@@ -44,18 +44,18 @@ def test_a_change_to_something_else_causes_no_walk(viewport, walks):
     scenes.add_nodes(other, lambda _, geometry: geometry)
     lamp = scenes.link("Lamp", bpy.data.lights.new("Lamp", "SPOT"))
     scenes.add_camera()
-    first = targets.in_viewport(viewport), api.snapshot()
+    first = targets.drawn_objects(viewport), api.snapshot()
     walks.clear()
     for change in (lambda: other.select_set(True), lambda: scene.frame_set(5)):
         change()
-        assert targets.in_viewport(viewport).instances is first[0].instances
+        assert targets.drawn_objects(viewport).instances is first[0].instances
     for height, change in [
         (2, lambda: lift(other.data, 2)),
         (3, lambda: setattr(other, "location", (9, 0, 1))),
         (3, lambda: setattr(lamp.data, "spot_size", 0.3)),
     ]:
         change()
-        targets.in_viewport(viewport)
+        targets.drawn_objects(viewport)
         assert api.cast_ray(api.snapshot(), (9, 0, 10), DOWN).distance == 10 - height
     assert walks == []
 
@@ -111,9 +111,9 @@ def test_random_changes_give_what_a_fresh_read_gives(seed, viewport):
     ]
     for _ in range(70):
         changes[rng.integers(len(changes))](everyone[rng.integers(len(everyone))])
-        kept = described(targets.in_viewport(viewport)), in_snapshot(api.snapshot())
+        kept = described(targets.drawn_objects(viewport)), in_snapshot(api.snapshot())
         CACHE.clear()
-        assert kept == (described(targets.in_viewport(viewport)), in_snapshot(api.snapshot()))
+        assert kept == (described(targets.drawn_objects(viewport)), in_snapshot(api.snapshot()))
 
 
 @pytest.mark.parametrize("are_shared", [True, False])

@@ -1,7 +1,6 @@
 """What Object Mode can pick: each object by what the viewport draws of it."""
 
 from collections.abc import Hashable
-from itertools import islice
 from typing import Any
 
 from bpy.types import Context, Depsgraph, Object
@@ -46,10 +45,9 @@ def targets(context: Context, depsgraph: Depsgraph) -> Targets:
 
 def material_name(context: Context, depsgraph: Any, number: int, face: int) -> str:
     """Return the name of the material of a face of one of the instances."""
-    place = int(_table(context, depsgraph).walk_places[number])
-    if place >= 0:
-        walk = iter(depsgraph.object_instances)  # The instance lasts only as long as this does.
-        ob = next(islice(walk, place, None)).object
-        if ob.type == "MESH":
-            return slot_name(ob, ob.data.polygons[face].material_index)
-    return ""
+    wanted, name = int(_table(context, depsgraph).walk_places[number]), ""
+    # The walk runs to its end, because Blender 4 leaks its list of instances if it stops early.
+    for place, instance in enumerate(depsgraph.object_instances):
+        if place == wanted and (ob := instance.object).type == "MESH":
+            name = slot_name(ob, ob.data.polygons[face].material_index)
+    return name
