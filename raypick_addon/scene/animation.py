@@ -17,7 +17,8 @@ _SHAPELESS = bpy.types.Material, bpy.types.Scene, bpy.types.Library
 
 
 def may_change(ob: Object) -> bool:
-    pending: list[Any] = [ob]
+    """Return whether an object, or any data-block that it depends on, changes with time."""
+    pending: list[ID] = [ob]
     visited = set(pending)
     while pending:
         block = pending.pop()
@@ -30,7 +31,8 @@ def may_change(ob: Object) -> bool:
     return False
 
 
-def _is_animated(block: Any) -> bool:
+def _is_animated(block: ID) -> bool:
+    """Return whether a data-block has keys, drivers, an active rigid body or moving pictures."""
     data = getattr(block, "animation_data", None)
     body = getattr(block, "rigid_body", None)
     return bool(
@@ -40,16 +42,17 @@ def _is_animated(block: Any) -> bool:
     )
 
 
-def _parts(block: Any) -> list[Any]:
-    """What a data-block holds that can point to others."""
+def _parts(block: ID) -> list[Any]:
+    """Return a data-block's bones, modifiers, constraints, nodes and sockets."""
     pose = getattr(block, "pose", None)
-    parts = [block, *(pose.bones if pose else ())]
+    parts: list[Any] = [block, *(pose.bones if pose else ())]
     for name in ("modifiers", "constraints", "targets", "nodes", "inputs"):
         parts += [member for part in parts for member in getattr(part, name, None) or ()]
     return parts[1:]
 
 
 def _references(part: Any) -> Iterator[ID]:
+    """Yield the data-blocks that a part points to, less those that cannot affect a shape."""
     names = [prop.identifier for prop in part.bl_rna.properties if prop.type == "POINTER"]
     values = [getattr(part, name, None) for name in names]
     if isinstance(part, bpy.types.Collection):

@@ -1,4 +1,4 @@
-"""Which evaluation of the scene answers a pick, and bringing it up to date without a trace."""
+"""Choosing the depsgraph that answers a pick, and bringing it up to date."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -13,7 +13,7 @@ from .cache import CACHE, Cache
 
 
 class Evaluation(NamedTuple):
-    """`cache` is None where Blender would not report a change."""
+    """A depsgraph, and the cache for its meshes, or None if no change would be reported."""
 
     depsgraph: Depsgraph
     cache: Cache | None
@@ -54,19 +54,20 @@ def layer_of(scene: Scene) -> ViewLayer:
 
 
 def is_rendering() -> bool:
-    """Whether this call comes from a handler of a render or an export."""
+    """Return whether this call comes from a handler of a render or an export."""
     phase = handlers.phase()
     return phase.is_rendering or phase.render is not None
 
 
 class Chooser:
-    """For one call: the evaluation that each object is taken from."""
+    """Chooses the depsgraph that each object is read from. It serves one call."""
 
     def __init__(self) -> None:
         self._phase = handlers.phase()
         self._depsgraphs: dict[Scene, Depsgraph] = {}
 
     def of(self, ob: Object, scene: Scene | None = None) -> Evaluation:
+        """Return the render's evaluation of an object, or else that of `scene` or its own scene."""
         render = self._phase.render
         is_rendered = render and ob.mode != "EDIT" and ob.evaluated_get(render[0]).is_evaluated
         if render and is_rendered and scene in (None, render[0].scene):
@@ -104,7 +105,10 @@ def first_evaluation(scene: Scene, layer: ViewLayer) -> Depsgraph:
 
 
 def _is_reported_on(ob: Object, depsgraph: Depsgraph) -> bool:
-    """Blender does not report on an object that is unlinked or disabled, or on sculpt strokes."""
+    """Return whether Blender reports changes to an object.
+
+    It does not for one that is unlinked or disabled, or for sculpt strokes.
+    """
     if ob.mode == "SCULPT" or not ob.evaluated_get(depsgraph).is_evaluated:
         return False
     layer: Any = depsgraph.view_layer
@@ -112,6 +116,7 @@ def _is_reported_on(ob: Object, depsgraph: Depsgraph) -> bool:
 
 
 def require_present_frame(ob: Object, depsgraph: Depsgraph) -> None:
+    """Raise an error if the depsgraph is at another frame and the object may be animated."""
     frames = depsgraph.scene_eval.frame_current, depsgraph.scene.frame_current
     if frames[0] != frames[1] and animation.may_change(ob):
         raise UnavailableError(
@@ -122,7 +127,10 @@ def require_present_frame(ob: Object, depsgraph: Depsgraph) -> None:
 
 @contextmanager
 def selecting() -> Iterator[None]:
-    """For changes to the selection, some of which Blender flags as changes to geometry."""
+    """Keep the cache while the body changes the selection and nothing else.
+
+    Blender reports some changes to the selection as changes to geometry.
+    """
     of_viewport()
     phase = handlers.phase()
     ignored_updates = phase.ignores_updates

@@ -210,8 +210,9 @@ def _after_evaluation(event: str, scene: Scene, depsgraph: Depsgraph) -> None:
 
 def _on_render(event: str, *_arguments: object) -> None:
     _phases[get_ident()].is_rendering = event in _RENDER_STEPS
-    for end in _RENDER_ENDS if event in _RENDER_STEPS else ():
-        _move_listener_to_front(end)
+    if event in _RENDER_STEPS:
+        for end in _RENDER_ENDS:
+            _move_listener_to_front(end)
 
 
 def _forget_meshes(*_arguments: object) -> None:

@@ -1,4 +1,4 @@
-"""Blender meshes as arrays, by the reads that are plain memory copies."""
+"""Reading Blender's meshes into arrays, by those of its calls that are plain memory copies."""
 
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
@@ -7,7 +7,7 @@ from typing import Any
 import bmesh
 import bpy
 import numpy as np
-from bpy.types import Mesh, Object
+from bpy.types import BlendData, Mesh, Object
 
 from ..core.mesh.elements import EDGE, FACE, VERT
 from ..core.mesh.primitives import Primitives
@@ -27,7 +27,7 @@ _anchor[0], _anchor[1] = _kept_wrappers, _anchor
 
 
 def attribute(mesh: Mesh, name: str, dtype: type, field: str = "value", width: int = 1) -> Any:
-    """The values of an attribute, as (n,) or (n, width). None if the mesh has none of that name."""
+    """Return the values of an attribute as (n,) or (n, width), or None if the mesh lacks it."""
     found: Any = mesh.attributes.get(name)
     if found is None:
         return None
@@ -37,7 +37,10 @@ def attribute(mesh: Mesh, name: str, dtype: type, field: str = "value", width: i
 
 
 def triangulated(mesh: Mesh) -> tuple[Floats, Ints, Ints]:
-    """Positions, triangles and each triangle's polygon, split as Blender draws them."""
+    """Return (3, vertex) positions, (3, n) triangles, and the (n,) polygon of each triangle.
+
+    Polygons are split as Blender draws them.
+    """
     count = len(mesh.polygons)
     positions = positions_of(mesh)
     if count == 0:
@@ -48,16 +51,18 @@ def triangulated(mesh: Mesh) -> tuple[Floats, Ints, Ints]:
     return positions, *_split_polygons(mesh, loop_vertices)
 
 
-def triangle_corners(mesh: Any) -> Ints:
-    """(n, 3) indices of face corners."""
+def triangle_corners(mesh: Mesh) -> Ints:
+    """Return the (n, 3) face corners, or loops, of the mesh's triangles."""
     # Unsigned, as Blender stores them: any other type takes a path a hundred times slower.
     loops = np.empty((len(mesh.loop_triangles), 3), np.uint32)
     mesh.loop_triangles.foreach_get("loops", loops.ravel())
     return loops
 
 
-def _split_polygons(mesh: Any, loop_vertices: Ints) -> tuple[Ints, Ints]:
-    count = len(loops := triangle_corners(mesh))
+def _split_polygons(mesh: Mesh, loop_vertices: Ints) -> tuple[Ints, Ints]:
+    """Return the (3, n) vertices of the triangles, and the (n,) polygon of each."""
+    loops = triangle_corners(mesh)
+    count = len(loops)
     triangles, polygons = np.empty((3, count), np.int32), np.empty(count, np.int32)
     for chunk in chunks(count):
         triangles[:, chunk] = loop_vertices.take(loops[chunk].T)
@@ -66,7 +71,7 @@ def _split_polygons(mesh: Any, loop_vertices: Ints) -> tuple[Ints, Ints]:
 
 
 @contextmanager
-def _scratch_file() -> Iterator[Any]:
+def _scratch_file() -> Iterator[BlendData]:
     """Yield a `BlendData` outside the user's file, which no depsgraph or render hears of."""
     temporary: Any = bpy.data.temp_data()
     with temporary as data:
@@ -76,8 +81,11 @@ def _scratch_file() -> Iterator[Any]:
 
 
 @contextmanager
-def evaluated_copy(evaluated: Object) -> Iterator[Any]:
-    """Not by `to_mesh`, which would free the mesh that a script got from it."""
+def evaluated_copy(evaluated: Object) -> Iterator[Mesh]:
+    """Yield a temporary copy of an evaluated object's mesh.
+
+    `to_mesh` will not do, since it would free the mesh that a script has got from that call.
+    """
     with _scratch_file() as data:
         mesh = data.meshes.new_from_object(evaluated)
         try:
@@ -87,8 +95,12 @@ def evaluated_copy(evaluated: Object) -> Iterator[Any]:
 
 
 @contextmanager
-def edit_mesh_copy(ob: Any, keeps_order: bool) -> Iterator[Any]:
-    """`keeps_order` spares each vertex's old index, which `to_mesh` overwrites."""
+def edit_mesh_copy(ob: Any, keeps_order: bool) -> Iterator[Mesh]:
+    """Yield a temporary Mesh with the present state of an object's edit mesh.
+
+    `to_mesh` overwrites the index that each vertex had on entering Edit Mode, which shape keys and
+    hooks need. `keeps_order` preserves it, at the cost of one more copy.
+    """
     edited = bmesh.from_edit_mesh(ob.data)
     with _scratch_file() as data:
         mesh = data.meshes.new(HELPER_NAME)
@@ -100,7 +112,7 @@ def edit_mesh_copy(ob: Any, keeps_order: bool) -> Iterator[Any]:
 
 
 def meshes_that_track_vertex_order() -> set[Any]:
-    """Those whose hooks or vertex children need the old indices on leaving Edit Mode."""
+    """Return the meshes whose hooks or vertex children need `keeps_order`."""
     found = set()
     for ob in bpy.data.objects:
         if ob.parent and ob.parent_type in ("VERTEX", "VERTEX_3"):
@@ -111,42 +123,47 @@ def meshes_that_track_vertex_order() -> set[Any]:
 
 
 def is_edited(ob: Any) -> bool:
+    """Return whether a mesh object's data is in Edit Mode."""
     return bool(ob.mode == "EDIT" and ob.data.is_editmode)
 
 
-def plain_mesh(evaluated: Any) -> AbstractContextManager[Any]:
-    """An evaluated object's mesh, copied if it is held as a BMesh."""
+def plain_mesh(evaluated: Any) -> AbstractContextManager[Mesh]:
+    """Return a context with an evaluated object's mesh, copied if it is held as a BMesh."""
     mesh = evaluated.data
     return evaluated_copy(evaluated) if (mesh.original or mesh).is_editmode else nullcontext(mesh)
 
 
 def read_evaluated(evaluated: Object, with_wires: bool = False) -> TriangleMesh:
-    """The surface of Object Mode, where hidden faces show too."""
+    """Return an object's surface as in Object Mode, where hidden faces show too."""
     with plain_mesh(evaluated) as mesh:
         return read_elements(mesh, dict.fromkeys((VERT, EDGE, FACE) if with_wires else (FACE,)))
 
 
 def read_converted(evaluated: Object) -> TriangleMesh:
-    """A curve, with its edges."""
+    """Return the mesh that a curve converts to, with its vertices and edges."""
     with evaluated_copy(evaluated) as mesh:
         return read_elements(mesh, dict.fromkeys((VERT, EDGE, FACE)))
 
 
-def hidden_elements(mesh: Any, with_wires: bool) -> dict[str, Mask | None]:
-    names = {FACE: ".hide_poly"} | ({VERT: ".hide_vert", EDGE: ".hide_edge"} if with_wires else {})
-    return {kind: attribute(mesh, name, bool) for kind, name in names.items()}
+def hidden_elements(mesh: Mesh, with_wires: bool) -> dict[str, Mask | None]:
+    """Return by kind which elements are hidden, or None for a kind of which none is."""
+    names = {FACE: ".hide_poly", VERT: ".hide_vert", EDGE: ".hide_edge"}
+    return {kind: attribute(mesh, names[kind], bool) for kind in (names if with_wires else [FACE])}
 
 
-def element_count(mesh: Any, kind: str) -> int:
+def element_count(mesh: Mesh, kind: str) -> int:
+    """Return the number of vertices, edges or faces."""
     return len({VERT: mesh.vertices, EDGE: mesh.edges, FACE: mesh.polygons}[kind])
 
 
 def positions_of(mesh: Mesh) -> Floats:
+    """Return the (3, n) float32 positions of the vertices."""
     found = attribute(mesh, "position", np.float32, "vector", 3) if len(mesh.vertices) else None
     return np.empty((3, 0), np.float32) if found is None else found.T
 
 
 def edges_of(mesh: Mesh) -> Ints:
+    """Return the (2, n) vertices of the edges."""
     found = attribute(mesh, ".edge_verts", np.int32, width=2) if len(mesh.edges) else None
     return np.empty((2, 0), np.int32) if found is None else found.T
 
@@ -154,22 +171,31 @@ def edges_of(mesh: Mesh) -> Ints:
 def read_elements(
     mesh: Mesh, hidden: dict[str, Mask | None], originals: dict[str, Ints] | None = None
 ) -> TriangleMesh:
-    """The kinds in `hidden`, without what is hidden. `originals` maps a cage to the edit mesh."""
+    """Return the surface, and the other kinds that `hidden` has, less the hidden elements.
+
+    For a cage, `originals` has by kind the element of the edit mesh that each one comes from, or
+    -1. `hidden` then refers to the edit mesh.
+    """
     positions, triangles, polygons = triangulated(mesh)
-    which, faces = _shown(polygons, hidden[FACE], originals and originals[FACE], NO_FACE)
+    which, faces = _shown(polygons, hidden[FACE], originals[FACE] if originals else None, NO_FACE)
     surface = TriangleMesh(
         positions, triangles[:, which], faces, polygons[which] if originals else None
     )
     for kind in hidden.keys() - {FACE}:
         own = np.arange(element_count(mesh, kind), dtype=np.int32)
-        which, elements = _shown(own, hidden[kind], originals and originals[kind], 0)
+        which, elements = _shown(own, hidden[kind], originals[kind] if originals else None, 0)
         indices = own[None] if kind == VERT else edges_of(mesh)
         surface.wires[kind] = Primitives(positions, indices[:, which], elements, bool(originals))
     return surface
 
 
-def _shown(own: Ints, hidden: Mask | None, originals: Any, least: int) -> tuple[Any, Ints]:
-    """Which primitives to keep, in the order of the elements that they select, and those."""
+def _shown(
+    own: Ints, hidden: Mask | None, originals: Ints | None, least: int
+) -> tuple[Ints | slice, Ints]:
+    """Return the indices of the primitives to keep, sorted by element, and each one's element.
+
+    `own` has each primitive's element in this mesh. One whose original is below `least` is dropped.
+    """
     which: Any = slice(None)
     if originals is not None:
         own = originals[own]

@@ -15,13 +15,14 @@ from ..core.numeric.errors import BadTypeError, BadValueError
 from . import depsgraphs
 
 T = TypeVar("T")
+Rows = tuple[tuple[float, ...], ...]
 
 _FISHEYES = "FISHEYE_EQUIDISTANT", "FISHEYE_EQUISOLID", "FISHEYE_LENS_POLYNOMIAL"
 _CAMERA_KINDS = "PERSP", "ORTHO", "EQUIRECTANGULAR", *_FISHEYES
 
 
-def require(value: Any, kind: type[T], name: str) -> T:
-    """Check the type of a piece of Blender data, and that it still exists."""
+def require(value: object, kind: type[T], name: str) -> T:
+    """Return `value`, after checking that it is Blender data of that type and still exists."""
     try:
         if isinstance(value, bpy.types.ID):
             _ = value.name
@@ -57,13 +58,15 @@ def view_from_region(region: Region, region_data: RegionView3D) -> View:
 
 
 def _can_clip(region: Any) -> bool:
-    """Blender keeps the clipping region in every shading, but applies it in only two."""
+    """Return whether the region's shading is one of the two in which Alt+B clips."""
     areas = [area for area in region.id_data.areas if region in area.regions[:]]
     return all(area.spaces.active.shading.type in ("WIREFRAME", "SOLID") for area in areas)
 
 
 @lru_cache(maxsize=32)  # The cursor moves far more often than the view.
-def _view(view_matrix: Any, projection_matrix: Any, width: int, height: int, planes: Any) -> View:
+def _view(
+    view_matrix: Rows, projection_matrix: Rows, width: int, height: int, planes: Rows
+) -> View:
     return View(view_matrix, projection_matrix, width, height, clip_planes=planes)
 
 
@@ -150,10 +153,12 @@ def _panoramic_lens(camera: Any, aspect: float, size: Ints, corner: Ints) -> Len
 
 
 def _fits_width(camera: Camera, aspect: float) -> bool:
+    """Return whether the sensor's size applies to the image's width, not to its height."""
     return aspect >= 1 if camera.sensor_fit == "AUTO" else camera.sensor_fit == "HORIZONTAL"
 
 
 def _view_matrix(camera_object: Object) -> Floats:
+    """Return the (4, 4) matrix from world space to the camera's."""
     name = "the matrix of camera_object"
     matrix = checks.finite_array(camera_object.matrix_world, name, (4, 4))
     scale = np.linalg.norm(matrix[:3, :3], axis=0)  # Blender ignores a camera's scale.
@@ -164,7 +169,7 @@ def _view_matrix(camera_object: Object) -> Floats:
 
 
 def _projection_matrix(camera: Camera, aspect: float) -> Floats:
-    """In float64: `calc_matrix_camera` rounds a distant far plane away."""
+    """Return the (4, 4) projection in float64, since Blender's loses a distant far plane."""
     sensor = camera.sensor_height if camera.sensor_fit == "VERTICAL" else camera.sensor_width
     near, far = camera.clip_start, camera.clip_end
     if camera.type == "ORTHO":

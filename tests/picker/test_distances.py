@@ -7,6 +7,7 @@ from mathutils import Matrix
 from mathutils.bvhtree import BVHTree
 
 from raypick_addon import api
+from raypick_addon.core.trace.containment import DIRECTIONS
 from tests import scenes, shapes
 
 DOWN = 0, 0, -1
@@ -58,13 +59,11 @@ def test_signed_distances_of_a_box_at_any_scale(scale):
 
 def test_lines_through_edges_and_vertices():
     """Each point lies on the first line that is tried through a vertex or an edge of the box."""
-    from raypick_addon.core.trace.containment import _DIRECTIONS
-
     box = scenes.add_modifier(scenes.add_cube(), "SUBSURF", subdivision_type="SIMPLE").id_data
     steps = np.linspace(-1, 1, 9)
     lattice = np.stack(np.meshgrid(steps, steps, steps), axis=-1).reshape(-1, 3)
     on_surface = lattice[np.abs(lattice).max(axis=1) == 1]
-    points = on_surface + np.array([-3, -0.7, 0.3, 5])[:, None, None] * _DIRECTIONS[:, 0]
+    points = on_surface + np.array([-3, -0.7, 0.3, 5])[:, None, None] * DIRECTIONS[:, 0]
     points = np.concatenate([points.reshape(-1, 3), lattice * 0.75, on_surface * 2])
     assert (api.contains(box, points) == (np.abs(points).max(axis=1) < 1)).all()
 

@@ -130,7 +130,9 @@ def traces(ob):
     return blocks, layer, attributes, bpy.context.view_layer.objects.active, scenes.selected(ob)
 
 
-@pytest.mark.parametrize("failing_step", [None, (stand_ins, "_copy"), (reading, "triangulated")])
+@pytest.mark.parametrize(
+    "failing_step", [None, (stand_ins, "originals"), (reading, "triangulated")]
+)
 def test_the_helper_leaves_no_trace(failing_step, monkeypatch):
     ob = strip()
     ob.data.materials.append(bpy.data.materials.new("Paint"))

@@ -6,7 +6,6 @@ import pytest
 from raypick_addon import api
 from raypick_addon.scene import handlers
 from raypick_addon.scene.cache import CACHE
-from raypick_addon.scene.cages import stand_ins
 from tests import scenes
 from tests.scene.helpers import height_below, lift, pick
 
@@ -218,15 +217,17 @@ def test_another_scene_is_taken_as_it_evaluates_itself(listen):
     assert (shared.location.z, events) == (1, [other])  # Its first evaluation.
 
 
-def test_a_move_on_the_cage_needs_no_stand_in_and_a_new_face_does(monkeypatch):
-    ob, made = scenes.add_squares(0, location=(0, 0, 0)), []
+def test_a_move_on_the_cage_needs_no_stand_in_and_a_new_face_does():
+    ob, made = scenes.add_squares(0), []
     scenes.add_modifier(ob, "SUBSURF", subdivision_type="SIMPLE")
-    monkeypatch.setattr(stand_ins, "_copy", lambda *a, f=stand_ins._copy: made.append(1) or f(*a))
     scenes.edit(ob)
     for height in (1, 2, 3):
         lift(ob.data, height)
+        before = bpy.data.materials.new("Before").session_uid
         assert height_below(ob, 0.1, 0) == height
-    assert len(made) == 1
+        # Blender numbers data-blocks as they are made. A stand-in needs more than a read does.
+        made.append(bpy.data.materials.new("After").session_uid - before)
+    assert made[0] > max(made[1:]) + 4
     bpy.ops.mesh.primitive_plane_add(location=(0, 0, 5))
     assert api.cast_ray(ob, (0.1, 0, 9), (0, 0, -1)).face == 1
 

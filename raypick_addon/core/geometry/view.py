@@ -209,34 +209,35 @@ class Frustum:
         self.planes = np.vstack([np.array([w + z, w - z]) @ self.view_matrix, view.clip_planes])
 
     def frame(self) -> Floats:
-        """The corners of the screen, as (4, 2)."""
+        """Return the (4, 2) corners of the screen."""
         return np.array([(0, 0), (1, 0), (1, 1), (0, 1)], float) * (self.width, self.height)
 
     def on_screen(self, point: Floats) -> Floats:
+        """Return the position on the screen that is nearest to a (2,) point."""
         return point.clip(0, (self.width, self.height))
 
     def planes_around(self, low: Floats, high: Floats) -> Floats:
-        """World-space planes that bound what a rectangle of the screen shows."""
+        """Return (n, 4) world planes around what a rectangle of the screen shows."""
         x, y, w, _ = self.screen
         sides = np.array([x - low[0] * w, high[0] * w - x, y - low[1] * w, high[1] * w - y])
         return np.vstack([sides @ self.view_matrix, self.planes])
 
     def pixels_per_unit(self, depth: Floats) -> Floats:
-        """How many pixels wide one unit of length is, at the ray parameter `depth`."""
+        """Return how many pixels wide one unit of length is, at the ray parameter `depth`."""
         origin, direction = (math.hypot(*v[:, 1]) for v in (self.rays.origin, self.rays.direction))
         return np.asarray(1 / (origin + direction * depth))
 
     def depths(self, points: Floats) -> Floats:
-        """Of (3, n) world points, along the view's axis and in world units."""
+        """Return the (n,) distances of (3, n) world points along the view's axis."""
         axis = self.view_matrix[2:3]
         return np.asarray(transform(-axis / np.linalg.norm(axis[0, :3]), points)[0])
 
     def project(self, points: Floats) -> Floats:
-        """Pixel positions (2, n) of world points, which must be in front of the viewer."""
+        """Return the (2, n) screen positions of (3, n) world points in front of the eye."""
         return self.to_screen(points)[:2]
 
     def to_screen(self, points: Floats) -> Floats:
-        """From (3, ...) world points to x, y and the ray parameter."""
+        """Return x, y and the ray parameter, as (3, ...), of (3, ...) world points."""
         screen = transform(self.screen, transform(self.view_matrix[:3], points.reshape(3, -1)))
         screen[:2] /= screen[2]
         screen[2] = screen[3]
@@ -244,6 +245,7 @@ class Frustum:
 
 
 def _rotation_to_world(view_matrix: Floats) -> Floats:
+    """Return the inverse of the (3, 3) part of a view matrix, and make its last row exact."""
     rotation = checks.inverse(view_matrix[:3, :3], "view_matrix")
     # An inverse taken in float32 leaves noise in the last row.
     if np.abs(view_matrix[3] - (0, 0, 0, 1)).max() > 1e-5:
@@ -255,7 +257,10 @@ def _rotation_to_world(view_matrix: Floats) -> Floats:
 
 
 def _perspective_rays(projection: Floats) -> tuple[Floats, Floats, Floats]:
-    """Solve for x, y and w only: with a wide clip range, the z row has lost the far plane."""
+    """Return the (3, 3) origin and direction of `Rays` in view space, and the row for t.
+
+    Only x, y and w are solved for, because with a wide clip range the z row has lost the far plane.
+    """
     rows = projection[[3, 0, 1]]
     direction = checks.inverse(rows[:, :3], "projection_matrix")
     origin = np.zeros((3, 3))
@@ -264,7 +269,10 @@ def _perspective_rays(projection: Floats) -> tuple[Floats, Floats, Floats]:
 
 
 def _orthographic_rays(projection: Floats) -> tuple[Floats, Floats, Floats]:
-    """Rays start in the camera's plane, or on the near plane if that is behind it."""
+    """As `_perspective_rays`, for parallel rays.
+
+    They start in the camera's plane, or on the near plane if that is behind it.
+    """
     x, y, z, _ = projection
     forward = np.cross(x[:3], y[:3])
     forward /= np.linalg.norm(forward) * np.sign(forward @ z[:3])

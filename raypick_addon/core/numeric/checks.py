@@ -15,6 +15,7 @@ MAX_COORDINATE = 1e12
 
 
 def _numbers(value: Any, name: str, wanted: str) -> Floats:
+    """Return a float64 copy of `value`. `wanted` describes it for the error message."""
     try:
         if value is None or isinstance(value, str | bytes) or np.iscomplexobj(value):
             raise TypeError
@@ -25,7 +26,7 @@ def _numbers(value: Any, name: str, wanted: str) -> Floats:
 
 
 def finite_array(value: Any, name: str, shape: tuple[int | None, ...]) -> Floats:
-    """A float64 copy of `value`. `None` in `shape` stands for any length."""
+    """Return a float64 copy of `value`. `None` in `shape` stands for any length."""
     wanted = f"({', '.join('n' if size is None else str(size) for size in shape)})"
     wanted = f"an array of numbers with the shape {wanted}" if shape else "a number"
     array = _numbers(value, name, wanted)
@@ -80,6 +81,7 @@ def screen_points(value: Any, name: str) -> tuple[Floats, tuple[int, ...]]:
 
 
 def screen_coordinates(value: Any, name: str, shape: tuple[int | None, ...]) -> Floats:
+    """As `finite_array`, for positions that are within MAX_COORDINATE pixels."""
     array = finite_array(value, name, shape)
     if array.size and np.abs(array).max() > MAX_COORDINATE:
         raise BadValueError(f"{name} must lie within {MAX_COORDINATE:g} pixels of the view")
@@ -87,12 +89,14 @@ def screen_coordinates(value: Any, name: str, shape: tuple[int | None, ...]) -> 
 
 
 def screen_coordinate(value: Any, name: str) -> float:
+    """Return one coordinate of a screen position."""
     if isinstance(value, int | float) and abs(value) <= MAX_COORDINATE:
         return float(value)
     return float(screen_coordinates(value, name, ()))
 
 
 def pixel_count(value: Any, name: str) -> int:
+    """Return a width or a height, which must be a whole number of at least 1."""
     number = screen_coordinate(value, name)
     if number < 1 or not number.is_integer():
         raise BadValueError(f"{name} must be a whole number of pixels, at least 1, not {value}")
@@ -100,6 +104,7 @@ def pixel_count(value: Any, name: str) -> int:
 
 
 def pixel_rectangle(value: Any, name: str) -> tuple[int, int, int, int]:
+    """Return left, bottom, width and height, in whole pixels."""
     left, bottom, width, height = numbers = screen_coordinates(value, name, (4,))
     if (numbers % 1).any() or min(width, height) < 1:
         raise BadValueError(
@@ -109,6 +114,7 @@ def pixel_rectangle(value: Any, name: str) -> tuple[int, int, int, int]:
 
 
 def direction(value: Any, name: str) -> Floats:
+    """Return a (3,) vector that is finite and not zero."""
     vector = finite_array(value, name, (3,))
     if not vector.any():
         raise BadValueError(f"{name} must not be zero")
@@ -177,6 +183,7 @@ def distance_limits(value: Any, name: str, shape: tuple[int, ...]) -> Floats:
 def distances(
     least: Any, most: Any, names: tuple[str, str] = ("min_distance", "max_distance")
 ) -> tuple[float, float]:
+    """Return the two ends of a range of distances, which must be in order."""
     low, high = (
         number_within(v, name, 0, np.inf) for v, name in zip((least, most), names, strict=True)
     )
@@ -186,13 +193,17 @@ def distances(
 
 
 def whole_number(value: Any, name: str, low: int, high: int) -> int:
+    """Return an integer from `low` to `high`, both included."""
     if not isinstance(value, Integral):
         raise BadTypeError(f"{name} must be a whole number, not this {type(value).__name__}")
     return int(number_within(value, name, low, high))
 
 
 def inverse(matrix: Floats, name: str) -> Floats:
-    """Invert, judging singularity after balancing, so that mere smallness is not refused."""
+    """Return the inverse of a matrix, or raise an error if it is singular.
+
+    Rows and columns are scaled first, so that a matrix is not refused merely for being small.
+    """
     with np.errstate(all="ignore"):
         balanced = matrix / np.abs(matrix).max(axis=0)
         balanced /= np.abs(balanced).max(axis=1, keepdims=True)
@@ -202,6 +213,7 @@ def inverse(matrix: Floats, name: str) -> Floats:
 
 
 def one_of(value: Any, name: str, choices: tuple[str, ...]) -> None:
+    """Raise an error unless `value` is one of the choices."""
     if not isinstance(value, str) or value not in choices:
         raise BadValueError(f"{name} must be one of {', '.join(choices)}, not {value!r}")
 
@@ -209,16 +221,18 @@ def one_of(value: Any, name: str, choices: tuple[str, ...]) -> None:
 def some_of(
     values: Any, name: str, choices: tuple[str, ...], or_none: bool = False
 ) -> tuple[str, ...]:
-    """In the order of `choices`."""
-    listed = (
-        list(values) if isinstance(values, Iterable) and not isinstance(values, str) else [values]
-    )
-    for value in listed if listed or or_none else [values]:
+    """Return one choice or several as a tuple, in the order of `choices`."""
+    is_several = isinstance(values, Iterable) and not isinstance(values, str)
+    listed = list(values) if is_several else [values]
+    if not listed and not or_none:
+        raise BadValueError(f"each of {name} must be one of {', '.join(choices)}, but it is empty")
+    for value in listed:
         one_of(value, f"each of {name}", choices)
     return tuple(choice for choice in choices if choice in listed)
 
 
 def number_within(value: Any, name: str, low: float, high: float) -> float:
+    """Return a real number from `low` to `high`, both included."""
     if not isinstance(value, Real):
         raise BadTypeError(f"{name} must be a number, not this {type(value).__name__}")
     if not low <= float(value) <= high:

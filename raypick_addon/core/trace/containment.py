@@ -21,7 +21,7 @@ POINTS_AT_ONCE = 1 << 14
 EDGE_MARGIN = 1e-9
 MAX_LINES_THROUGH_HOLES = 3
 # They follow no axis or diagonal, along which the edges of models tend to line up.
-_DIRECTIONS = normalized(
+DIRECTIONS = normalized(
     np.array(
         [
             (0.1371, 0.2113, 0.9677),
@@ -41,7 +41,7 @@ def contains(instances: InstanceSet, points: Floats) -> Mask:
     is_inside = np.zeros(points.shape[1], bool)
     leaks = np.zeros(points.shape[1], np.int32)
     pending = np.arange(points.shape[1])
-    for direction in _DIRECTIONS.T:
+    for direction in DIRECTIONS.T:
         if not len(pending):
             break
         is_held, has_leaked, has_grazed = _along_line(instances, gather(points, pending), direction)

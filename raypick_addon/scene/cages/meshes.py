@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import bpy
 import numpy as np
-from bpy.types import Depsgraph, Object
+from bpy.types import Depsgraph, Mesh, Object
 
 from ...core.mesh.elements import MESH_KINDS
 from ...core.mesh.triangles import TriangleMesh
@@ -22,13 +22,18 @@ from .modifiers import KEEPS_ELEMENTS, KEEPS_ORDER, Stack, stack_of
 
 
 class _EditMesh(NamedTuple):
+    """What is kept of an edit mesh while its cage is read. The dicts are by kind of element."""
+
     connections: Ints
     counts: dict[str, int]
     hidden: dict[str, Mask | None]
 
 
 class _Origins(NamedTuple):
-    """`originals` holds, by kind, the element that each one of the cage selects."""
+    """Where a cage's elements came from, which holds while modifiers and connections stay.
+
+    `originals` has, by kind, the element of the edit mesh that each one of the cage selects.
+    """
 
     running: list[tuple[str, str]]
     edit_connections: Ints
@@ -37,7 +42,10 @@ class _Origins(NamedTuple):
 
 
 def read_cages(objects: list[tuple[Any, Depsgraph]], with_wires: bool) -> list[TriangleMesh]:
-    """Together, since stand-ins cost by the size of the file however few they are."""
+    """Return the cage of each edited object, with its vertices and edges if `with_wires`.
+
+    They are read together, since stand-ins cost by the size of the file however few they are.
+    """
     ordered = reading.meshes_that_track_vertex_order()
     meshes: dict[Object, TriangleMesh] = {}
     waiting: dict[Object, tuple[Stack, _EditMesh]] = {}
@@ -71,19 +79,22 @@ def read_cages(objects: list[tuple[Any, Depsgraph]], with_wires: bool) -> list[T
     return [meshes[ob] for ob, _ in objects]
 
 
-def _read(mesh: Any, with_wires: bool) -> TriangleMesh:
+def _read(mesh: Mesh, with_wires: bool) -> TriangleMesh:
     return reading.read_elements(mesh, reading.hidden_elements(mesh, with_wires))
 
 
-def _connections(mesh: Any) -> Ints:
-    """All that is not geometry, in one array."""
+def _connections(mesh: Mesh) -> Ints:
+    """Return the element counts, face corners and edges of a mesh in one array, to compare."""
     counts = np.array([reading.element_count(mesh, kind) for kind in MESH_KINDS], np.int32)
     corners = attribute(mesh, ".corner_vert", np.int32) if len(mesh.polygons) else counts
     return np.concatenate([counts, corners, reading.edges_of(mesh).T.ravel()])
 
 
-def _with_known_origins(evaluated: Any, stack: Stack, edited: _EditMesh) -> TriangleMesh | None:
-    """After a mere move, Blender has done the work already, for its own drawing."""
+def _with_known_origins(evaluated: Object, stack: Stack, edited: _EditMesh) -> TriangleMesh | None:
+    """Return Blender's own evaluated mesh as the cage, or None if its origins are not known.
+
+    After vertices have merely moved, Blender has already done the work for its own drawing.
+    """
     known = CACHE.origins.get(evaluated.original.session_uid)
     if not (known and known.running == stack.running and stack.is_within(KEEPS_ORDER)):
         return None
@@ -94,7 +105,8 @@ def _with_known_origins(evaluated: Any, stack: Stack, edited: _EditMesh) -> Tria
         return reading.read_elements(mesh, edited.hidden, known.originals) if is_same else None
 
 
-def _from_stand_ins(waiting: dict[Any, tuple[Stack, _EditMesh]]) -> dict[Any, TriangleMesh]:
+def _from_stand_ins(waiting: dict[Object, tuple[Stack, _EditMesh]]) -> dict[Object, TriangleMesh]:
+    """Return the cages that only a stand-in can give, and remember their origins."""
     if not waiting:
         return {}
     wanted = {

@@ -41,14 +41,14 @@ _CAN_BE_INSTANT = KEEPS_ELEMENTS | {f"VERTEX_WEIGHT_{way}" for way in ("EDIT", "
 
 
 class Stack(NamedTuple):
-    """The modifiers that may have an effect, as (name, type), and how many are the cage."""
+    """The modifiers that may have an effect, as (name, type). The first `on_cage` make the cage."""
 
     running: list[tuple[str, str]]
     on_cage: int
     has_shape_keys: bool
 
     def is_within(self, types: set[str]) -> bool:
-        """Whether the cage is the finished mesh, by modifiers of these types alone."""
+        """Return whether the cage is the finished mesh, made by modifiers of these types alone."""
         return self.on_cage == len(self.running) and all(kind in types for _, kind in self.running)
 
 
@@ -57,7 +57,10 @@ def _was_timed(modifier: Any) -> bool:
 
 
 def _runs_alone(ob: Any, name: str) -> bool:
-    """The time of the first modifier includes a copy of the mesh, so it is never zero."""
+    """Return whether Blender runs a modifier, by timing it alone on a stand-in.
+
+    The time of a first modifier includes a copy of the mesh, so it is never zero.
+    """
     timed = stand_ins.read(
         {ob: [name]}, lambda _, copy: _was_timed(copy.modifiers[name]), bare=True
     )
@@ -65,6 +68,7 @@ def _runs_alone(ob: Any, name: str) -> bool:
 
 
 def stack_of(ob: Any, depsgraph: Depsgraph) -> Stack:
+    """Return the modifiers that Blender runs on an edited object, and where its cage ends."""
     modifiers = ob.evaluated_get(depsgraph).modifiers
     shown = [each for each in modifiers if each.show_viewport and each.show_in_editmode]
     # As plain values, which outlast a stand-in.

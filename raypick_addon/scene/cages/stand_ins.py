@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 import bpy
 import numpy as np
-from bpy.types import Object
+from bpy.types import Mesh, Object, Scene
 
 from ...core.numeric.arrays import Ints
 from .. import depsgraphs, handlers, scratch
@@ -60,7 +60,8 @@ def read(
     return handlers.privately(work)
 
 
-def _scene_like(model: Any) -> Any:
+def _scene_like(model: Scene) -> Scene:
+    """Return an empty scratch scene with the settings of `model` that modifiers depend on."""
     scene = scratch.make(bpy.data.scenes.new, HELPER_NAME)
     scene.frame_current, scene.frame_subframe = model.frame_current, model.frame_subframe
     for name in ("fps", "fps_base", "simplify_subdivision", "use_simplify"):
@@ -71,7 +72,7 @@ def _scene_like(model: Any) -> Any:
 
 
 def _frozen(ob: Any) -> Any:
-    """A copy that keeps the present values, which a new depsgraph would replace by keyed ones."""
+    """Return a copy of an object without animation, so that it keeps its present values."""
     if not (ob.rigid_body or ob.rigid_body_constraint):
         copy = scratch.make(ob.copy)
         copy.animation_data_clear()
@@ -87,6 +88,7 @@ def _frozen(ob: Any) -> Any:
 
 
 def _copy(ob: Object, names: list[str], labeller: Any) -> Object:
+    """Return the stand-in of an object, with the labeller and then only the named modifiers."""
     copy = _frozen(ob)
     for modifier in copy.modifiers:
         if modifier.name not in names:
@@ -107,6 +109,7 @@ def _copy(ob: Object, names: list[str], labeller: Any) -> Object:
 
 
 def _labeller() -> Any:
+    """Return a node group that stores on each element its index and a checksum of it."""
     groups: Any = bpy.data.node_groups
     tree = scratch.make(groups.new, HELPER_NAME, "GeometryNodeTree")
     for direction in ("INPUT", "OUTPUT"):
@@ -141,8 +144,12 @@ def _label_name(domain: str, kind: str) -> str:
     return f"raypick {domain} {kind}"
 
 
-def originals(mesh: Any, kind: str, limit: int) -> Ints:
-    """For each element of a stand-in's mesh the one that it comes from, or -1."""
+def originals(mesh: Mesh, kind: str, limit: int) -> Ints:
+    """Return for each element of a stand-in's mesh the one that it comes from, or -1.
+
+    `limit` is the number of such elements in the edit mesh. A label whose checksum is wrong was
+    blended or made up by a modifier.
+    """
     count, domain = element_count(mesh, kind), _DOMAINS[kind]
     indices = attribute(mesh, _label_name(domain, "INT"), np.int32)
     checks = attribute(mesh, _label_name(domain, "FLOAT_VECTOR"), np.float32, "vector", 3)

@@ -98,8 +98,11 @@ def _evaluate(
             return take(rendering[0])
     depsgraphs.of_viewport()
     if isinstance(source, Object | Iterable):
-        for ob in (request.owners or set()).difference(layer.objects):
-            raise BadValueError(f"source holds {ob.name!r}, which is not in the view layer")
+        outside = (request.owners or set()).difference(layer.objects)
+        if outside:
+            raise BadValueError(
+                f"source holds {outside.pop().name!r}, which is not in the view layer"
+            )
     if render:
         return with_render_depsgraph(layer.id_data, layer, take)
     depsgraph = depsgraphs.of_layer(layer)

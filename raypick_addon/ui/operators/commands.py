@@ -164,7 +164,7 @@ class RAYPICK_OT_select_unseen(_Command):
         self.layout.use_property_split, self.layout.use_property_decorate = True, False
         own = {"OUTSIDE": ["quality"], "ANIMATION": ["frame_start", "frame_end", "frame_step"]}
         names = ["source", *own.get(self.source, ())]
-        if context.edit_object:
+        if not modes.of(context).selects_objects:
             names.append("margin")
         for name in (*names, "use_occluders", "see_through"):
             self.layout.prop(self, name)
