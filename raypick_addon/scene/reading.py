@@ -153,7 +153,7 @@ def hidden_elements(mesh: Mesh, with_wires: bool) -> dict[str, Mask | None]:
 
 def element_count(mesh: Mesh, kind: str) -> int:
     """Return the number of vertices, edges or faces."""
-    return len({VERT: mesh.vertices, EDGE: mesh.edges, FACE: mesh.polygons}[kind])
+    return {VERT: len(mesh.vertices), EDGE: len(mesh.edges), FACE: len(mesh.polygons)}[kind]
 
 
 def positions_of(mesh: Mesh) -> Floats:

@@ -7,7 +7,9 @@ from mathutils import Matrix
 from mathutils.bvhtree import BVHTree
 
 from raypick_addon import api
-from raypick_addon.core.trace.containment import DIRECTIONS
+from raypick_addon.core.mesh.instances import InstanceSet
+from raypick_addon.core.mesh.triangles import TriangleMesh
+from raypick_addon.core.trace.containment import DIRECTIONS, contains
 from tests import scenes, shapes
 
 DOWN = 0, 0, -1
@@ -66,6 +68,20 @@ def test_lines_through_edges_and_vertices():
     points = on_surface + np.array([-3, -0.7, 0.3, 5])[:, None, None] * DIRECTIONS[:, 0]
     points = np.concatenate([points.reshape(-1, 3), lattice * 0.75, on_surface * 2])
     assert (api.contains(box, points) == (np.abs(points).max(axis=1) < 1)).all()
+
+
+def test_a_line_that_meets_edges_on_both_sides_of_a_point():
+    """Two tetrahedra, whose float64 corners let the first line enter each through an edge."""
+    along = DIRECTIONS[:, 0]
+    across = np.cross(along, (1, 0, 0))
+    third = np.cross(along, across)
+    corners = np.array([along + across, along - across, 2 * along + third, 3 * along - third])
+    corners[2:] += 0.3 * across
+    faces = np.array([(0, 1, 2), (1, 0, 3), (0, 2, 3), (2, 1, 3)], np.int32)
+    positions, triangles = np.vstack([corners, -corners]), np.vstack([faces, faces[:, ::-1] + 4])
+    mesh = TriangleMesh(positions.T.copy(), triangles.T, np.arange(8, dtype=np.int32))
+    points = np.array([0 * along, 1.5 * along, -1.5 * along]).T
+    assert contains(InstanceSet([mesh], np.eye(4)), points).tolist() == [False, True, True]
 
 
 @pytest.mark.parametrize("fault", ["none", "inside out", "a flipped face", "a hole", "mirrored"])
