@@ -41,8 +41,8 @@ class Background:
         task, self._task = self._task, None
         if task is not None:
             task.close()
-            if bpy.app.timers.is_registered(self._timer):
-                bpy.app.timers.unregister(self._timer)
+        if bpy.app.timers.is_registered(self._timer):
+            bpy.app.timers.unregister(self._timer)
 
     def take_turn(self) -> float | None:
         """Work for a moment. Return the seconds until the next turn, or None if there is none."""
