@@ -23,7 +23,7 @@ from .pipeline import Picker
 REACH = 75.0
 
 
-class Aim(NamedTuple):
+class PickQuery(NamedTuple):
     """What to pick at a pixel. `depth` counts from 0, the nearest.
 
     With `face_dots`, a face is picked by the dot at its centre, as Blender does under X-ray.
@@ -39,6 +39,9 @@ class Aim(NamedTuple):
     reach: float = REACH
     after: Element | None = None
     face_dots: bool = False
+
+
+Aim = PickQuery
 
 
 class Extent(Enum):
@@ -66,7 +69,7 @@ class Pick:
     and the mirror images if `is_mirrored`.
     """
 
-    aim: Aim
+    query: PickQuery
     picker: Picker
     trace: Trace
     candidates: list[Candidate]
@@ -78,11 +81,11 @@ class Pick:
 
     @property
     def chosen(self) -> Candidate | None:
-        return next(iter(self.candidates[self.aim.depth :]), None)
+        return next(iter(self.candidates[self.query.depth :]), None)
 
     @property
     def taken(self) -> list[Candidate]:
-        return self.candidates if self.aim.through else self.candidates[self.aim.depth :][:1]
+        return self.candidates if self.query.through else self.candidates[self.query.depth :][:1]
 
     @property
     def selections(self) -> list[Selection]:
@@ -93,12 +96,12 @@ class Pick:
 
     @property
     def is_of_objects(self) -> bool:
-        return self.aim.kinds == (OBJECT,)
+        return self.query.kinds == (OBJECT,)
 
     @property
     def is_next_object(self) -> bool:
         """Whether this is another object than the one that a click here has just taken."""
-        is_repeated = self.aim.after is not None and len(self.candidates) > 1
+        is_repeated = self.query.after is not None and len(self.candidates) > 1
         return self.is_of_objects and is_repeated
 
     def owner(self, candidate: Candidate) -> Owner:
@@ -115,64 +118,66 @@ class Pick:
         )
 
 
-def pick(picker: Picker, aim: Aim, find_all: bool = False) -> Pick:
-    """Pick at a pixel. The search ends at the nearest unless the aim or `find_all` needs more."""
-    start, point = time.perf_counter(), (aim.pixel[0] + 0.5, aim.pixel[1] + 0.5)
-    find_all = find_all or aim.through or aim.depth > 0 or aim.after is not None
-    trace, found = candidates_at(picker, aim, point, find_all)
+def pick(picker: Picker, query: PickQuery, find_all: bool = False) -> Pick:
+    """Pick at a pixel. The search ends at the nearest unless the query or `find_all` needs more."""
+    start, point = time.perf_counter(), (query.pixel[0] + 0.5, query.pixel[1] + 0.5)
+    find_all = find_all or query.through or query.depth > 0 or query.after is not None
+    trace, found = candidates_at(picker, query, point, find_all)
     elements = [each.element for each in found]
-    if aim.after in elements:
-        aim = aim._replace(depth=(elements.index(aim.after) + 1) % len(found))
-    return Pick(aim, picker, trace, found, time.perf_counter() - start)
+    if query.after in elements:
+        query = query._replace(depth=(elements.index(query.after) + 1) % len(found))
+    return Pick(query, picker, trace, found, time.perf_counter() - start)
 
 
 def candidates_at(
-    picker: Picker, aim: Aim, point: tuple[float, float], find_all: bool
+    picker: Picker, query: PickQuery, point: tuple[float, float], find_all: bool
 ) -> tuple[Trace, list[Candidate]]:
-    has_faces = FACE in aim.kinds or OBJECT in aim.kinds
+    has_faces = FACE in query.kinds or OBJECT in query.kinds
     find_all = find_all or bool(picker.targets.in_front)
     trace = picker.ray_at(point, not find_all) if has_faces else picker.bare_ray_at(point)
     found, column = candidates.of_faces(trace), np.array(point)[:, None]
-    if OBJECT in aim.kinds:
-        return trace, objects_at(picker, column, found, aim.reach / REACH)
-    if aim.face_dots and FACE in aim.kinds:
-        found = _with_dots(picker, aim, column, found, find_all)
-    return trace, _with_wires(picker, aim, column, found, find_all)
+    if OBJECT in query.kinds:
+        return trace, objects_at(picker, column, found, query.reach / REACH)
+    if query.face_dots and FACE in query.kinds:
+        found = _with_dots(picker, query, column, found, find_all)
+    return trace, _with_wires(picker, query, column, found, find_all)
 
 
 def _with_dots(
-    picker: Picker, aim: Aim, point: Floats, on_ray: list[Candidate], find_all: bool
+    picker: Picker, query: PickQuery, point: Floats, on_ray: list[Candidate], find_all: bool
 ) -> list[Candidate]:
     """Put the faces with the nearest dots before those on the ray."""
-    is_selected = partial(_is_selected, picker) if aim.after is None else None
-    dots = face_dots.nearest(picker, point, aim.reach, is_selected)
+    is_selected = partial(_is_selected, picker) if query.after is None else None
+    dots = face_dots.nearest(picker, point, query.reach, is_selected)
     if not dots:
         return on_ray
     if not find_all:
         return dots[:1]
-    if aim.after is not None:  # A repeated click stays with the dots in its spot, as in Blender.
+    if query.after is not None:  # A repeated click stays with the dots in its spot, as in Blender.
         return dots
     elements = {each.element for each in dots}
     return dots + [each for each in on_ray if each.element not in elements]
 
 
 def _with_wires(
-    picker: Picker, aim: Aim, point: Floats, found: list[Candidate], find_all: bool
+    picker: Picker, query: PickQuery, point: Floats, found: list[Candidate], find_all: bool
 ) -> list[Candidate]:
     """Try an edge and then a vertex, as Blender does. The last wins; each shortens the reach."""
-    reach, through = aim.reach, aim.x_ray or aim.through
-    is_selected = partial(_is_selected, picker) if aim.x_ray and aim.after is None else None
-    kinds = [kind for kind in (EDGE, VERT) if kind in aim.kinds]
+    reach, through = query.reach, query.x_ray or query.through
+    is_selected = partial(_is_selected, picker) if query.x_ray and query.after is None else None
+    kinds = [kind for kind in (EDGE, VERT) if kind in query.kinds]
     for kind in kinds:
         if found:
-            reach = min(aim.reach / 2, candidates.gap_to_center(picker, found[0], point))
+            reach = min(query.reach / 2, candidates.gap_to_center(picker, found[0], point))
         found = candidates.nearest_wire(picker, kind, point, reach, through, is_selected) or found
     if find_all and kinds and not found:  # Stepping also reaches what is wholly covered.
         through, found = True, candidates.nearest_wire(picker, kinds[-1], point, reach, True)
     if not found or found[0].element.kind == FACE:
         return found
     first = candidates.marked_if_covered(picker, found[0]) if through else found[0]
-    return candidates.wire_steps(picker, first, point, aim.reach, through) if find_all else [first]
+    return (
+        candidates.wire_steps(picker, first, point, query.reach, through) if find_all else [first]
+    )
 
 
 def _is_selected(picker: Picker, element: Element) -> bool:

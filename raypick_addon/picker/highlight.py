@@ -62,7 +62,7 @@ def _groups(picked: Pick) -> list[_Group]:
     if picked.is_next_object:
         return []
     if picked.widened is not None:
-        is_covered = bool(picked.chosen and picked.chosen.is_covered and picked.aim.depth)
+        is_covered = bool(picked.chosen and picked.chosen.is_covered and picked.query.depth)
         return _groups_of(picked.widened, is_covered)
     shown = picked.taken[:MAX_LAYERS]
     return [_Group(*c.element[:2], np.array([c.element.index]), c.is_covered) for c in shown]
@@ -94,7 +94,7 @@ def look_alike(one: Pick, other: Pick) -> bool:
     if one.picker.targets is not other.picker.targets or one.picker.view is not other.picker.view:
         return False
     if one.widened is not None and one.widened is other.widened:
-        return one.aim.depth == other.aim.depth
+        return one.query.depth == other.query.depth
     return _identity(one) == _identity(other)
 
 

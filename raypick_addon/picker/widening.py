@@ -4,6 +4,7 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
+from bmesh.types import BMEdge, BMesh
 
 from ..core.geometry.view import frustum_of
 from ..core.mesh.elements import EDGE, FACE, VERT, Element, Selection, merged
@@ -41,11 +42,11 @@ def with_symmetry(picked: Pick, mode: Mode) -> Pick:
     return replace(picked, widened=widened, is_mirrored=True)
 
 
-def _bmesh_of(picked: Pick) -> Any:
+def _bmesh_of(picked: Pick) -> BMesh:
     return edit_mesh.bmesh_of(edit_mesh.object_of(picked.owner(picked.chosen)).data)
 
 
-def _chosen_edge(picked: Pick) -> Any:
+def _chosen_edge(picked: Pick) -> BMEdge:
     return edit_mesh.sequence(_bmesh_of(picked), EDGE)[picked.chosen.element.index]
 
 
@@ -69,7 +70,7 @@ def to_loop(
     return replace(picked, extent=Extent.LOOP, widened=widened)
 
 
-def _loop_or_boundary(edge: Any, operation: Operation, delimit: loops.Delimit) -> list[Any]:
+def _loop_or_boundary(edge: BMEdge, operation: Operation, delimit: loops.Delimit) -> list[BMEdge]:
     """As in Blender, a loop that is selected already grows to the whole boundary, and back."""
     loop, wanted = loops.edge_loop(edge, delimit), operation != "SUB"
     if edge.is_boundary and not (operation == "XOR" and edge.select):
@@ -92,12 +93,14 @@ def loop_click(
     if kind == EDGE:
         return operation, element
     taken = picked.widened[0].indices[element.instance]
-    near = list(edge.verts) if kind == VERT else [f for f in edge.link_faces if f.index in taken]
+    near: list[Any] = list(edge.verts)
+    if kind == FACE:
+        near = [face for face in edge.link_faces if face.index in taken]
     if not near:
         return operation, None
     centers = np.array([each.co if kind == VERT else each.calc_center_median() for each in near]).T
     world = picked.picker.targets.instances[element.instance].to_world(centers)
-    offsets = frustum_of(picked.picker.view).project(world).T - picked.aim.pixel
+    offsets = frustum_of(picked.picker.view).project(world).T - picked.query.pixel
     index = edit_mesh.indices_of(_bmesh_of(picked), kind, near)[np.hypot(*offsets.T).argmin()]
     return operation, Element(kind, element.instance, index)
 
@@ -170,7 +173,7 @@ def to_surface(picked: Pick, mode: Mode, limits: Limits, kind: str, before: Pick
 
 
 def _is_within(picked: Pick, before: Pick) -> bool:
-    is_through = picked.aim.through or before.aim.through
+    is_through = picked.query.through or before.query.through
     if is_through or before.picker.targets is not picked.picker.targets:
         return False
     _, instance, face = picked.chosen.element

@@ -48,7 +48,7 @@ def _mesh_object(ob: Any, number: int) -> Object:
 
 
 def of_objects(objects: list[Object], with_wires: bool = False) -> Targets:
-    """One instance for each object, in order."""
+    """Return targets with one instance for each object, in order."""
     key = with_wires, *[ob.session_uid for ob in objects]
     shown = None if depsgraphs.is_rendering() else depsgraphs.of_viewport()
     if shown and (targets := CACHE.targets(key)):
@@ -70,7 +70,7 @@ def of_objects(objects: list[Object], with_wires: bool = False) -> Targets:
 
 
 def _assemble(surfaces: list[tuple[TriangleMesh, Any, Any]]) -> Targets:
-    """From (mesh, matrix, owner)."""
+    """Make targets from the mesh, the matrix and the owner of each instance."""
     meshes = [mesh for mesh, _, _ in surfaces]
     CACHE.trim(in_use=meshes)
     instances = InstanceSet(meshes, np.array([matrix for _, matrix, _ in surfaces]))
@@ -89,12 +89,6 @@ def _edit_meshes(chosen: dict[Any, Evaluation], with_wires: bool) -> dict[Object
             cache = chosen[ob].cache
             meshes[ob] = cache.keep_mesh(*entries[ob], mesh) if cache else mesh
     return meshes
-
-
-def in_viewport(context: Context, with_wires: bool = False, others_hide: bool = False) -> Targets:
-    if context.mode == "EDIT_MESH":
-        return edited_meshes(context, with_wires, others_hide)
-    return drawn_objects(context)
 
 
 def _cached(context: Context, variant: Hashable, read: Callable[[Depsgraph], Targets]) -> Targets:

@@ -44,7 +44,7 @@ def record(picked: Pick, material: str) -> None:
     length = math.hypot(x, y, z)
     origin, direction = trace.origin, (x / length, y / length, z / length)
     STATE.records.append(
-        Record(picked.aim.pixel, origin, direction, hit, trace.triangles_tested, picked.seconds)
+        Record(picked.query.pixel, origin, direction, hit, trace.triangles_tested, picked.seconds)
     )
     viewport.redraw_viewports()
     viewport.redraw_status_bar()

@@ -13,7 +13,7 @@ from ..core.mesh.elements import EDGE, FACE, OBJECT, Selection
 from ..core.numeric.progress import finish
 from ..core.regions.shapes import capsule
 from ..picker import highlight, widening
-from ..picker.cursor import Aim, Extent, Pick
+from ..picker.cursor import Extent, Pick, PickQuery
 from ..picker.shape_search import ShapeSearch
 from ..picker.widening import PathQuery
 from ..scene import edit_mesh, modes, selection, topology
@@ -41,7 +41,7 @@ def _settings(context: Context) -> tuple[object, ...]:
         options.values(),
         modes.of(context).culls_backfaces(viewport.space(context)),
         viewport.space(context).shading.type,
-        picking.aim_at(context, (0, 0)),
+        picking.query_at(context, (0, 0)),
         picking.current_view(context),
     )
 
@@ -49,7 +49,8 @@ def _settings(context: Context) -> tuple[object, ...]:
 def _is_steady(context: Context, before: Hover, pixel: Pixel) -> bool:
     return (
         before.pane == Pane.of(context)
-        and math.dist(pixel, before.pick.aim.pixel) <= STEADY_DISTANCE * viewport.interface_scale()
+        and math.dist(pixel, before.pick.query.pixel)
+        <= STEADY_DISTANCE * viewport.interface_scale()
         and before.pick.picker.view is picking.current_view(context)
     )
 
@@ -60,16 +61,16 @@ def _is_same_spot(context: Context, one: Pixel, other: tuple[float, float]) -> b
     return bool(moved <= context.preferences.inputs.move_threshold * viewport.interface_scale())
 
 
-def _next_aim(context: Context, pixel: Any, step: int, steady: Hover | None) -> Aim:
+def _next_query(context: Context, pixel: Any, step: int, steady: Hover | None) -> PickQuery:
     depth, after = STATE.run.depth if STATE.run else 0, None
     if steady and (steady.is_stepping or step):
-        pixel, depth = steady.pick.aim.pixel, steady.pick.aim.depth
+        pixel, depth = steady.pick.query.pixel, steady.pick.query.depth
         if step and not steady.pick.candidates:
             depth = -1  # Nothing is lit yet, so the first step goes to the first there is.
-    elif steady and steady.clicked and _is_same_spot(context, pixel, steady.pick.aim.pixel):
-        pixel, after = steady.pick.aim.pixel, steady.clicked
+    elif steady and steady.clicked and _is_same_spot(context, pixel, steady.pick.query.pixel):
+        pixel, after = steady.pick.query.pixel, steady.clicked
     chosen = options.current()
-    aim = picking.aim_at(
+    query = picking.query_at(
         context,
         pixel,
         depth=max(0, depth + step),
@@ -78,33 +79,33 @@ def _next_aim(context: Context, pixel: Any, step: int, steady: Hover | None) -> 
         ignore_backfaces=chosen.ignore_backfaces,
     )
     if options.widens(context):
-        return aim._replace(kinds=aim.kinds if FACE in aim.kinds else (FACE,), after=None)
+        return query._replace(kinds=query.kinds if FACE in query.kinds else (FACE,), after=None)
     # A run of `raypick.pick` always takes the face on the ray, and so does Through.
-    follows_blender = chosen.rule == "AUTO" and STATE.run is None and not aim.through
-    return aim._replace(face_dots=True) if aim.x_ray and follows_blender else aim
+    follows_blender = chosen.rule == "AUTO" and STATE.run is None and not query.through
+    return query._replace(face_dots=True) if query.x_ray and follows_blender else query
 
 
-def _aim_for(context: Context, aim: Aim, action: KeymapAction) -> Aim:
+def _query_for(context: Context, query: PickQuery, action: KeymapAction) -> PickQuery:
     """A loop starts from an edge, and a path ends at the kind of element that it starts from."""
     if action.is_loop:
-        return aim._replace(kinds=(EDGE,), through=False, after=None)
+        return query._replace(kinds=(EDGE,), through=False, after=None)
     source = edit_mesh.path_source(context.edit_object)
-    kinds = (source[0],) if source and source[0] in aim.kinds else aim.kinds
-    return aim._replace(kinds=kinds, through=False, after=None)
+    kinds = (source[0],) if source and source[0] in query.kinds else query.kinds
+    return query._replace(kinds=kinds, through=False, after=None)
 
 
 def _pick(
-    context: Context, aim: Aim, action: KeymapAction, is_stepping: bool, before: Pick | None
+    context: Context, query: PickQuery, action: KeymapAction, is_stepping: bool, before: Pick | None
 ) -> Pick:
     is_painting = options.current().shape == "BRUSH" and not (is_stepping or action.is_loop)
     is_painting = is_painting and not options.widens(context)
     if action.is_loop or (action.is_path and not is_painting):
-        aim = _aim_for(context, aim, action)
-    picked = picking.pick(context, aim, is_stepping, shown=picking.kinds_of(context))
+        query = _query_for(context, query, action)
+    picked = picking.pick(context, query, is_stepping, shown=picking.kinds_of(context))
     if action.name == "NONE":
         return replace(picked, candidates=[])
-    if picked.candidates and aim.depth >= len(picked.candidates):
-        picked = replace(picked, aim=aim._replace(depth=len(picked.candidates) - 1))
+    if picked.candidates and query.depth >= len(picked.candidates):
+        picked = replace(picked, query=query._replace(depth=len(picked.candidates) - 1))
     if is_painting:
         return _with_brush(context, picked)
     if action.is_loop:
@@ -126,7 +127,7 @@ def widened(context: Context, picked: Pick, before: Pick | None = None) -> Pick:
 
 
 def _with_brush(context: Context, picked: Pick) -> Pick:
-    center = picked.aim.pixel[0] + 0.5, picked.aim.pixel[1] + 0.5
+    center = picked.query.pixel[0] + 0.5, picked.query.pixel[1] + 0.5
     search = ShapeSearch(picked.picker, modes.of(context), options.for_shape(context, "SET"))
     taken = finish(search.search([capsule(center, center, options.current().radius)]))
     return replace(picked, extent=Extent.BRUSH, widened=taken)
@@ -161,11 +162,11 @@ def move(
     steady = before if before and _is_steady(context, before, pixel) else None
     is_stepping = step != 0 or bool(steady and steady.is_stepping)
     stepping_keys = held if step else held & (steady.stepping_keys if steady else frozenset())
-    aim = _next_aim(context, pixel, step, steady)
+    query = _next_query(context, pixel, step, steady)
     action = action or _action_to_preview(context, held - stepping_keys)
     reusable = before.pick if before and before.settings == settings else None
     STATE.hover = None  # So that a pick that fails leaves no old highlight.
-    picked = _pick(context, aim, action, is_stepping, reusable)
+    picked = _pick(context, query, action, is_stepping, reusable)
 
     path = _path_query(context, picked, action)
     is_same_path = bool(path and before and before.path == path and before.shows_current_geometry)
@@ -182,7 +183,7 @@ def move(
         held=held,
         stepping_keys=stepping_keys,
         settings=settings,
-        clicked=aim.after,
+        clicked=query.after,
         path=path,
     )
     if not is_same_path:
@@ -225,10 +226,10 @@ def note_click(context: Context, operation: selection.Operation) -> None:
     shown = STATE.hover
     if shown is None:
         return
-    aim, chosen = shown.pick.aim, shown.pick.chosen
+    query, chosen = shown.pick.query, shown.pick.chosen
     shown.clicked = None
-    if chosen and not aim.through and shown.pick.extent is Extent.ELEMENT:
-        is_in_a_stack = aim.x_ray and not chosen.hit and operation == "SET"
+    if chosen and not query.through and shown.pick.extent is Extent.ELEMENT:
+        is_in_a_stack = query.x_ray and not chosen.hit and operation == "SET"
         shown.clicked = chosen.element if shown.pick.is_of_objects or is_in_a_stack else None
     move(context, shown.cursor, held=shown.held)
 
@@ -252,9 +253,9 @@ def label(hover: Hover) -> str:
     if picked.surface and picked.surface.limits.is_by_angle and "shift" in hover.held:
         words.append(f"{math.degrees(picked.surface.limits.crease):.3g}°")
     count = len(picked.candidates)
-    if hover.is_stepping or picked.aim.depth:
-        words.append(iface_("{0} of {1}").format(picked.aim.depth + 1, count))
-    elif picked.aim.through and count > 1 and not picked.surface:
+    if hover.is_stepping or picked.query.depth:
+        words.append(iface_("{0} of {1}").format(picked.query.depth + 1, count))
+    elif picked.query.through and count > 1 and not picked.surface:
         kind = OBJECT if picked.is_of_objects else picked.chosen.element.kind
         words.append(iface_(_COUNTS[kind]).format(count))
     return "   ".join(words)

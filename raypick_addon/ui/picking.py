@@ -6,7 +6,7 @@ from bpy.types import Context
 
 from ..core.geometry.view import View
 from ..picker import cursor, view_shapes
-from ..picker.cursor import Aim, Candidate, Element, Extent, Pick
+from ..picker.cursor import Candidate, Element, Extent, Pick, PickQuery
 from ..picker.pipeline import Picker
 from ..scene import modes, views
 from ..scene.selection import Operation
@@ -28,10 +28,12 @@ def kinds_of(context: Context, element: str = "") -> tuple[str, ...]:
     return modes.of(context).kinds(element or (STATE.run.element if STATE.run else "MODE"))
 
 
-def aim_at(context: Context, pixel: viewport.Pixel, element: str = "", **settings: Any) -> Aim:
+def query_at(
+    context: Context, pixel: viewport.Pixel, element: str = "", **settings: Any
+) -> PickQuery:
     reach = cursor.REACH * (context.preferences.system.pixel_size or 1)
     x_ray = modes.of(context).is_x_ray(viewport.space(context))
-    return Aim(pixel, kinds=kinds_of(context, element), x_ray=x_ray, reach=reach, **settings)
+    return PickQuery(pixel, kinds=kinds_of(context, element), x_ray=x_ray, reach=reach, **settings)
 
 
 def picker_for(
@@ -49,10 +51,12 @@ def picker_for(
     return Picker(targets, view, backfaces)
 
 
-def pick(context: Context, aim: Aim, find_all: bool = False, shown: tuple[str, ...] = ()) -> Pick:
-    """Pick at a pixel. `shown` are the kinds that the pick may be widened to, besides the aim's."""
-    picker = picker_for(context, current_view(context), aim.kinds + shown, aim.ignore_backfaces)
-    return cursor.pick(picker, aim, find_all)
+def pick(
+    context: Context, query: PickQuery, find_all: bool = False, shown: tuple[str, ...] = ()
+) -> Pick:
+    """Pick at a pixel. `shown` are further kinds that the pick may be widened to."""
+    picker = picker_for(context, current_view(context), query.kinds + shown, query.ignore_backfaces)
+    return cursor.pick(picker, query, find_all)
 
 
 def select(context: Context, picked: Pick, operation: Operation) -> None:

@@ -58,7 +58,7 @@ _teardown = ExitStack()
 
 
 @handlers.persistent
-def _forget_everything(*_arguments: Any) -> None:
+def _forget_everything(*_arguments: object) -> None:
     modal_run.stop()
     dragging.end()
     gizmos.stop_probing()

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple, cast
 
 import bpy
 from bpy.app.translations import pgettext_rpt as rpt_
-from bpy.types import Context, Event, SpaceView3D
+from bpy.types import Context, Event, Operator, Region, Scene, SpaceView3D, Window, WorkSpaceTool
 
 from ..scene.modes import MODES
 
@@ -63,7 +63,7 @@ def held_keys(event: Event) -> Held:
     return frozenset(name for name in MODIFIERS if getattr(event, name))
 
 
-def main_region(context: Context) -> Any:
+def main_region(context: Context) -> Region:
     """Return the main region, also when the context is that of a header or the sidebar."""
     if context.region and context.region.type == "WINDOW":
         return context.region
@@ -107,13 +107,13 @@ def why_not(context: Context, modes: tuple[str, ...] = tuple(TOOLS)) -> str:
     return ""
 
 
-def poll(operator: Any, context: Context, modes: tuple[str, ...] = tuple(TOOLS)) -> bool:
+def poll(operator: type[Operator], context: Context, modes: tuple[str, ...] = tuple(TOOLS)) -> bool:
     if reason := why_not(context, modes):
         operator.poll_message_set(reason)
     return not reason
 
 
-def tool_slot(context: Context) -> Any:
+def tool_slot(context: Context) -> WorkSpaceTool | None:
     """Return Blender's record of the tools of this workspace and mode, if it has one yet."""
     return context.workspace.tools.from_space_view3d_mode(context.mode, create=False)
 
@@ -138,12 +138,12 @@ def is_in_use(context: Context) -> bool:
     return has_our_tool(context) or is_fallback(context)
 
 
-def is_running(window: Any, *prefixes: str) -> bool:
+def is_running(window: Window, *prefixes: str) -> bool:
     """Return whether a modal operator of one of these families has the window."""
     return any(op and op.bl_idname.startswith(prefixes) for op in window.modal_operators)
 
 
-def is_busy(window: Any) -> bool:
+def is_busy(window: Window) -> bool:
     """Return whether the user navigates, transforms or plays an animation."""
     is_playing = bool(window.screen.is_animation_playing)
     return is_playing or is_running(window, *EDITING_OPERATORS, *NAVIGATION)
@@ -172,7 +172,7 @@ def shortened(text: str, letters: int) -> str:
     return text if len(text) <= letters else f"{text[: letters - 7]}…{text[-6:]}"
 
 
-def format_length(scene: Any, length: float) -> str:
+def format_length(scene: Scene, length: float) -> str:
     units = scene.unit_settings
     if units.system == "NONE":
         return f"{length:.5g}"

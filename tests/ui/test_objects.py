@@ -17,12 +17,12 @@ pytestmark = pytest.mark.usefixtures("viewport")
 
 
 def names_at(*point):
-    picked = picking.pick(bpy.context, picking.aim_at(bpy.context, pixel(*point)), find_all=True)
+    picked = picking.pick(bpy.context, picking.query_at(bpy.context, pixel(*point)), find_all=True)
     return [picked.owner(each).name for each in picked.candidates]
 
 
 def in_a_box(through=False):
-    picker = picking.pick(bpy.context, picking.aim_at(bpy.context, pixel())).picker
+    picker = picking.pick(bpy.context, picking.query_at(bpy.context, pixel())).picker
     frame = np.array(shapes.box(0, 0, picker.view.width, picker.view.height), float)
     found = [each.add([frame]) for each in regions_of(picker, ("OBJECT",), "TOUCH", through)]
     owners = picker.targets.owners

@@ -207,7 +207,7 @@ def test_the_menu_names_object_face_material_and_distance(in_edit_mode):
     if in_edit_mode:
         scenes.edit(top, bottom)
     pick(depth=1)  # Changes the active object.
-    picked = picking.pick(bpy.context, picking.aim_at(bpy.context, pixel()), find_all=True)
+    picked = picking.pick(bpy.context, picking.query_at(bpy.context, pixel()), find_all=True)
     entries = listing.menu_entries(bpy.context, picked)
     assert [entry[:3] for entry in entries] == [
         ["Top", "Face 0", "No Material"],

@@ -18,7 +18,7 @@ from .segments import cut_segments
 RULES = ("TOUCH", "CENTER", "ENCLOSE")
 
 
-def obeying(
+def filter_by_rule(
     rule: str, instance: Instance, frustum: Frustum, polygon: Polygon, elements: Ints
 ) -> Ints:
     """Return those of the sorted elements, which all touch the polygon, that the rule takes."""
@@ -32,6 +32,9 @@ def obeying(
         passes = judge(instance, frustum, polygon, which, islands)
         kept.append(distinct(instance.mesh.elements[which[passes[islands]]]))
     return np.concatenate(kept)
+
+
+obeying = filter_by_rule
 
 
 def _has_center_inside(

@@ -1,9 +1,7 @@
 """The sidebar panel that shows the last pick, and its buttons."""
 
-from typing import Any
-
 from bpy.app.translations import pgettext_iface as iface_
-from bpy.types import Context, Operator, Panel
+from bpy.types import Context, Operator, Panel, Scene, UILayout
 from mathutils import Matrix, Vector
 
 from .. import history, viewport
@@ -16,7 +14,7 @@ def _numbers(values: tuple[float, ...], digits: int = 4) -> str:
     return ", ".join(f"{round(value, digits) + 0:.{digits}f}" for value in values)
 
 
-def hit_rows(record: Record, scene: Any) -> list[tuple[str, str]]:
+def hit_rows(record: Record, scene: Scene) -> list[tuple[str, str]]:
     """Return the name and the value of each row."""
     if (surface := record.surface) is None:
         return [("Object", iface_("Nothing hit"))]
@@ -44,7 +42,7 @@ def ray_rows(record: Record) -> list[tuple[str, str]]:
     return [*found, ("Time", f"{record.seconds * 1000:.2f} ms")]
 
 
-def _draw_rows(layout: Any, rows: list[tuple[str, str]]) -> None:
+def _draw_rows(layout: UILayout, rows: list[tuple[str, str]]) -> None:
     column = layout.column(align=True)
     for name, value in rows:
         split = column.split(factor=0.35)

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import bpy
-from bpy.types import Event
+from bpy.types import Event, KeyMap, KeyMapItem, Operator
 
 from .. import viewport
 
@@ -146,7 +146,7 @@ def register() -> None:
                 setattr(item.properties, key, setting)
 
 
-def revive_user_changes(operator: Any) -> None:
+def revive_user_changes(operator: type[Operator]) -> None:
     """After enabling again, the user's changes match no item until Blender rechecks operators.
 
     It does that only when one has been removed, so remove one for a moment.
@@ -179,14 +179,14 @@ def our_items(keyconfig: Any) -> Iterator[tuple[Any, Any]]:
                 yield keymap, item
 
 
-def user_items(operator: str) -> list[Any]:
+def user_items(operator: str) -> list[KeyMapItem]:
     """Return an operator's active bindings in the tool keymap, with the user's changes."""
     keymap = bpy.context.window_manager.keyconfigs.user.keymaps.get(TOOL_KEYMAP)
     items = keymap.keymap_items if keymap else ()
     return [item for item in items if item.idname == operator and item.active]
 
 
-def fits(item: Any, key: str, values: tuple[str, ...], held: viewport.Held) -> bool:
+def fits(item: KeyMapItem, key: str, values: tuple[str, ...], held: viewport.Held) -> bool:
     return (
         item.type == key
         and item.value in values
@@ -200,7 +200,7 @@ def match(event: Event, operator: str) -> Any:
     return next((item for item in user_items(operator) if fits(item, *wanted)), None)
 
 
-def _signature(keymap: Any) -> list[str]:
+def _signature(keymap: KeyMap) -> list[str]:
     return sorted(
         f"{item.idname} {item.to_string()} {item.value}"
         for item in keymap.keymap_items

@@ -15,7 +15,7 @@ class RAYPICK_MT_visible(Menu):
             settings.source, settings.use_occluders, settings.see_through = source, True, True
 
 
-def _draw(menu: Any, _context: Context) -> None:
+def _draw(menu: Menu, _context: Context) -> None:
     layout = menu.layout
     layout.separator()
     layout.operator_context = "INVOKE_REGION_WIN"

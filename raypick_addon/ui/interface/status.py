@@ -1,10 +1,10 @@
 """Key hints, the last hit and the progress of long work, in the status bar."""
 
-from typing import Any
+from typing import cast
 
 import bpy
 from bpy.app.translations import pgettext_iface as iface_
-from bpy.types import Context, UILayout
+from bpy.types import Context, EnumProperty, Header, UILayout
 
 from ...scene import modes
 from .. import history, viewport
@@ -38,7 +38,7 @@ _CHORDS = [frozenset(keys.split()) for keys in ("", "alt", "ctrl", "shift ctrl",
 
 Hint = tuple[str, str]
 # The status bar's draw function, as it was when ours was last added to it.
-_extended_draw: list[Any] = [None]
+_extended_draw: list[object] = [None]
 
 
 def _keys_text(modifiers: Held, *others: str) -> str:
@@ -53,7 +53,7 @@ def _operator_hints(actions: dict[str, str], held: Held) -> list[Hint]:
     for operator, words in actions.items():
         for item in keymap.user_items(operator):
             if not held or bindings.modifiers_of(item) == held:
-                names = item.bl_rna.properties["type"].enum_items
+                names = cast(EnumProperty, item.bl_rna.properties["type"]).enum_items
                 key = _SHORT_NAMES.get(item.type) or names[item.type].name
                 found.append((_keys_text(bindings.modifiers_of(item) - held, key), iface_(words)))
                 break
@@ -126,7 +126,7 @@ def last_hit() -> str:
     return f"{name}, {history.element_name(hit.kind, hit.index)}"
 
 
-def _draw(header: Any, context: Context) -> None:
+def _draw(header: Header, context: Context) -> None:
     with quietly():
         if STATE.progress:
             _draw_progress(header.layout, STATE.progress)

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import bpy
 from bpy.app import handlers
-from bpy.types import Context, SpaceView3D
+from bpy.types import Context, SpaceView3D, WorkSpace, WorkSpaceTool
 
 from ...scene import modes
 from .. import viewport
@@ -29,7 +29,7 @@ class Names(NamedTuple):
     fallback: str
 
     @classmethod
-    def of(cls, slot: Any) -> "Names":
+    def of(cls, slot: WorkSpaceTool) -> "Names":
         return cls(slot.idname, slot.idname_fallback)
 
     def with_replaced(self, old: str, new: str) -> "Names":
@@ -38,11 +38,11 @@ class Names(NamedTuple):
 
 # By the workspace's session_uid and the mode: what each slot held when it was last looked at.
 _seen: dict[tuple[int, str], Names] = {}
-_before_saving: list[tuple[Any, Names]] = []
-_draw_handlers: list[Any] = []
+_before_saving: list[tuple[WorkSpaceTool, Names]] = []
+_draw_handlers: list[object] = []
 
 
-def _slots() -> Iterator[tuple[Any, str, Any]]:
+def _slots() -> Iterator[tuple[WorkSpace, str, WorkSpaceTool]]:
     """Yield each workspace and mode that we serve, with its slot."""
     workspace: Any
     for workspace in bpy.data.workspaces:
@@ -61,9 +61,10 @@ def _activate(context: Context, names: Names) -> None:
         activate_by_id(context, "VIEW_3D", select_tool, as_fallback=True)
 
 
-def set_slot(workspace: Any, mode: str, names: Names) -> None:
+def set_slot(workspace: WorkSpace, mode: str, names: Names) -> None:
     """Put these tools into a slot, without that counting as the user's choice."""
-    slot = workspace.tools.from_space_view3d_mode(mode, create=False)
+    tools: Any = workspace.tools
+    slot = tools.from_space_view3d_mode(mode, create=False)
     # Blender sets a tool up again from its name on entering its mode or its workspace.
     slot.idname, slot.idname_fallback = names
     for window in bpy.context.window_manager.windows:
@@ -144,7 +145,7 @@ def _on_draw() -> None:
 
 
 @handlers.persistent
-def _hide_from_file(*_arguments: Any) -> None:
+def _hide_from_file(*_arguments: object) -> None:
     """Change only the names. The tool itself stays set up, and is never noticed to be gone."""
     for _, mode, slot in _slots():
         if TOOLS[mode] in (names := Names.of(slot)):
@@ -153,14 +154,14 @@ def _hide_from_file(*_arguments: Any) -> None:
 
 
 @handlers.persistent
-def _put_names_back(*_arguments: Any) -> None:
+def _put_names_back(*_arguments: object) -> None:
     while _before_saving:
         slot, names = _before_saving.pop()
         slot.idname, slot.idname_fallback = names
 
 
 @handlers.persistent
-def _forget_slots(*_arguments: Any) -> None:
+def _forget_slots(*_arguments: object) -> None:
     _seen.clear()
 
 

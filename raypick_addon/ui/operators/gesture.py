@@ -4,7 +4,7 @@ Like Select Box, these let a press of the left button go by, so that annotations
 tools can have it. If none of them does, Blender follows it with a click or a drag event.
 """
 
-from typing import Any
+from typing import Any, Literal
 
 import bpy
 from bpy.props import EnumProperty
@@ -13,6 +13,7 @@ from bpy.types import Context, Event, Operator
 from ...core.numeric.progress import Task
 from ...picker.cursor import Extent
 from ...scene import modes
+from ...scene.selection import Operation
 from .. import hover, picking, viewport
 from ..guard import Outcome, quietly, reports_errors
 from ..interface import bindings, keymap, options
@@ -24,6 +25,8 @@ from .dragging import Dragging
 from .hovering import steps_of
 from .tasks import TaskOperator
 
+# A drag can also follow the mode that is set in the tool header.
+_DragMode = Operation | Literal["TOOL"]
 _BUTTONS = ("LEFTMOUSE", "RIGHTMOUSE")
 
 
@@ -52,7 +55,9 @@ class _Gesture(TaskOperator):
     _dragging: Dragging | None = None
     _is_modal = False
 
-    def _note_press(self, context: Context, event: Event, click_mode: Any, drag_mode: Any) -> None:
+    def _note_press(
+        self, context: Context, event: Event, click_mode: Operation, drag_mode: _DragMode
+    ) -> None:
         self._button, self._start = event.type, _press_pixel(context, event)
         self._held = viewport.held_keys(event)
         self._click_mode, self._drag_mode = click_mode, drag_mode
@@ -118,16 +123,16 @@ class _Gesture(TaskOperator):
         clicks.click(context, picked, action)
         return {"FINISHED"}
 
-    def _drag_operation(self) -> Any:
+    def _drag_operation(self) -> Operation:
         return options.current().mode if self._drag_mode == "TOOL" else self._drag_mode
 
     def _moves_selection(self, context: Context) -> bool:
         is_on = options.current().drag_moves and modes.of(context).has_transform_tools
         if self._drag_mode != "TOOL" or not is_on:
             return False
-        aim = hover.move(context, self._start).aim
-        aim = aim._replace(after=None, depth=0 if aim.after else aim.depth)
-        return picking.is_selected(context, picking.pick(context, aim))
+        query = hover.move(context, self._start).query
+        query = query._replace(after=None, depth=0 if query.after else query.depth)
+        return picking.is_selected(context, picking.pick(context, query))
 
     def _begin_drag(self, context: Context, event: Event) -> Outcome:
         if self._moves_selection(context):

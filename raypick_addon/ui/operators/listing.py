@@ -42,15 +42,15 @@ class RAYPICK_OT_list(InViewport):
 
     @reports_errors
     def invoke(self, context: Context, event: Event) -> Outcome:
-        aim = hover.move(context, viewport.event_pixel(event)).aim._replace(after=None)
-        picked = picking.pick(context, aim, find_all=True, shown=picking.kinds_of(context))
+        query = hover.move(context, viewport.event_pixel(event)).query._replace(after=None)
+        picked = picking.pick(context, query, find_all=True, shown=picking.kinds_of(context))
         if not picked.candidates:
             self.report({"INFO"}, "Nothing under the cursor")
             return {"CANCELLED"}
-        self._picked = replace(picked, aim=aim._replace(through=False))
+        self._picked = replace(picked, query=query._replace(through=False))
         room = viewport.uncovered_part(context)
         STATE.menu = ListLayout(menu_entries(context, picked), viewport.event_pixel(event), room)
-        self._light(context, aim.depth)
+        self._light(context, query.depth)
         context.window_manager.modal_handler_add(self)
         return {"RUNNING_MODAL"}
 
@@ -100,7 +100,7 @@ class RAYPICK_OT_list(InViewport):
 
 
 def _at_depth(context: Context, picked: Pick, depth: int) -> Pick:
-    return hover.widened(context, replace(picked, aim=picked.aim._replace(depth=depth)))
+    return hover.widened(context, replace(picked, query=picked.query._replace(depth=depth)))
 
 
 class RAYPICK_OT_choose(InViewport):
@@ -116,8 +116,8 @@ class RAYPICK_OT_choose(InViewport):
     @reports_errors
     def execute(self, context: Context) -> Outcome:
         settings = {"depth": self.depth, "ignore_backfaces": self.ignore_backfaces}
-        aim = picking.aim_at(context, tuple(self.location), **settings)
-        picking.select(context, picking.pick(context, aim, find_all=True), "SET")
+        query = picking.query_at(context, tuple(self.location), **settings)
+        picking.select(context, picking.pick(context, query, find_all=True), "SET")
         return {"FINISHED"}
 
 

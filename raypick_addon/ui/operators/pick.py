@@ -54,7 +54,7 @@ class RAYPICK_OT_pick(Operator):
         if not self.properties.is_property_set("location"):
             raise BadValueError("location is needed to pick without the modal")
         x, y = self.location
-        aim = picking.aim_at(
+        query = picking.query_at(
             context,
             (x, y),
             self.element,
@@ -62,7 +62,7 @@ class RAYPICK_OT_pick(Operator):
             through=self.through,
             ignore_backfaces=self.ignore_backfaces,
         )
-        picked = picking.pick(context, aim)
+        picked = picking.pick(context, query)
         picking.select(context, picked, self.mode)
         return {"FINISHED"}
 
