@@ -1,6 +1,7 @@
 """What scripts and stored settings rely on, tooltips, and keys that clash with nothing."""
 
 import inspect
+import math
 import re
 
 import bpy
@@ -9,7 +10,7 @@ import pytest
 import raypick_addon
 from raypick_addon import api
 from raypick_addon.ui import registration
-from raypick_addon.ui.interface import keymap
+from raypick_addon.ui.interface import keymap, preferences
 
 
 @pytest.fixture(autouse=True)
@@ -121,3 +122,26 @@ def test_keys_take_nothing_from_blenders_keymaps(preset, settings):
             "select|finish|cancel|hover|leave|click|gizmo|annotating", binding.operator
         ):
             assert not clashes, binding
+
+
+def test_no_overlay_of_the_theme_has_the_color_of_the_highlight():
+    theme = bpy.context.preferences.themes[0].view_3d
+    colors = [
+        getattr(theme, prop.identifier)[:3]
+        for prop in theme.bl_rna.properties
+        if getattr(prop, "subtype", "").startswith("COLOR")
+    ]
+    assert len(colors) > 40
+    assert min(math.dist(color, preferences.DEFAULT_STYLE.highlight) for color in colors) > 0.25
+
+
+def test_nothing_of_ours_answers_the_button_that_opens_the_context_menu():
+    """The status bar names the first operator that could."""
+    area = next(area for area in bpy.context.screen.areas if area.type == "VIEW_3D")
+    bpy.ops.mesh.primitive_cube_add(enter_editmode=True)
+    names = {
+        each.operator for each in keymap.BINDINGS[keymap.TOOL_KEYMAP] if each.key == "RIGHTMOUSE"
+    }
+    with bpy.context.temp_override(area=area):
+        assert bpy.ops.raypick.click.poll()
+        assert [name for name in names if getattr(bpy.ops.raypick, name[8:]).poll()] == []
