@@ -32,6 +32,8 @@ MAX_SAMPLES_AT_ONCE = 1 << 21
 INSTANCE_COST, RAY_COST, TREE_COST = 4000, 25, 0.5
 # So many rays are traced between two reports of progress.
 RAYS_AT_ONCE = 1 << 14
+# A script's image reports no progress, and among many instances larger batches are faster.
+IMAGE_RAYS_AT_ONCE = 1 << 18
 
 
 def check_image_size(width: int, height: int, name: str) -> None:
@@ -68,6 +70,7 @@ class ViewCaster:
     frustum: Frustum
     backfaces: bool = True
     accelerator: many_rays.Accelerator | None = None
+    rays_at_once: int = RAYS_AT_ONCE
 
     def projections(
         self, numbers: Ints, low: Floats, high: Floats, margin: float = 0.0
@@ -121,7 +124,7 @@ class ViewCaster:
     ) -> Iterator[tuple[float, RayHits]]:
         rays = ViewRays(self.frustum.rays, samples.positions)
         rules = HitFilter(self.backfaces, self.frustum.planes)
-        for chunk in chunks(samples.count, RAYS_AT_ONCE):
+        for chunk in chunks(samples.count, self.rays_at_once):
             which = np.arange(chunk.start, chunk.stop, dtype=np.int32)
             if reach is None and ignored is None:
                 search = many_rays.Search(self.instances, rays, which, limits, rules)
@@ -218,7 +221,8 @@ class ViewCaster:
         return hits
 
     def _fill(self, samples: Samples, hits: Hits) -> None:
-        depths, ids = finish(replace(self, accelerator=many_rays.handed_in).nearest(samples))
+        caster = replace(self, accelerator=many_rays.handed_in, rays_at_once=IMAGE_RAYS_AT_ONCE)
+        depths, ids = finish(caster.nearest(samples))
         found = np.flatnonzero(ids != NOTHING)
         for chunk in chunks(len(found), 2 * CHUNK):
             where = found[chunk]
