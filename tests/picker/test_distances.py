@@ -59,6 +59,15 @@ def test_signed_distances_of_a_box_at_any_scale(scale):
     assert np.allclose(api.signed_distance(box, points) / size, expected)
 
 
+def test_of_two_triangles_on_the_same_points_the_lower_index_wins():
+    corners = [(-1.1, -1, 0.3), (1.3, -0.9, -0.2), (0.1, 1.2, 0.5)]
+    ob = scenes.add(corners, [(0, 1, 2), (2, 1, 0)], rotation_euler=(0.3, 0.2, 0.1))
+    points = np.random.default_rng(0).normal(size=(2000, 3))
+    assert set(api.closest_points(ob, points).face) == {0}
+    assert set(api.cast_rays(ob, points, DOWN).face) == {-1, 0}
+    assert set(api.face_map(ob, shapes.from_above(size=400)).face.ravel()) == {-1, 0}
+
+
 def test_lines_through_edges_and_vertices():
     """Each point lies on the first line that is tried through a vertex or an edge of the box."""
     box = scenes.add_modifier(scenes.add_cube(), "SUBSURF", subdivision_type="SIMPLE").id_data

@@ -10,7 +10,7 @@ from ..geometry.bvh import traverse
 from ..geometry.intersector import cross, dot
 from ..mesh.instances import InstanceSet
 from ..mesh.numbering import NOTHING, ids_of
-from ..numeric.arrays import CHUNK, Floats, Ints, Mask, chunks, gather, largest, product
+from ..numeric.arrays import CHUNK, SLACK, Floats, Ints, Mask, chunks, gather, largest, product
 from .builders import NARROW
 from .trees import top_level_tree, trees_of
 
@@ -130,11 +130,13 @@ class ClosestPoints:
         points = gather(self._points, rows)
         offsets = offsets_to_triangles(points, corners)
         distances = np.sqrt(dot(offsets, offsets))
+        # Two triangles on the same points must tie, although their corners round differently.
+        rounding = SLACK * (largest(np.abs(points)) + np.abs(corners).max(axis=(0, 1)))
         # Of several triangles for one point, the last write stays, and the others try again.
         while True:
             known, known_ids = gather(self.distances, rows), gather(self.ids, rows)
-            wins_a_tie = (ids < known_ids) | (known_ids == NOTHING)
-            better = np.flatnonzero((distances < known) | ((distances == known) & wins_a_tie))
+            is_tied = (np.abs(distances - known) <= rounding) & (known_ids != NOTHING)
+            better = np.flatnonzero(np.where(is_tied, ids < known_ids, distances <= known))
             if not len(better):
                 return
             rows, ids, distances = (
@@ -143,6 +145,7 @@ class ClosestPoints:
                 gather(distances, better),
             )
             points, offsets = gather(points, better), gather(offsets, better)
+            rounding = gather(rounding, better)
             order = np.argsort(-distances) if len(rows) < 256 else slice(None)
             self.distances[rows[order]], self.ids[rows[order]] = distances[order], ids[order]
             self.locations[:, rows[order]] = (points + offsets)[:, order]
