@@ -16,7 +16,7 @@ import tomllib
 import warnings
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, cast
 
 import numpy as np
 from bpy.types import Object
@@ -441,14 +441,13 @@ def pick_element(
     wanted = _checks.some_of(kinds, "kinds", _KINDS)
     reach = _checks.number_within(radius, "radius", 0, _checks.MAX_COORDINATE)
     subjects, picker = _picker(objects, view, True, with_wires=wanted != ("FACE",))
-    aim = _cursor.Aim(point, through=through, kinds=wanted, reach=reach)
-    candidates = _cursor.candidates_at(picker, aim, point, find_all=False)[1]
+    query = _cursor.PickQuery(point, through=through, kinds=wanted, reach=reach)
+    candidates = _cursor.candidates_at(picker, query, point, find_all=False)[1]
     if not candidates:
         return None
-    kind: Any
     kind, number, index = candidates[0].element
     ob = subjects.object_and_source(number)[0]
-    return Element(ob, kind, index, candidates[0].location, number)
+    return Element(ob, cast(Kind, kind), index, candidates[0].location, number)
 
 
 # Clean-up

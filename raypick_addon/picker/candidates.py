@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..core.geometry.view import frustum_of
-from ..core.mesh.elements import Element
+from ..core.mesh.elements import Element, Kind
 from ..core.mesh.islands import island_centers, island_numbers
 from ..core.numeric.arrays import Floats
 from ..core.select.wires_near_point import Nearby, nearby, nearest
@@ -49,7 +49,7 @@ def of_faces(found: Trace) -> list[Candidate]:
     ]
 
 
-def of_nearby(picker: Picker, kind: str, found: Nearby, is_covered: list[bool]) -> list[Candidate]:
+def of_nearby(picker: Picker, kind: Kind, found: Nearby, is_covered: list[bool]) -> list[Candidate]:
     """Make a candidate of the first point of each element."""
     origin, _ = frustum_of(picker.view).rays.at(*found.screen[:2])
     distances = np.linalg.norm(found.world - origin, axis=0)
@@ -66,7 +66,7 @@ def of_nearby(picker: Picker, kind: str, found: Nearby, is_covered: list[bool]) 
 
 def nearest_wire(
     picker: Picker,
-    kind: str,
+    kind: Kind,
     point: Floats,
     reach: float,
     through: bool,

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..core.mesh.elements import EDGE, FACE, OBJECT, VERT, Element, Selection, merged
+from ..core.mesh.elements import EDGE, FACE, OBJECT, VERT, Element, Kind, Selection, merged
 from ..core.numeric.arrays import Floats
 from ..core.select.surface import Limits
 from ..core.trace.single_ray import Trace, Vector, world_normal
@@ -34,14 +34,11 @@ class PickQuery(NamedTuple):
     depth: int = 0
     through: bool = False
     ignore_backfaces: bool = False
-    kinds: tuple[str, ...] = (FACE,)
+    kinds: tuple[Kind, ...] = (FACE,)
     x_ray: bool = False
     reach: float = REACH
     after: Element | None = None
     face_dots: bool = False
-
-
-Aim = PickQuery
 
 
 class Extent(Enum):

@@ -9,7 +9,7 @@ import numpy as np
 from ..core.geometry.clipping import clip_triangles, clip_wires
 from ..core.geometry.intersector import cross
 from ..core.geometry.view import frustum_of
-from ..core.mesh.elements import FACE, ICON, LINE, OBJECT, Selection
+from ..core.mesh.elements import FACE, ICON, LINE, OBJECT, Kind, Selection
 from ..core.mesh.islands import outline
 from ..core.numeric.arrays import Floats, Ints, expand
 from ..core.numeric.progress import Task
@@ -33,7 +33,7 @@ _BOX_EDGES = np.array([(a, a | bit) for a in range(8) for bit in (1, 2, 4) if no
 class Layer:
     """World-space triangles (axis, corner, n), lines (axis, end, n) and points (axis, n)."""
 
-    kind: str
+    kind: Kind
     triangles: Floats
     lines: Floats
     points: Floats
@@ -43,7 +43,7 @@ class Layer:
 class _Group(NamedTuple):
     """Elements of one instance that are drawn alike."""
 
-    kind: str
+    kind: Kind
     instance: int
     indices: Ints
     is_covered: bool
@@ -157,7 +157,7 @@ def _silhouette(picker: Picker, number: int) -> Floats:
     return instance.to_world(instance.mesh.points(edges))
 
 
-def _layer(picker: Picker, kind: str, shapes: Iterable[Floats], is_covered: bool) -> Layer:
+def _layer(picker: Picker, kind: Kind, shapes: Iterable[Floats], is_covered: bool) -> Layer:
     """Sort (axis, corner, n) shapes by their number of corners, and clip them as the view does."""
     by_corners: dict[int, list[Floats]] = {n: [np.empty((3, n, 0))] for n in (1, 2, 3)}
     for shape in shapes:

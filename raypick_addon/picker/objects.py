@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..core.mesh.elements import ICON, LINE, OBJECT
+from ..core.mesh.elements import ICON, LINE, OBJECT, Kind
 from ..core.numeric.arrays import Floats, Ints, run_starts, sort_order
 from ..core.select.wires_near_point import nearby
 from ..core.visibility.points import are_covered
@@ -24,7 +24,7 @@ def _first_few(instances: Ints) -> Ints:
     return np.sort(order[ranks < POINTS_PER_INSTANCE])
 
 
-def _by_wires(picker: Picker, kind: str, point: Floats, scale: float) -> list[Candidate]:
+def _by_wires(picker: Picker, kind: Kind, point: Floats, scale: float) -> list[Candidate]:
     """Return the objects with a line or an icon near the point.
 
     A `gap` is measured from the rim of an icon, and in squares around the point as Blender's is.

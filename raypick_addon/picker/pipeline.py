@@ -7,10 +7,11 @@ import numpy as np
 
 from ..core.geometry.rays import Rays, normalized
 from ..core.geometry.view import View, frustum_of
-from ..core.mesh.elements import FACE, ICON, LINE, OBJECT, Selection, merged
+from ..core.mesh.elements import FACE, ICON, LINE, OBJECT, Kind, Selection, merged
 from ..core.numeric.arrays import Floats, Ints, Mask
 from ..core.numeric.progress import Task, finish, scaled
 from ..core.regions.polygon import Polygon
+from ..core.regions.rules import Rule
 from ..core.select.objects_in_region import objects_touching
 from ..core.select.region import RegionQuery
 from ..core.select.stroke import Stroke
@@ -67,7 +68,7 @@ class Region:
     """
 
     def __init__(
-        self, picker: Picker, kind: str, rule: str, through: bool, exact: bool = True
+        self, picker: Picker, kind: Kind, rule: Rule, through: bool, exact: bool = True
     ) -> None:
         self.kind = kind
         self._query = RegionQuery(picker.caster, kind, through, exact)
@@ -93,7 +94,7 @@ class Region:
 class ObjectRegion(Region):
     """A region that takes whole objects, by their surfaces, their lines or their icons."""
 
-    def __init__(self, picker: Picker, kind: str, through: bool, exact: bool = True) -> None:
+    def __init__(self, picker: Picker, kind: Kind, through: bool, exact: bool = True) -> None:
         super().__init__(picker, kind, "TOUCH", through, exact)
         self._owners = picker.targets.owner_numbers
 
@@ -102,7 +103,7 @@ class ObjectRegion(Region):
 
 
 def regions_of(
-    picker: Picker, kinds: tuple[str, ...], rule: str, through: bool, exact: bool = True
+    picker: Picker, kinds: tuple[Kind, ...], rule: Rule, through: bool, exact: bool = True
 ) -> list[Region]:
     """Return a region for each kind of element. An object is taken by anything that is
     drawn of it.

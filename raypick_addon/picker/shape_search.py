@@ -5,9 +5,10 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from ..core.geometry.view import frustum_of
-from ..core.mesh.elements import EDGE, FACE, OBJECT, Selection
+from ..core.mesh.elements import EDGE, FACE, OBJECT, Kind, Selection
 from ..core.numeric.arrays import Floats
 from ..core.numeric.progress import Task, scaled
+from ..core.regions.rules import Rule
 from ..core.select.surface import Limits, group_labels, whole_groups
 from ..scene import selection
 from ..scene.modes import Mode
@@ -17,15 +18,15 @@ from .pipeline import Picker, Region, regions_of
 
 # "AUTO" follows Blender. "WINDOW" and "CROSSING" are the two directions of a drag in CAD programs:
 # they enclose and touch like "ENCLOSE" and "TOUCH", but with no exception for edges or objects.
-Rule = Literal["AUTO", "TOUCH", "CENTER", "ENCLOSE", "WINDOW", "CROSSING"]
+DragRule = Rule | Literal["AUTO", "WINDOW", "CROSSING"]
 
 
 class ShapeOptions(NamedTuple):
     """`limits` widens the result to whole surfaces. `is_stroke` says that the shape is a brush."""
 
-    kinds: tuple[str, ...]
+    kinds: tuple[Kind, ...]
     operation: selection.Operation = "SET"
-    rule: Rule = "TOUCH"
+    rule: DragRule = "TOUCH"
     through: bool = False
     x_ray: bool = False
     exact: bool = True
@@ -45,13 +46,15 @@ class ShapeSearch:
             for region in self._regions_for(kind, self._rule_for(kind))
         ]
 
-    def _rule_for(self, kind: str) -> str:
+    def _rule_for(self, kind: Kind) -> Rule:
         rule = self._options.rule
         if rule == "AUTO":  # Under X-ray, Blender goes by the dots of the faces.
             return "CENTER" if kind == FACE and self._options.x_ray else "TOUCH"
-        return {"WINDOW": "ENCLOSE", "CROSSING": "TOUCH"}.get(rule, rule)
+        if rule == "WINDOW":
+            return "ENCLOSE"
+        return "TOUCH" if rule == "CROSSING" else rule
 
-    def _regions_for(self, kind: str, rule: str, through: bool = False) -> list[Region]:
+    def _regions_for(self, kind: Kind, rule: Rule, through: bool = False) -> list[Region]:
         through = through or self._options.through or self._options.x_ray
         return regions_of(self._picker, (kind,), rule, through, self._options.exact)
 

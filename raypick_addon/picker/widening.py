@@ -7,7 +7,7 @@ import numpy as np
 from bmesh.types import BMEdge, BMesh
 
 from ..core.geometry.view import frustum_of
-from ..core.mesh.elements import EDGE, FACE, VERT, Element, Selection, merged
+from ..core.mesh.elements import EDGE, FACE, VERT, Element, Kind, Selection, merged
 from ..core.numeric.arrays import distinct
 from ..core.numeric.progress import Task
 from ..core.select.paths import Path, PathOptions, find_path
@@ -81,7 +81,7 @@ def _loop_or_boundary(edge: BMEdge, operation: Operation, delimit: loops.Delimit
 
 
 def loop_click(
-    picked: Pick, operation: Operation, select_mode: tuple[str, ...]
+    picked: Pick, operation: Operation, select_mode: tuple[Kind, ...]
 ) -> tuple[Operation, Element | None]:
     """Return what the operation comes to for a loop, and the element that becomes active."""
     edge, element = _chosen_edge(picked), picked.chosen.element
@@ -144,7 +144,7 @@ def preview_path(mode: Mode, targets: Targets, query: PathQuery) -> Task[list[Se
     return [taken, Selection(EDGE, {instance: distinct(edges[1:][edges[1:] == edges[:-1]])})]
 
 
-def as_kind(mode: Mode, targets: Targets, surface: Surface, kind: str) -> Selection:
+def as_kind(mode: Mode, targets: Targets, surface: Surface, kind: Kind) -> Selection:
     """Return the faces of whole surfaces, or the edges that stand for them in edge mode."""
     if kind == FACE:
         return surface.faces
@@ -155,7 +155,7 @@ def as_kind(mode: Mode, targets: Targets, surface: Surface, kind: str) -> Select
     return Selection(EDGE, edges)
 
 
-def to_surface(picked: Pick, mode: Mode, limits: Limits, kind: str, before: Pick | None) -> Pick:
+def to_surface(picked: Pick, mode: Mode, limits: Limits, kind: Kind, before: Pick | None) -> Pick:
     """Widen a pick of a face to its surface. What `before` lit stays while the cursor is on it."""
     if picked.chosen is None or picked.chosen.element.kind != FACE:
         return picked

@@ -6,7 +6,7 @@ import bmesh
 import bpy
 from mathutils import Vector
 
-from ..core.mesh.elements import EDGE, FACE, VERT, Element
+from ..core.mesh.elements import EDGE, FACE, VERT, Element, Kind
 from . import scratch
 from .cache import CACHE, Owner
 
@@ -21,7 +21,7 @@ def object_of(owner: Owner) -> Any:
     return next(ob for ob in objects if ob.session_uid == owner.session_uid)  # A linked namesake.
 
 
-def sequence(bm: Any, kind: str) -> Any:
+def sequence(bm: Any, kind: Kind) -> Any:
     elements = {VERT: bm.verts, EDGE: bm.edges, FACE: bm.faces}[kind]
     elements.ensure_lookup_table()
     return elements
@@ -45,7 +45,7 @@ def can_look() -> bool:
     return not scratch.is_file_in_use()
 
 
-def elements_of(owner: Owner, kind: str) -> Any:
+def elements_of(owner: Owner, kind: Kind) -> Any:
     return sequence(bmesh_of(object_of(owner).data), kind)
 
 
@@ -53,7 +53,7 @@ def is_selected(owner: Owner, element: Element) -> bool:
     return bool(elements_of(owner, element.kind)[element.index].select)
 
 
-def indices_of(bm: Any, kind: str, members: list[Any]) -> list[int]:
+def indices_of(bm: Any, kind: Kind, members: list[Any]) -> list[int]:
     """Return the indices of these elements. Numbering all takes long, and is seldom needed."""
     elements = sequence(bm, kind)
     if not all(
@@ -63,7 +63,7 @@ def indices_of(bm: Any, kind: str, members: list[Any]) -> list[int]:
     return [each.index for each in members]
 
 
-def path_source(ob: Any) -> tuple[str, int] | None:
+def path_source(ob: Any) -> tuple[Kind, int] | None:
     """Return the kind and the index of the element that a shortest path would start from."""
     bm = bmesh_of(ob.data)
     source = bm.select_history.active
@@ -75,7 +75,7 @@ def path_source(ob: Any) -> tuple[str, int] | None:
     return kind, indices_of(bm, kind, [source])[0]
 
 
-def normal_of(owner: Owner, kind: str, index: int) -> tuple[float, float, float]:
+def normal_of(owner: Owner, kind: Kind, index: int) -> tuple[float, float, float]:
     """Return the element's normal in world space. An edge has the mean of its vertices'."""
     element = elements_of(owner, kind)[index]
     local = sum((each.normal for each in (element.verts if kind == EDGE else [element])), Vector())
@@ -84,7 +84,7 @@ def normal_of(owner: Owner, kind: str, index: int) -> tuple[float, float, float]
     return x, y, z
 
 
-def material_name(owner: Owner, kind: str, index: int) -> str:
+def material_name(owner: Owner, kind: Kind, index: int) -> str:
     """Return the material of a face, or of the first face at a vertex or an edge."""
     element = elements_of(owner, kind)[index]
     faces = [element] if kind == FACE else element.link_faces

@@ -1,15 +1,18 @@
 """One adapter for each mode of Blender that RayPick serves. No other file asks which mode it is."""
 
 from abc import ABC, abstractmethod
-from typing import cast
+from typing import Literal, cast
 
 from bpy.types import Context, Mesh, SpaceView3D
 
 from ..core.mesh.adjacency import Topology
-from ..core.mesh.elements import FACE, OBJECT, Element
+from ..core.mesh.elements import FACE, OBJECT, Element, Kind
 from . import edit_mesh, face_mask, selection, targets as scene_targets, topology
 from .cache import Targets
 from .selection import Operation, SelectionChange
+
+# A kind of element, or "MODE" for whatever the select mode says.
+WantedKind = Kind | Literal["MODE"]
 
 
 class Mode(ABC):
@@ -27,7 +30,7 @@ class Mode(ABC):
         return True
 
     @abstractmethod
-    def kinds(self, wanted: str = "MODE") -> tuple[str, ...]:
+    def kinds(self, wanted: WantedKind = "MODE") -> tuple[Kind, ...]:
         """Return the kinds of element to pick: `wanted`, where the mode has a choice."""
 
     @abstractmethod
@@ -38,7 +41,11 @@ class Mode(ABC):
 
     @abstractmethod
     def begin_change(
-        self, targets: Targets, operation: Operation, in_steps: bool = False, switch_to: str = ""
+        self,
+        targets: Targets,
+        operation: Operation,
+        in_steps: bool = False,
+        switch_to: Kind | None = None,
     ) -> SelectionChange:
         """Start a change. `in_steps` allows `restore`, and `switch_to` names a select mode."""
 
@@ -69,7 +76,7 @@ class Mode(ABC):
 class _EditMode(Mode):
     has_loops_and_paths = True
 
-    def kinds(self, wanted: str = "MODE") -> tuple[str, ...]:
+    def kinds(self, wanted: WantedKind = "MODE") -> tuple[Kind, ...]:
         return selection.select_mode() if wanted == "MODE" else (wanted,)
 
     def targets(
@@ -78,7 +85,11 @@ class _EditMode(Mode):
         return scene_targets.edited_meshes(context, with_wires, others_hide)
 
     def begin_change(
-        self, targets: Targets, operation: Operation, in_steps: bool = False, switch_to: str = ""
+        self,
+        targets: Targets,
+        operation: Operation,
+        in_steps: bool = False,
+        switch_to: Kind | None = None,
     ) -> SelectionChange:
         return selection.MeshChange(targets.owners, operation, in_steps, switch_to)
 
@@ -86,13 +97,15 @@ class _EditMode(Mode):
         return edit_mesh.is_selected(targets.owners[element.instance], element)
 
     def material_name(self, context: Context, targets: Targets, element: Element) -> str:
-        return edit_mesh.material_name(targets.owners[element.instance], *element[::2])
+        return edit_mesh.material_name(
+            targets.owners[element.instance], element.kind, element.index
+        )
 
 
 class _ObjectMode(Mode):
     selects_objects = True
 
-    def kinds(self, wanted: str = "MODE") -> tuple[str, ...]:
+    def kinds(self, wanted: WantedKind = "MODE") -> tuple[Kind, ...]:
         return (OBJECT,)
 
     def targets(
@@ -101,7 +114,11 @@ class _ObjectMode(Mode):
         return scene_targets.drawn_objects(context)
 
     def begin_change(
-        self, targets: Targets, operation: Operation, in_steps: bool = False, switch_to: str = ""
+        self,
+        targets: Targets,
+        operation: Operation,
+        in_steps: bool = False,
+        switch_to: Kind | None = None,
     ) -> SelectionChange:
         return selection.ObjectChange(targets.owners, operation)
 
@@ -128,7 +145,7 @@ class _PaintMode(Mode):
     def is_ready(self, context: Context) -> bool:
         return bool(getattr(context.active_object.data, "use_paint_mask", False))
 
-    def kinds(self, wanted: str = "MODE") -> tuple[str, ...]:
+    def kinds(self, wanted: WantedKind = "MODE") -> tuple[Kind, ...]:
         return (FACE,)
 
     def targets(
@@ -137,7 +154,11 @@ class _PaintMode(Mode):
         return scene_targets.painted_mesh(context)
 
     def begin_change(
-        self, targets: Targets, operation: Operation, in_steps: bool = False, switch_to: str = ""
+        self,
+        targets: Targets,
+        operation: Operation,
+        in_steps: bool = False,
+        switch_to: Kind | None = None,
     ) -> SelectionChange:
         return face_mask.MaskChange(edit_mesh.object_of(targets.owners[0]), operation)
 

@@ -9,7 +9,7 @@ import bpy
 import numpy as np
 from bpy.types import BlendData, Mesh, Object
 
-from ..core.mesh.elements import EDGE, FACE, VERT
+from ..core.mesh.elements import EDGE, FACE, VERT, Kind
 from ..core.mesh.primitives import Primitives
 from ..core.mesh.triangles import NO_FACE, TriangleMesh
 from ..core.numeric.arrays import Floats, Ints, Mask, chunks, sort_order
@@ -145,13 +145,13 @@ def read_converted(evaluated: Object) -> TriangleMesh:
         return read_elements(mesh, dict.fromkeys((VERT, EDGE, FACE)))
 
 
-def hidden_elements(mesh: Mesh, with_wires: bool) -> dict[str, Mask | None]:
+def hidden_elements(mesh: Mesh, with_wires: bool) -> dict[Kind, Mask | None]:
     """Return by kind which elements are hidden, or None for a kind of which none is."""
     names = {FACE: ".hide_poly", VERT: ".hide_vert", EDGE: ".hide_edge"}
     return {kind: attribute(mesh, names[kind], bool) for kind in (names if with_wires else [FACE])}
 
 
-def element_count(mesh: Mesh, kind: str) -> int:
+def element_count(mesh: Mesh, kind: Kind) -> int:
     """Return the number of vertices, edges or faces."""
     return {VERT: len(mesh.vertices), EDGE: len(mesh.edges), FACE: len(mesh.polygons)}[kind]
 
@@ -169,7 +169,7 @@ def edges_of(mesh: Mesh) -> Ints:
 
 
 def read_elements(
-    mesh: Mesh, hidden: dict[str, Mask | None], originals: dict[str, Ints] | None = None
+    mesh: Mesh, hidden: dict[Kind, Mask | None], originals: dict[Kind, Ints] | None = None
 ) -> TriangleMesh:
     """Return the surface, and the other kinds that `hidden` has, less the hidden elements.
 

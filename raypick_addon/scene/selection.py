@@ -8,7 +8,7 @@ from typing import Any, Literal, NamedTuple
 import bpy
 import numpy as np
 
-from ..core.mesh.elements import EDGE, FACE, MESH_KINDS, VERT, Element, Selection
+from ..core.mesh.elements import EDGE, FACE, MESH_KINDS, VERT, Element, Kind, Selection
 from ..core.numeric.arrays import Ints, Mask, chunks
 from ..core.numeric.progress import Task, finish, scaled
 from .cache import Owner, Targets
@@ -69,7 +69,7 @@ def would_change(targets: Targets, taken: Selection, operation: Operation) -> bo
     return False
 
 
-def select_mode() -> tuple[str, ...]:
+def select_mode() -> tuple[Kind, ...]:
     """Return the kinds of element that Edit Mode is set to select."""
     return tuple(compress(MESH_KINDS, bpy.context.tool_settings.mesh_select_mode))
 
@@ -85,7 +85,7 @@ class _Batch(NamedTuple):
 
     state: bool
     mesh: "_EditedMesh"
-    kind: str
+    kind: Kind
     elements: list[Any]
 
 
@@ -100,7 +100,7 @@ class _EditedMesh:
             bpy.context.tool_settings.use_uv_select_sync
             and getattr(self.bm, "uv_select_sync_valid", False)
         )
-        self._is_taken: dict[str, Mask] = {}
+        self._is_taken: dict[Kind, Mask] = {}
         self._selected: set[Any] | None = None
         self._history: list[Any] = []
 
@@ -127,7 +127,7 @@ class _EditedMesh:
         for element in self._history:
             self.bm.select_history.add(element)
 
-    def plan(self, kind: str, indices: Ints, operation: Operation) -> list[_Batch]:
+    def plan(self, kind: Kind, indices: Ints, operation: Operation) -> list[_Batch]:
         """Sort the elements that have not been taken yet by the state that they will get."""
         elements = sequence(self.bm, kind)
         if kind not in self._is_taken:
@@ -143,7 +143,7 @@ class _EditedMesh:
             by_state[is_selected_after(operation, was_selected)].append(element)
         return [_Batch(state, self, kind, members) for state, members in by_state.items()]
 
-    def set_state(self, kind: str, elements: list[Any], state: bool) -> None:
+    def set_state(self, kind: Kind, elements: list[Any], state: bool) -> None:
         for element in elements:
             element.select = state
         if self.keeps_uv_selection:
@@ -174,7 +174,7 @@ class MeshChange(SelectionChange):
         owners: Sequence[Owner],
         operation: Operation,
         in_steps: bool = False,
-        switch_to: str = "",
+        switch_to: Kind | None = None,
     ) -> None:
         self._owners, self._operation, self._switch_to = owners, operation, switch_to
         self._must_clear = operation in CLEARING_OPERATIONS

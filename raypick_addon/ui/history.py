@@ -5,6 +5,7 @@ import math
 from bpy.app.translations import pgettext_iface as iface_
 
 from ..core.geometry.view import frustum_of
+from ..core.mesh.elements import Kind
 from ..picker.cursor import Candidate, Pick
 from . import viewport
 from .state import STATE, Record, RecordedHit
@@ -12,7 +13,7 @@ from .state import STATE, Record, RecordedHit
 _ELEMENT_NAMES = {"VERT": "Vertex {}", "EDGE": "Edge {}", "FACE": "Face {}", "OBJECT": "Line"}
 
 
-def element_name(kind: str, index: int) -> str:
+def element_name(kind: Kind, index: int) -> str:
     return iface_(_ELEMENT_NAMES[kind]).format(index)
 
 

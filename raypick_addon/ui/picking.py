@@ -5,6 +5,7 @@ from typing import Any
 from bpy.types import Context
 
 from ..core.geometry.view import View
+from ..core.mesh.elements import Kind
 from ..picker import cursor, view_shapes
 from ..picker.cursor import Candidate, Element, Extent, Pick, PickQuery
 from ..picker.pipeline import Picker
@@ -23,13 +24,16 @@ def current_view(context: Context) -> View:
     return views.view_from_region(region, region.data or viewport.space(context).region_3d)
 
 
-def kinds_of(context: Context, element: str = "") -> tuple[str, ...]:
+def kinds_of(context: Context, element: modes.WantedKind | None = None) -> tuple[Kind, ...]:
     """Return the kinds to pick. `element` is a kind, "MODE" for the select mode, or the tool's."""
     return modes.of(context).kinds(element or (STATE.run.element if STATE.run else "MODE"))
 
 
 def query_at(
-    context: Context, pixel: viewport.Pixel, element: str = "", **settings: Any
+    context: Context,
+    pixel: viewport.Pixel,
+    element: modes.WantedKind | None = None,
+    **settings: Any,
 ) -> PickQuery:
     reach = cursor.REACH * (context.preferences.system.pixel_size or 1)
     x_ray = modes.of(context).is_x_ray(viewport.space(context))
@@ -39,7 +43,7 @@ def query_at(
 def picker_for(
     context: Context,
     view: View,
-    kinds: tuple[str, ...],
+    kinds: tuple[Kind, ...],
     ignore_backfaces: bool,
     others_hide: bool = False,
 ) -> Picker:
@@ -52,7 +56,7 @@ def picker_for(
 
 
 def pick(
-    context: Context, query: PickQuery, find_all: bool = False, shown: tuple[str, ...] = ()
+    context: Context, query: PickQuery, find_all: bool = False, shown: tuple[Kind, ...] = ()
 ) -> Pick:
     """Pick at a pixel. `shown` are further kinds that the pick may be widened to."""
     picker = picker_for(context, current_view(context), query.kinds + shown, query.ignore_backfaces)
@@ -62,7 +66,7 @@ def pick(
 def select(context: Context, picked: Pick, operation: Operation) -> None:
     """Apply a click to all that the pick takes."""
     taken, active = picked.selections, picked.chosen.element if picked.chosen else None
-    kind = taken[0].kind if taken else ""
+    kind = taken[0].kind if taken else None
     if active and not picked.is_of_objects and active.kind != kind:
         active = None
     if operation == "XOR" and (picked.extent is Extent.SURFACE or picked.is_mirrored):

@@ -6,11 +6,13 @@ from typing import Any, NamedTuple
 
 from bpy.types import Timer
 
+from ..core.mesh.elements import Kind
 from ..core.regions.shapes import Shape
 from ..picker.cursor import Element, Pick
 from ..picker.highlight import Layer
 from ..picker.widening import PathQuery
 from ..scene.cache import CACHE
+from ..scene.modes import WantedKind
 from .list_layout import ListLayout
 from .viewport import Held, Pane, Pixel
 
@@ -66,7 +68,7 @@ class ModalRun:
     previous_fallback: str
     previous_options: dict[str, Any]
     depth: int
-    element: str
+    element: WantedKind
     timer: Timer
 
 
@@ -74,7 +76,7 @@ class RecordedHit(NamedTuple):
     """`depth` is how far it is behind the nearest hit, and is None in perspective."""
 
     object_name: str
-    kind: str
+    kind: Kind
     index: int  # type: ignore[assignment]
     distance: float
     location: Vector

@@ -9,7 +9,7 @@ from ..geometry.intersector import cross
 from ..geometry.rays import lengths
 from ..numeric.arrays import Floats, Ints, Mask, expand, gather, run_starts, sort_order
 from ..numeric.derived import DerivedData, array_bytes
-from .elements import EDGE, FACE, VERT
+from .elements import EDGE, FACE, VERT, Kind
 
 # A face has no area if it is thinner than this share of its coordinates: two steps of a float32.
 _THINNEST = 2.0**-22
@@ -97,7 +97,7 @@ class Topology:
     normals: Floats
     materials: Ints
     marks: dict[str, Mask]
-    is_shown: dict[str, Mask]
+    is_shown: dict[Kind, Mask]
     derived: DerivedData = field(default_factory=DerivedData)
 
     @property
@@ -109,10 +109,10 @@ class Topology:
         flags = sum(each.nbytes for each in (*self.marks.values(), *self.is_shown.values()))
         return array_bytes(self) + flags + self.derived.nbytes
 
-    def count(self, kind: str) -> int:
+    def count(self, kind: Kind) -> int:
         return len(self.is_shown[kind])
 
-    def incidence(self, kind: str, other: str) -> Incidence:
+    def incidence(self, kind: Kind, other: Kind) -> Incidence:
         """Return the table from each element of `kind` to the shown ones of the `other` kind."""
 
         def build() -> Incidence:
@@ -121,17 +121,17 @@ class Topology:
 
         return self.derived.get((kind, other), build)
 
-    def _pairs(self, with_faces: bool) -> dict[str, Ints]:
+    def _pairs(self, with_faces: bool) -> dict[Kind, Ints]:
         if with_faces:
             return {VERT: self.corner_vertices, EDGE: self.corner_edges, FACE: self.corner_faces}
         shown = np.flatnonzero(self.is_shown[EDGE]).astype(np.int32)
         return {VERT: self.edges.T[shown].ravel(), EDGE: np.repeat(shown, 2)}
 
-    def centers(self, kind: str) -> Floats:
+    def centers(self, kind: Kind) -> Floats:
         """Return the (3, n) means of the vertices of each element."""
         return self.derived.get(("centers", kind), lambda: self._centers(kind))
 
-    def _centers(self, kind: str) -> Floats:
+    def _centers(self, kind: Kind) -> Floats:
         positions = self.positions.astype(np.float64, order="C")
         if kind == VERT:
             return positions

@@ -2,23 +2,30 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
-from typing import NamedTuple
+from typing import Final, Literal, NamedTuple
 
 import numpy as np
 
 from ..numeric.arrays import Ints, distinct
 
-VERT, EDGE, FACE, OBJECT = "VERT", "EDGE", "FACE", "OBJECT"
-MESH_KINDS = VERT, EDGE, FACE
+Kind = Literal["VERT", "EDGE", "FACE", "OBJECT", "LINE", "ICON"]
+VERT: Final[Kind] = "VERT"
+EDGE: Final[Kind] = "EDGE"
+FACE: Final[Kind] = "FACE"
+OBJECT: Final[Kind] = "OBJECT"
 # What is drawn of an object besides its surface. An icon has its size on the screen.
-LINE, ICON = "LINE", "ICON"
-WIRE_CORNERS = {VERT: 1, EDGE: 2, ICON: 1, LINE: 2}
+LINE: Final[Kind] = "LINE"
+ICON: Final[Kind] = "ICON"
+
+MESH_KINDS: tuple[Kind, ...] = VERT, EDGE, FACE
+# "Wires" are the primitives that are not triangles: points have one corner, and segments two.
+WIRE_CORNERS: dict[Kind, int] = {VERT: 1, EDGE: 2, ICON: 1, LINE: 2}
 
 
 class Element(NamedTuple):
     """One vertex, edge or face, by the number of its instance and its index in that mesh."""
 
-    kind: str
+    kind: Kind
     instance: int
     index: int  # type: ignore[assignment]
 
@@ -29,7 +36,7 @@ class Selection(NamedTuple):
     For the kind OBJECT, any index stands for the whole object.
     """
 
-    kind: str
+    kind: Kind
     indices: dict[int, Ints]
 
     @property
@@ -37,7 +44,7 @@ class Selection(NamedTuple):
         return sum(map(len, self.indices.values()))
 
 
-def merged(kind: str, groups: Iterable[tuple[int, Iterable[int] | Ints]]) -> Selection:
+def merged(kind: Kind, groups: Iterable[tuple[int, Iterable[int] | Ints]]) -> Selection:
     """Make a selection from pairs of an instance and some indices, either of which may repeat."""
     found = defaultdict(list)
     for instance, indices in groups:

@@ -25,7 +25,7 @@ from ..numeric.arrays import (
     transform,
 )
 from ..numeric.derived import DerivedData, array_bytes
-from .elements import WIRE_CORNERS
+from .elements import WIRE_CORNERS, Kind
 from .instance import MAX_CONDITION, Instance as Instance
 from .numbering import instance_of, primitive_of
 from .pools import Pool, pool_of, share_out
@@ -103,13 +103,13 @@ class InstanceSet:
             )
         return self._instances[number]
 
-    def of_kind(self, kind: str) -> "InstanceSet":
+    def of_kind(self, kind: Kind) -> "InstanceSet":
         """Return the pickable instances, made of the points or segments of that kind."""
         if kind not in WIRE_CORNERS:
             return self
         return self.derived.get(kind, lambda: self._of_wires(kind))
 
-    def _of_wires(self, kind: str) -> "InstanceSet":
+    def _of_wires(self, kind: Kind) -> "InstanceSet":
         empty = no_primitives(WIRE_CORNERS[kind])
         wires: list[Any] = [mesh.wires.get(kind, empty) for mesh in self.distinct_meshes]
         return InstanceSet(wires, self.matrices[: self.count], self.mesh_numbers[: self.count])

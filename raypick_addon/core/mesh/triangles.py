@@ -3,6 +3,7 @@
 import numpy as np
 
 from ..numeric.arrays import Floats, Ints
+from .elements import Kind
 from .primitives import Primitives
 
 # In place of a face: a surface that covers what is behind it, and selects nothing itself.
@@ -24,7 +25,7 @@ class TriangleMesh(Primitives):
             polygons = polygons[np.isfinite(positions[:, triangles]).all(axis=(0, 1))]
         self.triangles, self.faces = self.indices, self.elements
         self.polygons = self.faces if polygons is None else polygons
-        self.wires: dict[str, Primitives] = {}
+        self.wires: dict[Kind, Primitives] = {}
 
     @property
     def selectable(self) -> "TriangleMesh":

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable
 from numbers import Integral, Real
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -12,6 +12,8 @@ from .errors import BadTypeError, BadValueError
 
 # Further out, float64 no longer tells neighbouring positions within a pixel apart.
 MAX_COORDINATE = 1e12
+
+Choice = TypeVar("Choice", bound=str)
 
 
 def _numbers(value: Any, name: str, wanted: str) -> Floats:
@@ -138,16 +140,16 @@ class RayArguments(NamedTuple):
 def rays(origins: Any, directions: Any, min_distance: Any, max_distance: Any) -> RayArguments:
     """Broadcast (..., 3) origins and directions, and limits of their leading shape, together."""
     starts, start_shape = points(origins, "origins", 3)
-    ways, way_shape = points(directions, "directions", 3)
-    for chunk in chunks(len(ways)):
-        is_zero = (ways[chunk, 0] == 0) & (ways[chunk, 1] == 0) & (ways[chunk, 2] == 0)
+    vectors, vector_shape = points(directions, "directions", 3)
+    for chunk in chunks(len(vectors)):
+        is_zero = (vectors[chunk, 0] == 0) & (vectors[chunk, 1] == 0) & (vectors[chunk, 2] == 0)
         if is_zero.any():
             row = chunk.start + is_zero.argmax()
             raise BadValueError(f"directions must not be zero, but row {row} is")
     try:
-        shape = np.broadcast_shapes(start_shape, way_shape) or (1,)
+        shape = np.broadcast_shapes(start_shape, vector_shape) or (1,)
     except ValueError:
-        counts = " and ".join("x".join(map(str, each)) for each in (start_shape, way_shape))
+        counts = " and ".join("x".join(map(str, each)) for each in (start_shape, vector_shape))
         raise BadValueError(
             f"origins and directions must have as many rows, not {counts}"
         ) from None
@@ -157,7 +159,7 @@ def rays(origins: Any, directions: Any, min_distance: Any, max_distance: Any) ->
         distances(float(min_distance), float(max_distance))
     return RayArguments(
         np.broadcast_to(starts.reshape(*start_shape, 3), (*shape, 3)).reshape(-1, 3),
-        np.broadcast_to(ways.reshape(*way_shape, 3), (*shape, 3)).reshape(-1, 3),
+        np.broadcast_to(vectors.reshape(*vector_shape, 3), (*shape, 3)).reshape(-1, 3),
         least,
         most,
         shape,
@@ -219,8 +221,8 @@ def one_of(value: Any, name: str, choices: tuple[str, ...]) -> None:
 
 
 def some_of(
-    values: Any, name: str, choices: tuple[str, ...], or_none: bool = False
-) -> tuple[str, ...]:
+    values: Any, name: str, choices: tuple[Choice, ...], or_none: bool = False
+) -> tuple[Choice, ...]:
     """Return one choice or several as a tuple, in the order of `choices`."""
     is_several = isinstance(values, Iterable) and not isinstance(values, str)
     listed = list(values) if is_several else [values]

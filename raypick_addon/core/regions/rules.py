@@ -1,6 +1,7 @@
 """Which of the elements that touch a region are far enough inside it."""
 
 from collections.abc import Iterator
+from typing import Literal, get_args
 
 import numpy as np
 
@@ -15,11 +16,13 @@ from .overlap import sample_overlap
 from .polygon import Polygon
 from .segments import cut_segments
 
-RULES = ("TOUCH", "CENTER", "ENCLOSE")
+# What must be inside a region: any part of an element, its centre, or all of it.
+Rule = Literal["TOUCH", "CENTER", "ENCLOSE"]
+RULES: tuple[Rule, ...] = get_args(Rule)
 
 
 def filter_by_rule(
-    rule: str, instance: Instance, frustum: Frustum, polygon: Polygon, elements: Ints
+    rule: Rule, instance: Instance, frustum: Frustum, polygon: Polygon, elements: Ints
 ) -> Ints:
     """Return those of the sorted elements, which all touch the polygon, that the rule takes."""
     if rule == "TOUCH" or not len(elements) or len(instance.mesh.indices) == 1:
@@ -32,9 +35,6 @@ def filter_by_rule(
         passes = judge(instance, frustum, polygon, which, islands)
         kept.append(distinct(instance.mesh.elements[which[passes[islands]]]))
     return np.concatenate(kept)
-
-
-obeying = filter_by_rule
 
 
 def _has_center_inside(

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..mesh.adjacency import Topology, components
-from ..mesh.elements import EDGE, FACE, VERT
+from ..mesh.elements import EDGE, FACE, VERT, Kind
 from ..numeric.arrays import Floats, Ints, Mask, distinct, gather
 from ..numeric.derived import array_bytes
 from ..numeric.progress import Task, scaled
@@ -38,7 +38,7 @@ class Path(NamedTuple):
 
 
 def find_path(
-    topology: Topology, kind: str, source: int, target: int, options: PathOptions
+    topology: Topology, kind: Kind, source: int, target: int, options: PathOptions
 ) -> Task[Path]:
     """Find the path between two elements of one kind. With no way between, it is the target."""
     walked: Ints
@@ -71,7 +71,7 @@ class _Search:
     """
 
     def __init__(
-        self, topology: Topology, kind: str, source: int, steps_faces: bool, counts_steps: bool
+        self, topology: Topology, kind: Kind, source: int, steps_faces: bool, counts_steps: bool
     ) -> None:
         self.key = kind, source, steps_faces, counts_steps
         self._kind, self._counts_steps = kind, counts_steps
@@ -125,7 +125,7 @@ class _Search:
         self._frontier = distinct(np.concatenate(reached))
 
     def _steps_from(
-        self, topology: Topology, nodes: Ints, junction_kind: str, number: int
+        self, topology: Topology, nodes: Ints, junction_kind: Kind, number: int
     ) -> tuple[Ints, Ints, Ints]:
         """Return the start, the junction and the end of each step that could be an improvement."""
         if self._steps_faces and (self._kind, junction_kind) == (EDGE, VERT):
@@ -141,7 +141,7 @@ class _Search:
         return gather(starts, useful), gather(junctions, places[useful]), gather(ends, useful)
 
     def _step_costs(
-        self, topology: Topology, junction_kind: str, starts: Ints, junctions: Ints, ends: Ints
+        self, topology: Topology, junction_kind: Kind, starts: Ints, junctions: Ints, ends: Ints
     ) -> Floats:
         """Return each step's length. Between edges and faces a turn costs extra, as in Blender."""
         if self._counts_steps:
@@ -175,7 +175,7 @@ def _nearest_to_line(start: Floats, end: Floats, one: Floats, other: Floats) -> 
     return np.asarray(start + along * (numerator / denominator).clip(0, 1))
 
 
-def _region(topology: Topology, kind: str, source: int, target: int) -> Task[Ints]:
+def _region(topology: Topology, kind: Kind, source: int, target: int) -> Task[Ints]:
     """Find the elements on all the paths that have the fewest edges, as Fill Region does."""
     ends = [np.array([source]), np.array([target])]
     if kind != VERT:
@@ -217,7 +217,7 @@ def _adjacent_vertices(topology: Topology, vertices: Ints) -> tuple[Ints, Ints]:
     return places, topology.edges[0, edges] + topology.edges[1, edges] - vertices[places]
 
 
-def _depths(topology: Topology, kind: str, sources: Ints, goals: Ints) -> Task[Ints]:
+def _depths(topology: Topology, kind: Kind, sources: Ints, goals: Ints) -> Task[Ints]:
     """Count the edges to each vertex, breadth first, until the goals are reached. Others get -1."""
     depths, is_in_chain = np.full(topology.count(VERT), -1, np.int32), _is_in_chain(topology)
 

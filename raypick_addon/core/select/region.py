@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from ..mesh.elements import FACE
+from ..mesh.elements import FACE, Kind
 from ..mesh.taken import Taken, TakenElements
 from ..numeric.arrays import CHUNK, Ints
 from ..numeric.progress import Task, scaled
@@ -25,7 +25,7 @@ class RegionQuery:
     """
 
     caster: ViewCaster
-    kind: str = FACE
+    kind: Kind = FACE
     through: bool = False
     exact: bool = True
 

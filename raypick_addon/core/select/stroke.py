@@ -7,7 +7,7 @@ import numpy as np
 from ..numeric.arrays import CHUNK, Ints, chunks, distinct
 from ..numeric.progress import Task, scaled
 from ..regions.polygon import Polygon
-from ..regions.rules import obeying
+from ..regions.rules import Rule, filter_by_rule
 from ..regions.union import Union
 from .region import RegionQuery
 
@@ -19,7 +19,7 @@ class Stroke:
     not matter. Elements that have shown but did not pass wait for later polygons.
     """
 
-    def __init__(self, query: RegionQuery, rule: str) -> None:
+    def __init__(self, query: RegionQuery, rule: Rule) -> None:
         self._query, self._rule = query, rule
         self._covered = Union()
         self._waiting: dict[int, Ints] = {}
@@ -51,4 +51,4 @@ class Stroke:
     def _filter_by_rule(self, number: int, elements: Ints) -> Ints:
         caster = self._query.caster
         instance = caster.instances.of_kind(self._query.kind)[number]
-        return obeying(self._rule, instance, caster.frustum, self._covered, elements)
+        return filter_by_rule(self._rule, instance, caster.frustum, self._covered, elements)

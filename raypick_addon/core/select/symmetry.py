@@ -9,6 +9,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from ..mesh.adjacency import Topology
+from ..mesh.elements import Kind
 from ..numeric.arrays import Floats, Ints, distinct, expand, gather, run_starts, weighted_chunks
 from ..numeric.derived import array_bytes
 
@@ -20,7 +21,7 @@ _PAIRS_PER_CHUNK = 1 << 18
 
 
 class _SortedCenters:
-    def __init__(self, topology: Topology, kind: str) -> None:
+    def __init__(self, topology: Topology, kind: Kind) -> None:
         centers = topology.centers(kind)
         shown = np.flatnonzero(topology.is_shown[kind] & np.isfinite(centers).all(axis=0))
         centers = gather(centers, shown)
@@ -52,7 +53,7 @@ class _SortedCenters:
         return np.concatenate(found)
 
 
-def with_mirror_images(topology: Topology, kind: str, indices: Ints, axes: Sequence[int]) -> Ints:
+def with_mirror_images(topology: Topology, kind: Kind, indices: Ints, axes: Sequence[int]) -> Ints:
     """Return these elements and their images across the axes and their combinations, sorted."""
     table = topology.derived.get(("sorted centers", kind), lambda: _SortedCenters(topology, kind))
     images = gather(topology.centers(kind), indices)

@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
+from ..mesh.elements import Kind
 from ..mesh.taken import Taken
 from ..numeric.arrays import CHUNK, Floats, Ints, expand, gather, weighted_chunks
 from ..numeric.progress import Task, scaled
@@ -29,7 +30,7 @@ _Pattern = Callable[[Floats], tuple[Ints, Floats]]
 
 
 def take_wires(
-    caster: ViewCaster, kind: str, polygon: Polygon, numbers: Ints, taken: Taken, through: bool
+    caster: ViewCaster, kind: Kind, polygon: Polygon, numbers: Ints, taken: Taken, through: bool
 ) -> Task[None]:
     """Add to `taken` the points or segments of those instances that touch the polygon.
 

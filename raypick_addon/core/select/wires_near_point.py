@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..mesh.elements import Kind
 from ..mesh.numbering import instance_of, primitive_of
 from ..numeric.arrays import Floats, Ints, Mask, expand, gather
 from ..raster.wires import ScreenWires, project_ids
@@ -40,7 +41,7 @@ class Nearby(NamedTuple):
 
 
 def nearby(
-    caster: ViewCaster, kind: str, point: Floats, radius: float, all_along: bool = False
+    caster: ViewCaster, kind: Kind, point: Floats, radius: float, all_along: bool = False
 ) -> Nearby:
     """Return the closest point of each wire within `radius` pixels of the (2, 1) point.
 
@@ -91,7 +92,7 @@ def _near_points(
 
 
 def nearest(
-    caster: ViewCaster, kind: str, point: Floats, reach: float, through: bool
+    caster: ViewCaster, kind: Kind, point: Floats, reach: float, through: bool
 ) -> Nearby | None:
     """Return the nearest point of a wire within reach that is not covered, or None.
 

@@ -11,7 +11,7 @@ import bpy
 import numpy as np
 from bpy.types import Depsgraph, Mesh, Object
 
-from ...core.mesh.elements import MESH_KINDS
+from ...core.mesh.elements import MESH_KINDS, Kind
 from ...core.mesh.triangles import TriangleMesh
 from ...core.numeric.arrays import Ints, Mask
 from .. import reading
@@ -25,8 +25,8 @@ class _EditMesh(NamedTuple):
     """What is kept of an edit mesh while its cage is read. The dicts are by kind of element."""
 
     connections: Ints
-    counts: dict[str, int]
-    hidden: dict[str, Mask | None]
+    counts: dict[Kind, int]
+    hidden: dict[Kind, Mask | None]
 
 
 class _Origins(NamedTuple):
@@ -38,7 +38,7 @@ class _Origins(NamedTuple):
     running: list[tuple[str, str]]
     edit_connections: Ints
     cage_connections: Ints
-    originals: dict[str, Ints]
+    originals: dict[Kind, Ints]
 
 
 def read_cages(objects: list[tuple[Any, Depsgraph]], with_wires: bool) -> list[TriangleMesh]:

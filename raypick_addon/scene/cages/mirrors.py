@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from bpy.types import Mesh, MirrorModifier, Object
 
-from ...core.mesh.elements import EDGE, FACE, VERT
+from ...core.mesh.elements import EDGE, FACE, VERT, Kind
 from ...core.numeric.arrays import Floats, Ints
 from .. import reading
 from .modifiers import Stack
@@ -25,7 +25,7 @@ class Polygons(NamedTuple):
     edges: Ints  # (edges, 2) vertex indices
     corners: Ints  # The vertex at each corner, face after face
     sizes: Ints  # The number of corners of each face
-    originals: dict[str, Ints]  # By kind of element
+    originals: dict[Kind, Ints]  # By kind of element
 
 
 def of_cage(evaluated: Object, stack: Stack) -> list[MirrorModifier]:
@@ -43,7 +43,7 @@ def of_cage(evaluated: Object, stack: Stack) -> list[MirrorModifier]:
     return modifiers if evaluated.matrix_world.determinant() else []
 
 
-def apply(mesh: Mesh, evaluated: Object, modifiers: list[MirrorModifier]) -> dict[str, Ints]:
+def apply(mesh: Mesh, evaluated: Object, modifiers: list[MirrorModifier]) -> dict[Kind, Ints]:
     """Mirror a scratch mesh in place, and return the original of each element, by kind."""
     polygons = _read(mesh)
     for modifier in modifiers:
@@ -91,7 +91,7 @@ def _read(mesh: Mesh) -> Polygons:
     sizes = np.empty(len(mesh.polygons), np.int32)
     mesh.polygons.foreach_get("loop_total", sizes)
     corners = reading.attribute(mesh, ".corner_vert", np.int32) if len(sizes) else sizes
-    originals: dict[str, Ints] = {
+    originals: dict[Kind, Ints] = {
         kind: np.arange(reading.element_count(mesh, kind), dtype=np.int32)
         for kind in (VERT, EDGE, FACE)
     }

@@ -11,6 +11,7 @@ import bpy
 import numpy as np
 from bpy.types import Mesh, Object, Scene
 
+from ...core.mesh.elements import Kind
 from ...core.numeric.arrays import Ints
 from .. import depsgraphs, handlers, scratch
 from ..reading import HELPER_NAME, attribute, element_count
@@ -144,7 +145,7 @@ def _label_name(domain: str, kind: str) -> str:
     return f"raypick {domain} {kind}"
 
 
-def originals(mesh: Mesh, kind: str, limit: int) -> Ints:
+def originals(mesh: Mesh, kind: Kind, limit: int) -> Ints:
     """Return for each element of a stand-in's mesh the one that it comes from, or -1.
 
     `limit` is the number of such elements in the edit mesh. A label whose checksum is wrong was

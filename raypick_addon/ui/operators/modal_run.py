@@ -9,6 +9,7 @@ from typing import Any
 import bpy
 from bpy.types import Context
 
+from ...scene.modes import WantedKind
 from .. import hover, viewport
 from ..interface import options, status, tool_choice
 from ..interface.tool_choice import Names
@@ -24,7 +25,7 @@ def still_applies(run: ModalRun, context: Context) -> bool:
     )
 
 
-def start(context: Context, overrides: dict[str, Any], depth: int, element: str) -> ModalRun:
+def start(context: Context, overrides: dict[str, Any], depth: int, element: WantedKind) -> ModalRun:
     """Begin a run. `overrides` are tool options that hold for this run only."""
     slot = viewport.tool_slot(context)
     previous = Names.of(slot) if slot and slot.idname else Names(tool_choice.SELECT_BOX, "")

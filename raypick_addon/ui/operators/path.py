@@ -12,7 +12,7 @@ from bpy.app.translations import pgettext_rpt as rpt_
 from bpy.props import BoolProperty, EnumProperty, IntProperty, StringProperty
 from bpy.types import Context, Event
 
-from ...core.mesh.elements import EDGE, Element, Selection
+from ...core.mesh.elements import EDGE, Element, Kind, Selection
 from ...core.numeric.errors import BadValueError
 from ...core.numeric.progress import Task
 from ...picker import widening
@@ -124,7 +124,7 @@ class RAYPICK_OT_path(TaskOperator):
         target = Element(source[0], instance, self.index)
         return widening.PathQuery(source[1], target, settings, options.is_mirrored(context))
 
-    def _share_settings(self, kind: str) -> None:
+    def _share_settings(self, kind: Kind) -> None:
         """Store the settings with Blender's operator, so that either tool goes on with them."""
         remembered: Any = bindings.remembered(bindings.PATH_OPERATOR)
         is_new_tag = kind == EDGE and remembered.edge_mode != self.edge_mode
