@@ -12,11 +12,9 @@ result has too. A NaN in a batch of rays or points gives a miss.
 """
 
 import math
-import tomllib
 import warnings
 from collections.abc import Iterable
-from pathlib import Path
-from typing import Any, Literal, cast
+from typing import Literal, cast
 
 import numpy as np
 from bpy.types import Object
@@ -84,19 +82,11 @@ Kind = Literal["VERT", "EDGE", "FACE"]
 Rule = Literal["TOUCH", "CENTER", "ENCLOSE"]
 Delimiter = Literal["MATERIAL", "SHARP", "SEAM"]
 # The keys are the objects that were given, or the entries of a snapshot's `instances`.
-IndicesByObject = dict[Any, Ints]
+IndicesByObject = dict[Object | SnapshotInstance, Ints]
 
 
-def _version() -> str:
-    """Read the manifest, which is in the package once installed and beside it in a checkout."""
-    package = Path(__file__).parent
-    manifest = package / "blender_manifest.toml"
-    if not manifest.is_file():
-        manifest = package.parent / manifest.name
-    return str(tomllib.loads(manifest.read_text("utf-8"))["version"])
-
-
-__version__ = _version()
+# The same as in the manifest, which a copy of this folder in another add-on does not have.
+__version__ = "1.1.0"
 
 _handlers.phase()  # Listen from now on, for a first pick may come from within a render.
 
@@ -477,7 +467,7 @@ def surface_around(
         _checks.some_of(delimit, "delimit", _surface.DELIMITERS, or_none=True),
     )
     mesh = _subjects_of(_require(object, Object, "object")).targets.instances.meshes[0]
-    topology = _topology.of_object(object.original, mesh)
+    topology = _topology.of_object(cast(Object, object.original), mesh)
     first = _checks.whole_number(face, "face", 0, topology.face_count - 1)
     return _surface.surface_around(topology, first, limits)
 

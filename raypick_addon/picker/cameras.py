@@ -1,7 +1,6 @@
 """The rays of a script's view. A frustum's go through the picker, and a lens's are free rays."""
 
 from collections.abc import Callable, Iterator
-from typing import Any
 
 import numpy as np
 
@@ -24,7 +23,7 @@ from .subjects import Subjects
 MAX_SINGLE_PICKS = 8
 
 # Returns the x and the y of the screen positions with those numbers.
-Positions = Callable[[Ints], Any]
+Positions = Callable[[Ints], Floats | tuple[Floats, Floats]]
 
 
 def camera_for(subjects: Subjects, view: View, backfaces: bool) -> "Camera":

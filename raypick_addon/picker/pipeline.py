@@ -1,7 +1,6 @@
 """Rays and regions of one view, against one set of targets."""
 
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
@@ -51,14 +50,35 @@ class Picker:
     def ray_at(self, point: tuple[float, float], nearest_only: bool) -> Trace:
         """Return the ray at a screen position, with its nearest hit or with all of them."""
         frustum = frustum_of(self.view)
-        options: Any = {"backfaces": self.backfaces, "nearest_only": nearest_only}
-        return trace(self.targets.instances, frustum.rays, point, frustum.planes, **options)
+        return trace(
+            self.targets.instances,
+            frustum.rays,
+            point,
+            frustum.planes,
+            backfaces=self.backfaces,
+            nearest_only=nearest_only,
+        )
 
 
-def free_ray(targets: Targets, origin: Floats, direction: Floats, **options: Any) -> Trace:
-    """Cast one ray in world space. Both vectors are (3,), and the options are those of `trace`."""
+def free_ray(
+    targets: Targets,
+    origin: Floats,
+    direction: Floats,
+    backfaces: bool,
+    nearest_only: bool,
+    distances: tuple[float, float],
+) -> Trace:
+    """Cast one ray in world space. Both vectors are (3,), and the rest is as for `trace`."""
     rays = Rays.single(origin, normalized(direction))
-    return trace(targets.instances, rays, (0, 0), np.empty((0, 4)), **options)
+    return trace(
+        targets.instances,
+        rays,
+        (0, 0),
+        np.empty((0, 4)),
+        backfaces=backfaces,
+        nearest_only=nearest_only,
+        distances=distances,
+    )
 
 
 class Region:

@@ -7,6 +7,7 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from bpy.types import Object
+from numpy.typing import NDArray
 
 from ..core.mesh.hits import Hits
 from ..core.mesh.materials import NO_MATERIAL
@@ -118,14 +119,14 @@ class FaceMap:
     object: Ints
     distance: Floats
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[type["FaceMap"], tuple[Ints, Ints, Floats]]:
         return FaceMap, (self.face, self.object, self.distance)
 
     @cached_property
     def _cast(self) -> _Cast:
         raise BadValueError("this FaceMap is a copy, and only the one that was returned has passes")
 
-    def _shaped(self, values: Any) -> Any:
+    def _shaped(self, values: NDArray[Any]) -> NDArray[Any]:
         """Give (n, width) values the shape of the rays. A width of one needs no axis."""
         width = values.shape[1]
         return values.reshape(self.face.shape if width == 1 else (*self.face.shape, width))

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
-from typing import Any, NamedTuple, Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 from bpy.types import Object
@@ -17,9 +17,11 @@ from ..scene import depsgraphs, reading, targets
 from ..scene.cache import Owner, Targets
 from ..scene.materials.transparency import SceneMaterials, Shading, slots_of
 from ..scene.objects import attributes
-from ..scene.objects.snapshot import Snapshot, contents, find_object, instance_ids
+from ..scene.objects.snapshot import Snapshot, SnapshotInstance, contents, find_object, instance_ids
 
 Objects = Object | Iterable[Object] | Snapshot
+# What stands for an instance in a result.
+Key = Object | SnapshotInstance
 
 _CHANGED = (
     "the objects may have changed since the rays were cast: ask for attributes and materials "
@@ -81,11 +83,11 @@ class Subjects(ABC):
 
     @property
     @abstractmethod
-    def keys(self) -> Sequence[Any]:
+    def keys(self) -> Sequence[Key]:
         """For each instance, the object or the snapshot's entry that stands for it in results."""
 
     @abstractmethod
-    def object_and_source(self, number: int) -> tuple[Any, Any]:
+    def object_and_source(self, number: int) -> tuple[Object, Object | None]:
         """Return the object that an instance belongs to, and the one whose geometry it shows."""
 
     @abstractmethod
@@ -109,7 +111,7 @@ class Subjects(ABC):
         """The instances without their alpha test."""
         return self.targets.instances
 
-    def by_key(self, found: Selection) -> dict[Any, Ints]:
+    def by_key(self, found: Selection) -> dict[Key, Ints]:
         """Return the indices of a selection for every key, also for those that have none."""
         indices = found.indices
         return {key: np.asarray(indices.get(n, ()), np.int32) for n, key in enumerate(self.keys)}
@@ -121,11 +123,12 @@ class _OfSnapshot(Subjects):
         self.targets = self._contents.targets
 
     @property
-    def keys(self) -> Sequence[Any]:
+    def keys(self) -> Sequence[Key]:
         return self._snapshot.instances
 
-    def object_and_source(self, number: int) -> tuple[Any, Any]:
-        return self.keys[number].object, self.keys[number].source
+    def object_and_source(self, number: int) -> tuple[Object, Object | None]:
+        instance = self._snapshot.instances[number]
+        return instance.object, instance.source
 
     def ids(self) -> Ints:
         return self._contents.ids
@@ -152,10 +155,10 @@ class _OfObjects(Subjects):
         self.targets, self._objects = found, objects
 
     @property
-    def keys(self) -> Sequence[Any]:
+    def keys(self) -> Sequence[Key]:
         return self._objects
 
-    def object_and_source(self, number: int) -> tuple[Any, Any]:
+    def object_and_source(self, number: int) -> tuple[Object, Object | None]:
         return self._objects[number], self._objects[number]
 
     def ids(self) -> Ints:
@@ -194,7 +197,7 @@ class _OfObjects(Subjects):
 
     def _unchanged(self) -> list[tuple[TriangleMesh, Object]]:
         """Return the mesh and the object of each instance, after checking that they still match."""
-        objects: list[Any] = [find_object(owner) for owner in self.targets.owners]
+        objects = [find_object(owner) for owner in self.targets.owners]
         meshes = self.targets.instances.meshes
         if not all(objects) or not all(
             map(_are_equal, meshes, targets.of_objects(objects).instances.meshes)

@@ -1,10 +1,11 @@
 """From the element under the cursor to all that a click takes: a loop, a path, a surface."""
 
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from bmesh.types import BMEdge, BMesh
+from bmesh.types import BMEdge, BMesh, BMFace, BMVert
 
 from ..core.geometry.view import frustum_of
 from ..core.mesh.elements import EDGE, FACE, VERT, Element, Kind, Selection, merged
@@ -16,6 +17,7 @@ from ..core.select.symmetry import with_mirror_images
 from ..scene import edit_mesh, loops
 from ..scene.cache import Targets
 from ..scene.modes import Mode
+from ..scene.reading import mesh_of
 from ..scene.selection import Operation
 from .cursor import Extent, Pick, Surface
 
@@ -43,7 +45,7 @@ def with_symmetry(picked: Pick, mode: Mode) -> Pick:
 
 
 def _bmesh_of(picked: Pick) -> BMesh:
-    return edit_mesh.bmesh_of(edit_mesh.object_of(picked.owner(picked.chosen)).data)
+    return edit_mesh.bmesh_of(mesh_of(edit_mesh.object_of(picked.owner(picked.chosen))))
 
 
 def _chosen_edge(picked: Pick) -> BMEdge:
@@ -57,7 +59,7 @@ def to_loop(
     if picked.chosen is None:
         return picked
     edge = _chosen_edge(picked)
-    members: list[Any]
+    members: Sequence[edit_mesh.BMElement]
     if of_faces:
         members = loops.face_loop(edge, delimit)
     elif is_ring:
@@ -93,12 +95,14 @@ def loop_click(
     if kind == EDGE:
         return operation, element
     taken = picked.widened[0].indices[element.instance]
-    near: list[Any] = list(edge.verts)
+    near: Sequence[BMVert | BMFace] = list(edge.verts)
     if kind == FACE:
         near = [face for face in edge.link_faces if face.index in taken]
     if not near:
         return operation, None
-    centers = np.array([each.co if kind == VERT else each.calc_center_median() for each in near]).T
+    centers = np.array(
+        [each.co if isinstance(each, BMVert) else each.calc_center_median() for each in near]
+    ).T
     world = picked.picker.targets.instances[element.instance].to_world(centers)
     offsets = frustum_of(picked.picker.view).project(world).T - picked.query.pixel
     index = edit_mesh.indices_of(_bmesh_of(picked), kind, near)[np.hypot(*offsets.T).argmin()]

@@ -1,10 +1,10 @@
 """Whether an object could look different on another frame. In doubt, it could."""
 
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Iterator, Mapping
+from typing import Any, cast
 
 import bpy
-from bpy.types import ID, Object
+from bpy.types import ID, NodesModifier, Object, bpy_struct
 
 # Modifiers, constraints and nodes that follow the clock with no keyframe.
 _TIMED = {
@@ -42,10 +42,10 @@ def _is_animated(block: ID) -> bool:
     )
 
 
-def _parts(block: ID) -> list[Any]:
+def _parts(block: ID) -> list[bpy_struct]:
     """Return a data-block's bones, modifiers, constraints, nodes and sockets."""
     pose = getattr(block, "pose", None)
-    parts: list[Any] = [block, *(pose.bones if pose else ())]
+    parts: list[bpy_struct] = [block, *(pose.bones if pose else ())]
     for name in ("modifiers", "constraints", "targets", "nodes", "inputs"):
         parts += [member for part in parts for member in getattr(part, name, None) or ()]
     return parts[1:]
@@ -64,10 +64,10 @@ def _references(part: Any) -> Iterator[ID]:
     )
 
 
-def node_inputs(modifier: Any) -> list[Any]:
+def node_inputs(modifier: NodesModifier) -> list[object]:
     """Return the values of the inputs of a Geometry Nodes modifier."""
     if not hasattr(modifier, "properties"):  # Until 5.2 they are custom properties.
-        return list(modifier.values())
+        return list(cast(Mapping[str, object], modifier).values())
     inputs = getattr(modifier.properties, "inputs", None)
     names = inputs.bl_rna.properties.keys() if inputs else ()
     return [getattr(getattr(inputs, name), "value", None) for name in names]

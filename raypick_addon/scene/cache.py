@@ -10,6 +10,7 @@ from typing import Any, NamedTuple, Protocol
 
 import bpy
 import numpy as np
+from bmesh.types import BMesh
 from bpy.types import Depsgraph, DepsgraphUpdate
 
 from ..core.mesh.instances import InstanceSet
@@ -130,7 +131,7 @@ class Cache:
         self.generation = 0
         self.reads = 0
         self.origins: dict[int, Any] = {}
-        self.bmeshes: dict[int, Any] = {}
+        self.bmeshes: dict[int, BMesh] = {}
         self._tables: OrderedDict[Hashable, tuple[KeptTable, Changes]] = OrderedDict()
         self._meshes: OrderedDict[Hashable, _Entry] = OrderedDict()
         self._targets: OrderedDict[Hashable, Targets] = OrderedDict()

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any, NamedTuple
+from typing import NamedTuple, cast
 
 import bpy
 from bpy.types import Depsgraph, Object, Scene, ViewLayer
@@ -33,7 +33,7 @@ def of_viewport() -> Depsgraph:
 
 def of_layer(layer: ViewLayer) -> Depsgraph:
     """Return the viewport depsgraph of any view layer, with its pending changes evaluated."""
-    scene: Any = layer.id_data
+    scene = cast(Scene, layer.id_data)
     if layer == bpy.context.view_layer:
         return of_viewport()
     if layer.depsgraph is None and scene == bpy.context.scene:
@@ -111,7 +111,7 @@ def _is_reported_on(ob: Object, depsgraph: Depsgraph) -> bool:
     """
     if ob.mode == "SCULPT" or not ob.evaluated_get(depsgraph).is_evaluated:
         return False
-    layer: Any = depsgraph.view_layer
+    layer = depsgraph.view_layer
     return bool(ob.visible_get(view_layer=layer) or ob.hide_get(view_layer=layer))
 
 

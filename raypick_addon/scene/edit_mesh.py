@@ -1,33 +1,40 @@
 """Single elements of an edit mesh, and what Blender knows of them."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import bmesh
 import bpy
+from bmesh.types import BMEdge, BMesh, BMFace, BMVert
+from bpy.types import Mesh, Object
 from mathutils import Vector
 
 from ..core.mesh.elements import EDGE, FACE, VERT, Element, Kind
 from . import scratch
 from .cache import CACHE, Owner
+from .reading import mesh_of
 
-KIND_OF = {bmesh.types.BMVert: VERT, bmesh.types.BMEdge: EDGE, bmesh.types.BMFace: FACE}
+BMElement = BMVert | BMEdge | BMFace
+KIND_OF = {BMVert: VERT, BMEdge: EDGE, BMFace: FACE}
 
 
-def object_of(owner: Owner) -> Any:
-    objects: Any = bpy.context.view_layer.objects
+def object_of(owner: Owner) -> Object:
+    """Return the object of the context's view layer that an owner names."""
+    objects = bpy.context.view_layer.objects
     found = objects.get(owner.name)
     if found and found.session_uid == owner.session_uid:
         return found
     return next(ob for ob in objects if ob.session_uid == owner.session_uid)  # A linked namesake.
 
 
-def sequence(bm: Any, kind: Kind) -> Any:
-    elements = {VERT: bm.verts, EDGE: bm.edges, FACE: bm.faces}[kind]
+def sequence(bm: BMesh, kind: Kind) -> Any:
+    """Return `bm.verts`, `bm.edges` or `bm.faces`, ready to be indexed."""
+    elements: Any = {VERT: bm.verts, EDGE: bm.edges, FACE: bm.faces}[kind]
     elements.ensure_lookup_table()
     return elements
 
 
-def bmesh_of(mesh: Any) -> Any:
+def bmesh_of(mesh: Mesh) -> BMesh:
     """Return the edit mesh, and hold on to it.
 
     Dropping it would end its elements, and reaching one again would take a pass over all of them.
@@ -46,14 +53,15 @@ def can_look() -> bool:
 
 
 def elements_of(owner: Owner, kind: Kind) -> Any:
-    return sequence(bmesh_of(object_of(owner).data), kind)
+    """Return the `sequence` of one kind in the edit mesh of an owner."""
+    return sequence(bmesh_of(mesh_of(object_of(owner))), kind)
 
 
 def is_selected(owner: Owner, element: Element) -> bool:
     return bool(elements_of(owner, element.kind)[element.index].select)
 
 
-def indices_of(bm: Any, kind: Kind, members: list[Any]) -> list[int]:
+def indices_of(bm: BMesh, kind: Kind, members: Sequence[BMElement]) -> list[int]:
     """Return the indices of these elements. Numbering all takes long, and is seldom needed."""
     elements = sequence(bm, kind)
     if not all(
@@ -63,9 +71,9 @@ def indices_of(bm: Any, kind: Kind, members: list[Any]) -> list[int]:
     return [each.index for each in members]
 
 
-def path_source(ob: Any) -> tuple[Kind, int] | None:
+def path_source(ob: Object) -> tuple[Kind, int] | None:
     """Return the kind and the index of the element that a shortest path would start from."""
-    bm = bmesh_of(ob.data)
+    bm = bmesh_of(mesh_of(ob))
     source = bm.select_history.active
     if source is None and FACE in bm.select_mode and bm.faces.active and bm.faces.active.select:
         source = bm.faces.active
@@ -80,8 +88,8 @@ def normal_of(owner: Owner, kind: Kind, index: int) -> tuple[float, float, float
     element = elements_of(owner, kind)[index]
     local = sum((each.normal for each in (element.verts if kind == EDGE else [element])), Vector())
     matrix = object_of(owner).matrix_world.to_3x3().inverted_safe().transposed()
-    x, y, z = (matrix @ local).normalized()
-    return x, y, z
+    normal = (matrix @ local).normalized()
+    return normal.x, normal.y, normal.z
 
 
 def material_name(owner: Owner, kind: Kind, index: int) -> str:
@@ -91,6 +99,6 @@ def material_name(owner: Owner, kind: Kind, index: int) -> str:
     return slot_name(object_of(owner), faces[0].material_index) if faces else ""
 
 
-def slot_name(ob: Any, index: int) -> str:
+def slot_name(ob: Object, index: int) -> str:
     slots = ob.material_slots
     return str(slots[min(index, len(slots) - 1)].name) if slots else ""

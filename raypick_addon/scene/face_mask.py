@@ -1,10 +1,8 @@
 """The face mask of the paint modes: the surface that it is picked on, and changing it."""
 
-from typing import Any
-
 import bpy
 import numpy as np
-from bpy.types import Depsgraph, Mesh
+from bpy.types import Depsgraph, Mesh, Object
 
 from ..core.mesh.elements import FACE, Element, Selection
 from ..core.mesh.triangles import TriangleMesh
@@ -13,21 +11,22 @@ from ..core.numeric.progress import Task
 from . import reading
 from .cages import stand_ins
 from .depsgraphs import selecting
+from .reading import mesh_of
 from .selection import Operation, SelectionChange
 
 
-def read_surface(ob: Any, depsgraph: Depsgraph) -> TriangleMesh:
+def read_surface(ob: Object, depsgraph: Depsgraph) -> TriangleMesh:
     """Return the surface as it is drawn, with each triangle naming a face of the original mesh."""
-    hidden = reading.hidden_elements(ob.data, with_wires=False)
+    hidden = reading.hidden_elements(mesh_of(ob), with_wires=False)
     with reading.plain_mesh(ob.evaluated_get(depsgraph)) as mesh:
-        if _has_same_faces(mesh, ob.data):
+        if _has_same_faces(mesh, mesh_of(ob)):
             return reading.read_elements(mesh, hidden)
     # Blender lets nothing be put before Multiresolution, so that is left out.
     names = [each.name for each in ob.modifiers if each.show_viewport and each.type != "MULTIRES"]
 
-    def read(_original: Any, stand_in: Any) -> TriangleMesh:
+    def read(_original: Object, stand_in: Object) -> TriangleMesh:
         with reading.evaluated_copy(stand_in) as mesh:
-            originals = stand_ins.originals(mesh, FACE, len(ob.data.polygons))
+            originals = stand_ins.originals(mesh, FACE, len(mesh_of(ob).polygons))
             return reading.read_elements(mesh, hidden, {FACE: originals})
 
     return stand_ins.read({ob: names}, read)[ob]
@@ -37,7 +36,7 @@ def _has_same_faces(one: Mesh, other: Mesh) -> bool:
     if (len(one.polygons), len(one.loops)) != (len(other.polygons), len(other.loops)):
         return False
     corners = [reading.attribute(mesh, ".corner_vert", np.int32) for mesh in (one, other)]
-    return not len(one.loops) or np.array_equal(*corners)
+    return not len(one.loops) or np.array_equal(corners[0], corners[1])
 
 
 def _flags(mesh: Mesh, name: str) -> Mask:
@@ -48,9 +47,9 @@ def _flags(mesh: Mesh, name: str) -> Mask:
 class MaskChange(SelectionChange):
     """A change to the selected faces of a mesh that is being painted."""
 
-    def __init__(self, ob: Any, operation: Operation) -> None:
-        self._mesh, self._operation = ob.data, operation
-        self._before = _flags(ob.data, ".select_poly")
+    def __init__(self, ob: Object, operation: Operation) -> None:
+        self._mesh, self._operation = mesh_of(ob), operation
+        self._before = _flags(mesh_of(ob), ".select_poly")
         self._is_taken = np.zeros_like(self._before)
 
     def apply(self, taken: list[Selection]) -> Task[None]:

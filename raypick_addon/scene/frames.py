@@ -80,7 +80,7 @@ def _curves_of(action: Any) -> list[FCurve]:
 def _read(block: Any, data_path: str) -> object:
     """Return a copy of a property's value, or None if there is no such property."""
     try:
-        value: Any = block.path_resolve(data_path)
+        value = block.path_resolve(data_path)
     except (ValueError, ReferenceError):
         return None
     if value is None or isinstance(value, str | int | float | set):
@@ -90,7 +90,7 @@ def _read(block: Any, data_path: str) -> object:
 
 def _write(block: Any, data_path: str, value: object) -> None:
     if custom := _CUSTOM_PROPERTY.fullmatch(data_path):
-        owner: Any = block.path_resolve(custom["owner"]) if custom["owner"] else block
+        owner = block.path_resolve(custom["owner"]) if custom["owner"] else block
         name = bpy.utils.unescape_identifier(custom["name"])
         if isinstance(value, tuple):
             owner[name][:] = value

@@ -1,14 +1,15 @@
 """One adapter for each mode of Blender that RayPick serves. No other file asks which mode it is."""
 
 from abc import ABC, abstractmethod
-from typing import Literal, cast
+from typing import Literal
 
-from bpy.types import Context, Mesh, SpaceView3D
+from bpy.types import Context, SpaceView3D
 
 from ..core.mesh.adjacency import Topology
 from ..core.mesh.elements import FACE, OBJECT, Element, Kind
 from . import edit_mesh, face_mask, selection, targets as scene_targets, topology
 from .cache import Targets
+from .reading import mesh_of
 from .selection import Operation, SelectionChange
 
 # A kind of element, or "MODE" for whatever the select mode says.
@@ -62,7 +63,7 @@ class Mode(ABC):
 
     def mirror_axes(self, targets: Targets, instance: int) -> tuple[int, ...]:
         """Return the axes for which the mesh of that instance has its symmetry turned on."""
-        mesh = cast(Mesh, edit_mesh.object_of(targets.owners[instance]).data)
+        mesh = mesh_of(edit_mesh.object_of(targets.owners[instance]))
         is_on = mesh.use_mirror_x, mesh.use_mirror_y, mesh.use_mirror_z
         return tuple(axis for axis in range(3) if is_on[axis])
 
@@ -163,11 +164,11 @@ class _PaintMode(Mode):
         return face_mask.MaskChange(edit_mesh.object_of(targets.owners[0]), operation)
 
     def is_selected(self, targets: Targets, element: Element) -> bool:
-        return bool(edit_mesh.object_of(targets.owners[0]).data.polygons[element.index].select)
+        return bool(mesh_of(edit_mesh.object_of(targets.owners[0])).polygons[element.index].select)
 
     def material_name(self, context: Context, targets: Targets, element: Element) -> str:
         ob = edit_mesh.object_of(targets.owners[0])
-        return edit_mesh.slot_name(ob, ob.data.polygons[element.index].material_index)
+        return edit_mesh.slot_name(ob, mesh_of(ob).polygons[element.index].material_index)
 
     def topology(self, targets: Targets, instance: int) -> Topology:
         ob = edit_mesh.object_of(targets.owners[0])

@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
-from typing import Any
+from typing import Any, cast
 
 import bmesh
 import bpy
 import numpy as np
-from bpy.types import BlendData, Mesh, Object
+from bpy.types import ID, BlendData, Curves, Mesh, Object, PointCloud
+from numpy.typing import NDArray
 
 from ..core.mesh.elements import EDGE, FACE, VERT, Kind
 from ..core.mesh.primitives import Primitives
@@ -15,6 +16,7 @@ from ..core.mesh.triangles import NO_FACE, TriangleMesh
 from ..core.numeric.arrays import Floats, Ints, Mask, chunks, sort_order
 
 HELPER_NAME = ".raypick"
+Geometry = Mesh | Curves | PointCloud
 
 # In Blender 4, the manager of `temp_data()` refers to its data without counting that reference. If
 # both were freed, the data would be freed twice, and Python would crash at some later time. So
@@ -26,12 +28,19 @@ _anchor = np.empty(2, object)
 _anchor[0], _anchor[1] = _kept_wrappers, _anchor
 
 
-def attribute(mesh: Mesh, name: str, dtype: type, field: str = "value", width: int = 1) -> Any:
-    """Return the values of an attribute as (n,) or (n, width), or None if the mesh lacks it."""
-    found: Any = mesh.attributes.get(name)
+def mesh_of(ob: Object) -> Mesh:
+    """Return the data of an object that is known to be a mesh."""
+    return cast(Mesh, ob.data)
+
+
+def attribute(
+    geometry: Geometry, name: str, dtype: type, field: str = "value", width: int = 1
+) -> NDArray[Any] | None:
+    """Return the values of an attribute as (n,) or (n, width), or None if there is no such one."""
+    found: Any = geometry.attributes.get(name)
     if found is None:
         return None
-    values: Any = np.empty(len(found.data) * width, dtype)
+    values: NDArray[Any] = np.empty(len(found.data) * width, dtype)
     found.data.foreach_get(field, values)
     return values if width == 1 else values.reshape(-1, width)
 
@@ -95,13 +104,13 @@ def evaluated_copy(evaluated: Object) -> Iterator[Mesh]:
 
 
 @contextmanager
-def edit_mesh_copy(ob: Any, keeps_order: bool) -> Iterator[Mesh]:
+def edit_mesh_copy(ob: Object, keeps_order: bool) -> Iterator[Mesh]:
     """Yield a temporary Mesh with the present state of an object's edit mesh.
 
     `to_mesh` overwrites the index that each vertex had on entering Edit Mode, which shape keys and
     hooks need. `keeps_order` preserves it, at the cost of one more copy.
     """
-    edited = bmesh.from_edit_mesh(ob.data)
+    edited = bmesh.from_edit_mesh(mesh_of(ob))
     with _scratch_file() as data:
         mesh = data.meshes.new(HELPER_NAME)
         source = edited.copy() if keeps_order else edited
@@ -111,9 +120,9 @@ def edit_mesh_copy(ob: Any, keeps_order: bool) -> Iterator[Mesh]:
         yield mesh
 
 
-def meshes_that_track_vertex_order() -> set[Any]:
+def meshes_that_track_vertex_order() -> set[ID]:
     """Return the meshes whose hooks or vertex children need `keeps_order`."""
-    found = set()
+    found: set[ID] = set()
     for ob in bpy.data.objects:
         if ob.parent and ob.parent_type in ("VERTEX", "VERTEX_3"):
             found.add(ob.parent.data)
@@ -122,15 +131,16 @@ def meshes_that_track_vertex_order() -> set[Any]:
     return found
 
 
-def is_edited(ob: Any) -> bool:
+def is_edited(ob: Object) -> bool:
     """Return whether a mesh object's data is in Edit Mode."""
-    return bool(ob.mode == "EDIT" and ob.data.is_editmode)
+    return bool(ob.mode == "EDIT" and mesh_of(ob).is_editmode)
 
 
-def plain_mesh(evaluated: Any) -> AbstractContextManager[Mesh]:
+def plain_mesh(evaluated: Object) -> AbstractContextManager[Mesh]:
     """Return a context with an evaluated object's mesh, copied if it is held as a BMesh."""
-    mesh = evaluated.data
-    return evaluated_copy(evaluated) if (mesh.original or mesh).is_editmode else nullcontext(mesh)
+    mesh = mesh_of(evaluated)
+    original = mesh.original or mesh
+    return evaluated_copy(evaluated) if original.is_editmode else nullcontext(mesh)
 
 
 def read_evaluated(evaluated: Object, with_wires: bool = False) -> TriangleMesh:
@@ -196,12 +206,15 @@ def _shown(
 
     `own` has each primitive's element in this mesh. One whose original is below `least` is dropped.
     """
-    which: Any = slice(None)
-    if originals is not None:
-        own = originals[own]
-        which = sort_order(own + 1)
-        which = which[own[which] >= least]
+    if originals is None and hidden is None:
+        return slice(None), own
+    if originals is None:
+        which = np.flatnonzero(~hidden[own])
+        return which, own[which]
+    own = originals[own]
+    order = sort_order(own + 1)
+    order = order[own[order] >= least]
     if hidden is not None:
-        is_shown = ~np.append(hidden, False)[own[which]]
-        which = np.flatnonzero(is_shown) if originals is None else which[is_shown]
-    return which, own[which]
+        # The appended flag answers for the index -1, since an element with no original shows.
+        order = order[~np.append(hidden, False)[own[order]]]
+    return order, own[order]

@@ -3,17 +3,19 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from itertools import compress
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, cast
 
 import bpy
 import numpy as np
+from bpy.types import Mesh, Object
 
 from ..core.mesh.elements import EDGE, FACE, MESH_KINDS, VERT, Element, Kind, Selection
 from ..core.numeric.arrays import Ints, Mask, chunks
 from ..core.numeric.progress import Task, finish, scaled
 from .cache import Owner, Targets
 from .depsgraphs import selecting
-from .edit_mesh import bmesh_of, elements_of, object_of, sequence
+from .edit_mesh import BMElement, bmesh_of, elements_of, object_of, sequence
+from .reading import mesh_of
 
 # How a gesture combines what it takes with what was selected, under Blender's names.
 Operation = Literal["SET", "ADD", "SUB", "XOR", "AND"]
@@ -74,10 +76,10 @@ def select_mode() -> tuple[Kind, ...]:
     return tuple(compress(MESH_KINDS, bpy.context.tool_settings.mesh_select_mode))
 
 
-def _set_select_mode(kinds: tuple[Any, ...]) -> None:
+def _set_select_mode(kinds: tuple[Kind, ...]) -> None:
     if kinds != select_mode():
         for number, kind in enumerate(kinds):
-            bpy.ops.mesh.select_mode(type=kind, use_extend=number > 0)
+            bpy.ops.mesh.select_mode(type=cast(Any, kind), use_extend=number > 0)
 
 
 class _Batch(NamedTuple):
@@ -86,29 +88,29 @@ class _Batch(NamedTuple):
     state: bool
     mesh: "_EditedMesh"
     kind: Kind
-    elements: list[Any]
+    elements: list[BMElement]
 
 
 class _EditedMesh:
     """One edit mesh during a change: what has been taken, and what was selected before."""
 
-    def __init__(self, mesh: Any) -> None:
+    def __init__(self, mesh: Mesh) -> None:
         self.mesh = mesh
-        self.bm = bmesh_of(mesh)
+        self.bm: Any = bmesh_of(mesh)  # Its UV selection is newer than the type stubs.
         # From 5.0, UVs have a selection of their own, which can be a part of a vertex's UVs.
         self.keeps_uv_selection = bool(
             bpy.context.tool_settings.use_uv_select_sync
             and getattr(self.bm, "uv_select_sync_valid", False)
         )
         self._is_taken: dict[Kind, Mask] = {}
-        self._selected: set[Any] | None = None
-        self._history: list[Any] = []
+        self._selected: set[BMElement] | None = None
+        self._history: list[BMElement] = []
 
     def remember(self) -> Task[None]:
         """Note what is selected, unless that has been done. It takes a pass over the mesh."""
         if self._selected is not None:
             return
-        selected: set[Any] = set()
+        selected: set[BMElement] = set()
         if self.mesh.total_vert_sel:
             for kind in (FACE,) if self.bm.select_mode == {FACE} else MESH_KINDS:
                 for done, element in enumerate(sequence(self.bm, kind)):
@@ -137,13 +139,13 @@ class _EditedMesh:
         found = [elements[index] for index in fresh.tolist()]
         if operation not in ("XOR", "AND"):
             return [_Batch(operation != "SUB", self, kind, found)]
-        by_state: dict[bool, list[Any]] = {False: [], True: []}
+        by_state: dict[bool, list[BMElement]] = {False: [], True: []}
         for element in found:
             was_selected = element.select if self._selected is None else element in self._selected
             by_state[is_selected_after(operation, was_selected)].append(element)
         return [_Batch(state, self, kind, members) for state, members in by_state.items()]
 
-    def set_state(self, kind: Kind, elements: list[Any], state: bool) -> None:
+    def set_state(self, kind: Kind, elements: list[BMElement], state: bool) -> None:
         for element in elements:
             element.select = state
         if self.keeps_uv_selection:
@@ -180,7 +182,7 @@ class MeshChange(SelectionChange):
         self._must_clear = operation in CLEARING_OPERATIONS
         self._select_mode = select_mode()
         # By mesh, because two edited objects may share one.
-        self._meshes = {ob.data: _EditedMesh(ob.data) for ob in bpy.context.objects_in_mode}
+        self._meshes = {mesh_of(ob): _EditedMesh(mesh_of(ob)) for ob in bpy.context.objects_in_mode}
         if in_steps:
             finish(self._remember())
 
@@ -224,7 +226,7 @@ class MeshChange(SelectionChange):
         batches, done = [], 0
         for kind, by_instance in taken:
             for instance, indices in by_instance.items():
-                edited = self._meshes[object_of(self._owners[instance]).data]
+                edited = self._meshes[mesh_of(object_of(self._owners[instance]))]
                 for chunk in chunks(len(indices), ELEMENTS_PER_STEP):
                     batches += edited.plan(kind, indices[chunk], self._operation)
                     done += len(indices[chunk])
@@ -238,7 +240,7 @@ class MeshChange(SelectionChange):
         if active is None:
             return
         ob = object_of(self._owners[active.instance])
-        bm = self._meshes[ob.data].bm
+        bm = self._meshes[mesh_of(ob)].bm
         element = sequence(bm, active.kind)[active.index]
         with selecting():
             bm.select_history.discard(element)
@@ -274,7 +276,7 @@ class ObjectChange(SelectionChange):
     def __init__(self, owners: Sequence[Owner], operation: Operation) -> None:
         self._owners, self._operation = owners, operation
         self._before = set(bpy.context.view_layer.objects.selected)
-        self._taken: set[Any] = set()
+        self._taken: set[Object] = set()
 
     def apply(self, taken: list[Selection]) -> Task[None]:
         yield 0.0
@@ -301,7 +303,7 @@ class ObjectChange(SelectionChange):
     def restore(self) -> None:
         _select_only(self._before)
 
-    def _objects_in(self, taken: list[Selection]) -> set[Any]:
+    def _objects_in(self, taken: list[Selection]) -> set[Object]:
         uids = {
             self._owners[instance].session_uid
             for _, by_instance in taken
@@ -311,7 +313,7 @@ class ObjectChange(SelectionChange):
         return {ob for ob in bpy.context.view_layer.objects if ob.session_uid in uids}
 
 
-def _select_only(objects: Iterable[Any]) -> None:
+def _select_only(objects: Iterable[Object]) -> None:
     wanted = set(objects)
     with selecting():
         for ob in wanted.symmetric_difference(bpy.context.view_layer.objects.selected):

@@ -2,11 +2,12 @@
 
 from collections.abc import Callable, Hashable, Iterable
 from functools import partial
-from typing import Any, cast
+from typing import cast
 
 import bpy
 import numpy as np
 from bpy.types import Context, Depsgraph, Object, SpaceView3D
+from mathutils import Matrix
 
 from ..core.mesh.instances import InstanceSet
 from ..core.mesh.triangles import TriangleMesh
@@ -15,7 +16,7 @@ from . import depsgraphs, face_mask, reading
 from .cache import CACHE, Owner, Owners, Targets
 from .cages.meshes import read_cages
 from .depsgraphs import Evaluation
-from .objects import appearance, drawn, solids
+from .objects import drawn, solids
 from .objects.evaluated import surface_of
 from .views import require
 
@@ -23,7 +24,7 @@ from .views import require
 CLICKS_THROUGH_NEW_FACES = bpy.app.version >= (5, 0)
 
 
-def mesh_objects(objects: Any) -> list[Object]:
+def mesh_objects(objects: object) -> list[Object]:
     if isinstance(objects, Object):
         objects = [objects]
     if isinstance(objects, str) or not isinstance(objects, Iterable):
@@ -32,13 +33,13 @@ def mesh_objects(objects: Any) -> list[Object]:
     return [_mesh_object(ob, number) for number, ob in enumerate(objects)]
 
 
-def _mesh_object(ob: Any, number: int) -> Object:
+def _mesh_object(ob: object, number: int) -> Object:
     try:
         if isinstance(ob, Object) and ob.type == "MESH" and not ob.is_from_instancer:
             return ob
     except ReferenceError:
         pass
-    require(ob, Object, f"objects[{number}]")
+    ob = require(ob, Object, f"objects[{number}]")
     if ob.is_from_instancer:
         raise BadValueError(
             f"objects[{number}], {ob.name!r}, is the temporary object of an instance: "
@@ -54,7 +55,7 @@ def of_objects(objects: list[Object], with_wires: bool = False) -> Targets:
     if shown and (targets := CACHE.targets(key)):
         return targets
     chooser = depsgraphs.Chooser()
-    chosen: dict[Any, Evaluation] = {ob.original: chooser.of(ob.original) for ob in objects}
+    chosen: dict[Object, Evaluation] = {ob.original: chooser.of(ob.original) for ob in objects}
     meshes = _edit_meshes(
         {ob: found for ob, found in chosen.items() if reading.is_edited(ob)}, with_wires
     )
@@ -69,7 +70,7 @@ def of_objects(objects: list[Object], with_wires: bool = False) -> Targets:
     return targets
 
 
-def _assemble(surfaces: list[tuple[TriangleMesh, Any, Any]]) -> Targets:
+def _assemble(surfaces: list[tuple[TriangleMesh, Matrix, Object]]) -> Targets:
     """Make targets from the mesh, the matrix and the owner of each instance."""
     meshes = [mesh for mesh, _, _ in surfaces]
     CACHE.trim(in_use=meshes)
@@ -77,12 +78,13 @@ def _assemble(surfaces: list[tuple[TriangleMesh, Any, Any]]) -> Targets:
     return Targets(instances, Owners(Owner(ob.session_uid, ob.name) for _, _, ob in surfaces))
 
 
-def _edit_meshes(chosen: dict[Any, Evaluation], with_wires: bool) -> dict[Object, TriangleMesh]:
+def _edit_meshes(chosen: dict[Object, Evaluation], with_wires: bool) -> dict[Object, TriangleMesh]:
     entries = {
         ob: (("edit", ob.session_uid), {ob.session_uid, ob.data.session_uid}) for ob in chosen
     }
-    meshes: dict[Any, Any] = {
-        ob: cache and cache.mesh(*entries[ob], with_wires) for ob, (_, cache) in chosen.items()
+    meshes: dict[Object, TriangleMesh | None] = {
+        ob: cache.mesh(*entries[ob], with_wires) if cache else None
+        for ob, (_, cache) in chosen.items()
     }
     if missing := [(ob, chosen[ob].depsgraph) for ob, mesh in meshes.items() if not mesh]:
         for (ob, _), mesh in zip(missing, read_cages(missing, with_wires), strict=True):
@@ -94,8 +96,7 @@ def _edit_meshes(chosen: dict[Any, Evaluation], with_wires: bool) -> dict[Object
 def _cached(context: Context, variant: Hashable, read: Callable[[Depsgraph], Targets]) -> Targets:
     """Return the targets of the context's viewport, and `read` them only if they are outdated."""
     depsgraph = depsgraphs.of_viewport()
-    space = cast(SpaceView3D, context.space_data)
-    key = variant, space.as_pointer(), space.local_view is None, appearance.settings(space)
+    key = variant, drawn.viewport_key(context)
     targets = CACHE.targets(key)
     if targets is None:
         targets = read(depsgraph)
@@ -105,7 +106,7 @@ def _cached(context: Context, variant: Hashable, read: Callable[[Depsgraph], Tar
 
 def edited_meshes(context: Context, with_wires: bool, others_hide: bool) -> Targets:
     """Return the cages of Edit Mode. With `others_hide`, solid objects hide what is behind them."""
-    offset = 0.0 if others_hide else _retopology_offset(context.space_data)
+    offset = 0.0 if others_hide else _retopology_offset(cast(SpaceView3D, context.space_data))
 
     def read(depsgraph: Depsgraph) -> Targets:
         targets = of_objects(edited_objects(context), with_wires)
@@ -123,7 +124,7 @@ def drawn_objects(context: Context) -> Targets:
 
 def painted_mesh(context: Context) -> Targets:
     """Return the surface of the active object, with the faces of its original mesh."""
-    ob: Any = context.active_object
+    ob = context.active_object
 
     def read(depsgraph: Depsgraph) -> Targets:
         entry = ("painted", ob.session_uid), {ob.session_uid, ob.data.session_uid}
@@ -133,14 +134,14 @@ def painted_mesh(context: Context) -> Targets:
     return _cached(context, ("painted", ob.session_uid), read)
 
 
-def is_x_ray(space: Any) -> bool:
+def is_x_ray(space: SpaceView3D) -> bool:
     shading = space.shading
     if shading.type == "WIREFRAME":
         return bool(shading.show_xray_wireframe)
     return bool(shading.show_xray)
 
 
-def _retopology_offset(space: Any) -> float | None:
+def _retopology_offset(space: SpaceView3D) -> float | None:
     """Return how far behind another object a face may be and still be picked. None is no limit."""
     overlay = space.overlay
     is_on = overlay.show_overlays and overlay.show_retopology and not is_x_ray(space)

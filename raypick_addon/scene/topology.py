@@ -1,14 +1,13 @@
 """How the elements of a mesh adjoin. It is read only for surfaces, paths and symmetry."""
 
-from typing import Any
-
 import numpy as np
+from bpy.types import Mesh, Object
 
 from ..core.mesh.adjacency import Topology, face_normals
 from ..core.mesh.elements import EDGE, FACE, MESH_KINDS, VERT
 from ..core.mesh.triangles import TriangleMesh
 from . import depsgraphs, reading
-from .reading import attribute
+from .reading import attribute, mesh_of
 
 _MARKS = {"SHARP": ("sharp_edge",), "SEAM": (".uv_seam", "uv_seam")}
 _HIDDEN = {VERT: ".hide_vert", EDGE: ".hide_edge", FACE: ".hide_poly"}
@@ -19,7 +18,7 @@ def is_known(surface: TriangleMesh) -> bool:
     return surface.derived.find("topology") is not None
 
 
-def of_object(ob: Any, surface: TriangleMesh) -> Topology:
+def of_object(ob: Object, surface: TriangleMesh) -> Topology:
     """Return the topology of the edit mesh in Edit Mode, and else that of the evaluated mesh.
 
     It is kept with `surface`, which was read from the same state of the mesh.
@@ -28,7 +27,9 @@ def of_object(ob: Any, surface: TriangleMesh) -> Topology:
     def read() -> Topology:
         if reading.is_edited(ob):
             ordered = reading.meshes_that_track_vertex_order()
-            with reading.edit_mesh_copy(ob, bool(ob.data.shape_keys) or ob.data in ordered) as mesh:
+            with reading.edit_mesh_copy(
+                ob, bool(mesh_of(ob).shape_keys) or mesh_of(ob) in ordered
+            ) as mesh:
                 return _read(mesh, skips_hidden=True)
         evaluated = ob.evaluated_get(depsgraphs.Chooser().of(ob).depsgraph)
         with reading.plain_mesh(evaluated) as mesh:
@@ -37,12 +38,12 @@ def of_object(ob: Any, surface: TriangleMesh) -> Topology:
     return surface.derived.get("topology", read)
 
 
-def of_original(ob: Any, surface: TriangleMesh) -> Topology:
+def of_original(ob: Object, surface: TriangleMesh) -> Topology:
     """Return the topology of the mesh before its modifiers, which a face mask is made of."""
-    return surface.derived.get("topology", lambda: _read(ob.data, skips_hidden=True))
+    return surface.derived.get("topology", lambda: _read(mesh_of(ob), skips_hidden=True))
 
 
-def _read(mesh: Any, skips_hidden: bool) -> Topology:
+def _read(mesh: Mesh, skips_hidden: bool) -> Topology:
     is_shown = {}
     for kind in MESH_KINDS:
         is_hidden = attribute(mesh, _HIDDEN[kind], bool) if skips_hidden else None

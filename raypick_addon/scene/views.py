@@ -1,11 +1,20 @@
 """Views from Blender's viewports and cameras."""
 
 from functools import lru_cache
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import bpy
 import numpy as np
-from bpy.types import Camera, Object, Region, RegionView3D, RenderSettings, Scene
+from bpy.types import (
+    Camera,
+    Object,
+    Region,
+    RegionView3D,
+    RenderSettings,
+    Scene,
+    Screen,
+    SpaceView3D,
+)
 
 from ..core.geometry.lenses import Equirectangular, Film, Fisheye, Lens
 from ..core.geometry.view import View, with_lens
@@ -43,24 +52,30 @@ def view_from_region(region: Region, region_data: RegionView3D) -> View:
         region_data: Its `RegionView3D`. In quad view, pass `region.data`.
     """
     require(region, Region, "region")
-    data: Any = require(region_data, RegionView3D, "region_data")
+    data = require(region_data, RegionView3D, "region_data")
     planes = data.clip_planes[:4] if data.use_clip_planes and _can_clip(region) else ()
     try:
         return _view(
-            tuple(map(tuple, data.view_matrix)),
-            tuple(map(tuple, data.window_matrix)),
+            _rows(data.view_matrix),
+            _rows(data.window_matrix),
             region.width,
             region.height,
-            tuple(map(tuple, planes)),
+            _rows(planes),
         )
     except BadValueError as error:
         raise BadValueError(f"region and region_data give no usable view: {error}") from None
 
 
-def _can_clip(region: Any) -> bool:
+def _rows(matrix: Any) -> Rows:
+    """Return a matrix as tuples, which can be the key of a cache."""
+    return tuple(map(tuple, matrix))
+
+
+def _can_clip(region: Region) -> bool:
     """Return whether the region's shading is one of the two in which Alt+B clips."""
-    areas = [area for area in region.id_data.areas if region in area.regions[:]]
-    return all(area.spaces.active.shading.type in ("WIREFRAME", "SOLID") for area in areas)
+    areas = [area for area in cast(Screen, region.id_data).areas if region in area.regions[:]]
+    spaces = [cast(SpaceView3D, area.spaces.active) for area in areas]
+    return all(space.shading.type in ("WIREFRAME", "SOLID") for space in spaces)
 
 
 @lru_cache(maxsize=32)  # The cursor moves far more often than the view.
@@ -125,7 +140,7 @@ def _render_region(render: RenderSettings, size: Ints) -> tuple[Ints, Ints]:
     return low, high - low
 
 
-def _panoramic_lens(camera: Any, aspect: float, size: Ints, corner: Ints) -> Lens:
+def _panoramic_lens(camera: Camera, aspect: float, size: Ints, corner: Ints) -> Lens:
     """Return the lens of Cycles for an image of `size`, with pixels counted from `corner`."""
     # The image's place on the film, which runs from -0.5 to 0.5 each way.
     shift = np.array([camera.shift_x, camera.shift_y])

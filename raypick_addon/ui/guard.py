@@ -7,7 +7,7 @@ from functools import wraps
 from typing import Any, Literal
 
 from bpy.app.translations import pgettext_rpt as rpt_
-from bpy.types import Context, Event
+from bpy.types import Context, Event, Operator
 
 from ..core.numeric.errors import InputError
 from .state import STATE
@@ -35,15 +35,17 @@ def quietly() -> Iterator[None]:
         _log_once(error)
 
 
-def _reporting(method: Callable[..., Any], operator: Any, *arguments: Any) -> Any:
+def _reporting(
+    method: Callable[..., Outcome], operator: Operator, context: Context, *event: Event
+) -> Outcome:
     try:
-        return method(operator, *arguments)
+        return method(operator, context, *event)
     except Exception as error:
         if not isinstance(error, InputError):
             _log_once(error)
         if hasattr(operator, "cancel"):
             with quietly():
-                operator.cancel(arguments[0])
+                operator.cancel(context)
         cause = rpt_(str(error))
         if not isinstance(error, InputError):
             cause = rpt_("internal error, {!r}").format(error)
@@ -51,14 +53,14 @@ def _reporting(method: Callable[..., Any], operator: Any, *arguments: Any) -> An
         return {"CANCELLED"}
 
 
-def reports_errors(method: Callable[..., Any]) -> Any:
+def reports_errors(method: Callable[..., Outcome]) -> Any:
     """Turn an operator method's exception into a report, after calling its `cancel`."""
 
     # Blender counts the arguments of an operator's methods, so *args will not do.
-    def without_event(self: Any, context: Context) -> Any:
+    def without_event(self: Operator, context: Context) -> Outcome:
         return _reporting(method, self, context)
 
-    def with_event(self: Any, context: Context, event: Event) -> Any:
+    def with_event(self: Operator, context: Context, event: Event) -> Outcome:
         return _reporting(method, self, context, event)
 
     return wraps(method)(without_event if method.__name__ == "execute" else with_event)

@@ -3,7 +3,6 @@
 import math
 from dataclasses import replace
 from functools import partial
-from typing import Any
 
 import bpy
 from bpy.app.translations import pgettext_iface as iface_
@@ -55,13 +54,15 @@ def _is_steady(context: Context, before: Hover, pixel: Pixel) -> bool:
     )
 
 
-def _is_same_spot(context: Context, one: Pixel, other: tuple[float, float]) -> bool:
+def _is_same_spot(context: Context, one: tuple[float, float], other: tuple[float, float]) -> bool:
     """Return whether a click at one pixel repeats a click at the other, by Blender's measure."""
     moved = abs(one[0] - other[0]) + abs(one[1] - other[1])
     return bool(moved <= context.preferences.inputs.move_threshold * viewport.interface_scale())
 
 
-def _next_query(context: Context, pixel: Any, step: int, steady: Hover | None) -> PickQuery:
+def _next_query(
+    context: Context, pixel: tuple[float, float], step: int, steady: Hover | None
+) -> PickQuery:
     depth, after = STATE.run.depth if STATE.run else 0, None
     if steady and (steady.is_stepping or step):
         pixel, depth = steady.pick.query.pixel, steady.pick.query.depth

@@ -31,7 +31,7 @@ def kinds_of(context: Context, element: modes.WantedKind | None = None) -> tuple
 
 def query_at(
     context: Context,
-    pixel: viewport.Pixel,
+    pixel: tuple[float, float],
     element: modes.WantedKind | None = None,
     **settings: Any,
 ) -> PickQuery:

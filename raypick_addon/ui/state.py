@@ -2,7 +2,7 @@
 
 from collections import deque
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from bpy.types import Timer
 
@@ -66,7 +66,7 @@ class ModalRun:
     mode: str
     previous_tool: str
     previous_fallback: str
-    previous_options: dict[str, Any]
+    previous_options: dict[str, object]
     depth: int
     element: WantedKind
     timer: Timer
@@ -117,6 +117,10 @@ class State:
     is_over_gizmo: bool = False
     # Whether the press that is being handled belongs to the annotation eraser.
     is_annotating: bool = False
+    # Whether the stored options are being loaded, which is no change of the user's.
+    is_recalling_options: bool = False
+    # The status bar's draw function, as it was when ours was last added to it.
+    status_bar_draw: object = None
     # In pixels: how far a swipe has gone since it last made a step.
     swipe: float = 0.0
 

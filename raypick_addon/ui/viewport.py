@@ -1,10 +1,21 @@
 """Questions about where the user is, and what Blender is doing there."""
 
-from typing import Any, NamedTuple, cast
+from typing import NamedTuple, TypedDict, cast
 
 import bpy
 from bpy.app.translations import pgettext_rpt as rpt_
-from bpy.types import Context, Event, Operator, Region, Scene, SpaceView3D, Window, WorkSpaceTool
+from bpy.types import (
+    Area,
+    Context,
+    Event,
+    Operator,
+    Region,
+    Scene,
+    SpaceView3D,
+    Window,
+    WorkSpace,
+    WorkSpaceTool,
+)
 
 from ..scene.modes import MODES
 
@@ -30,6 +41,14 @@ class Rectangle(NamedTuple):
     top: int
 
 
+class Place(TypedDict):
+    """The arguments with which `temp_override` goes to a region."""
+
+    window: Window
+    area: Area
+    region: Region
+
+
 class Pane(NamedTuple):
     """A viewport region by its addresses, which stay safe to hold after it has been closed."""
 
@@ -41,7 +60,7 @@ class Pane(NamedTuple):
     def of(cls, context: Context) -> "Pane":
         return cls(*(part.as_pointer() for part in (context.window, context.area, context.region)))
 
-    def find(self) -> dict[str, Any] | None:
+    def find(self) -> Place | None:
         """Return the arguments for `temp_override`, if the region is still open."""
         for window in bpy.context.window_manager.windows:
             for area in window.screen.areas if window.as_pointer() == self.window else ():
@@ -113,9 +132,13 @@ def poll(operator: type[Operator], context: Context, modes: tuple[str, ...] = tu
     return not reason
 
 
+def slot_of(workspace: WorkSpace, mode: str) -> WorkSpaceTool | None:
+    """Return Blender's record of the tools of a workspace and a mode, if it has one yet."""
+    return workspace.tools.from_space_view3d_mode(mode, create=False)  # type: ignore[arg-type]
+
+
 def tool_slot(context: Context) -> WorkSpaceTool | None:
-    """Return Blender's record of the tools of this workspace and mode, if it has one yet."""
-    return context.workspace.tools.from_space_view3d_mode(context.mode, create=False)
+    return slot_of(context.workspace, context.mode)
 
 
 def active_tool(context: Context) -> str:

@@ -9,6 +9,7 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ..geometry.intersector import cross, dot
 from ..numeric.arrays import (
@@ -54,7 +55,7 @@ class InstanceSet:
     """
 
     def __init__(
-        self, meshes: Sequence[TriangleMesh], matrices: Any, mesh_numbers: Ints | None = None
+        self, meshes: Sequence[TriangleMesh], matrices: ArrayLike, mesh_numbers: Ints | None = None
     ) -> None:
         """Without `mesh_numbers`, there is one instance for each entry of `meshes`."""
         places: dict[TriangleMesh, int] = {}

@@ -3,9 +3,10 @@
 import math
 from collections.abc import Iterable
 from numbers import Integral, Real
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar, cast
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from .arrays import Floats, chunks
 from .errors import BadTypeError, BadValueError
@@ -16,10 +17,14 @@ MAX_COORDINATE = 1e12
 Choice = TypeVar("Choice", bound=str)
 
 
-def _numbers(value: Any, name: str, wanted: str) -> Floats:
+def _numbers(value: object, name: str, wanted: str) -> Floats:
     """Return a float64 copy of `value`. `wanted` describes it for the error message."""
     try:
-        if value is None or isinstance(value, str | bytes) or np.iscomplexobj(value):
+        if (
+            value is None
+            or isinstance(value, str | bytes)
+            or np.iscomplexobj(cast(ArrayLike, value))
+        ):
             raise TypeError
         return np.array(value, dtype=np.float64)
     except (TypeError, ValueError, OverflowError) as error:
@@ -27,7 +32,7 @@ def _numbers(value: Any, name: str, wanted: str) -> Floats:
         raise kind(f"{name} must be {wanted}, not this {type(value).__name__}") from None
 
 
-def finite_array(value: Any, name: str, shape: tuple[int | None, ...]) -> Floats:
+def finite_array(value: object, name: str, shape: tuple[int | None, ...]) -> Floats:
     """Return a float64 copy of `value`. `None` in `shape` stands for any length."""
     wanted = f"({', '.join('n' if size is None else str(size) for size in shape)})"
     wanted = f"an array of numbers with the shape {wanted}" if shape else "a number"
@@ -43,7 +48,7 @@ def finite_array(value: Any, name: str, shape: tuple[int | None, ...]) -> Floats
     return array
 
 
-def flat_array(value: Any, name: str, lengths: tuple[int, ...]) -> Floats:
+def flat_array(value: object, name: str, lengths: tuple[int, ...]) -> Floats:
     """Return `value`, a row or a column of one of those lengths, as a finite float64 array."""
     array = _numbers(value, name, "an array of numbers")
     if array.size not in lengths or array.size not in array.shape:
@@ -52,13 +57,15 @@ def flat_array(value: Any, name: str, lengths: tuple[int, ...]) -> Floats:
     return finite_array(array.ravel(), name, (None,))
 
 
-def points(value: Any, name: str, width: int) -> tuple[Floats, tuple[int, ...]]:
+def points(value: object, name: str, width: int) -> tuple[Floats, tuple[int, ...]]:
     """Return an array of the shape (..., width) as (n, width) rows, and its leading shape.
 
     NaN is allowed, and stands for a miss. An array of numbers keeps its type, and is not copied.
     """
-    is_array = isinstance(value, np.ndarray) and value.dtype.kind in "fiu"
-    array = value if is_array else _numbers(value, name, "an array of numbers")
+    if isinstance(value, np.ndarray) and value.dtype.kind in "fiu":
+        array = value
+    else:
+        array = _numbers(value, name, "an array of numbers")
     if array.shape == (0,):
         array = array.reshape(0, width)
     if array.shape[-1:] != (width,):
@@ -74,7 +81,7 @@ def points(value: Any, name: str, width: int) -> tuple[Floats, tuple[int, ...]]:
     return rows, array.shape[:-1]
 
 
-def screen_points(value: Any, name: str) -> tuple[Floats, tuple[int, ...]]:
+def screen_points(value: object, name: str) -> tuple[Floats, tuple[int, ...]]:
     """As `points`, for screen positions of the shape (..., 2)."""
     rows, shape = points(value, name, 2)
     if (np.abs(rows) > MAX_COORDINATE).any():
@@ -82,7 +89,7 @@ def screen_points(value: Any, name: str) -> tuple[Floats, tuple[int, ...]]:
     return rows, shape
 
 
-def screen_coordinates(value: Any, name: str, shape: tuple[int | None, ...]) -> Floats:
+def screen_coordinates(value: object, name: str, shape: tuple[int | None, ...]) -> Floats:
     """As `finite_array`, for positions that are within MAX_COORDINATE pixels."""
     array = finite_array(value, name, shape)
     if array.size and np.abs(array).max() > MAX_COORDINATE:
@@ -90,14 +97,14 @@ def screen_coordinates(value: Any, name: str, shape: tuple[int | None, ...]) -> 
     return array
 
 
-def screen_coordinate(value: Any, name: str) -> float:
+def screen_coordinate(value: object, name: str) -> float:
     """Return one coordinate of a screen position."""
     if isinstance(value, int | float) and abs(value) <= MAX_COORDINATE:
         return float(value)
     return float(screen_coordinates(value, name, ()))
 
 
-def pixel_count(value: Any, name: str) -> int:
+def pixel_count(value: object, name: str) -> int:
     """Return a width or a height, which must be a whole number of at least 1."""
     number = screen_coordinate(value, name)
     if number < 1 or not number.is_integer():
@@ -105,7 +112,7 @@ def pixel_count(value: Any, name: str) -> int:
     return int(number)
 
 
-def pixel_rectangle(value: Any, name: str) -> tuple[int, int, int, int]:
+def pixel_rectangle(value: object, name: str) -> tuple[int, int, int, int]:
     """Return left, bottom, width and height, in whole pixels."""
     left, bottom, width, height = numbers = screen_coordinates(value, name, (4,))
     if (numbers % 1).any() or min(width, height) < 1:
@@ -115,7 +122,7 @@ def pixel_rectangle(value: Any, name: str) -> tuple[int, int, int, int]:
     return int(left), int(bottom), int(width), int(height)
 
 
-def direction(value: Any, name: str) -> Floats:
+def direction(value: object, name: str) -> Floats:
     """Return a (3,) vector that is finite and not zero."""
     vector = finite_array(value, name, (3,))
     if not vector.any():
@@ -137,7 +144,7 @@ class RayArguments(NamedTuple):
     shape: tuple[int, ...]
 
 
-def rays(origins: Any, directions: Any, min_distance: Any, max_distance: Any) -> RayArguments:
+def rays(origins: object, directions: object, min_distance: Any, max_distance: Any) -> RayArguments:
     """Broadcast (..., 3) origins and directions, and limits of their leading shape, together."""
     starts, start_shape = points(origins, "origins", 3)
     vectors, vector_shape = points(directions, "directions", 3)
@@ -166,7 +173,7 @@ def rays(origins: Any, directions: Any, min_distance: Any, max_distance: Any) ->
     )
 
 
-def distance_limits(value: Any, name: str, shape: tuple[int, ...]) -> Floats:
+def distance_limits(value: object, name: str, shape: tuple[int, ...]) -> Floats:
     """Return a distance, or an array of them that broadcasts to `shape`, as a read-only (n,) array.
 
     Within an array, NaN and negative distances are allowed, since they come of computing limits.
@@ -183,7 +190,7 @@ def distance_limits(value: Any, name: str, shape: tuple[int, ...]) -> Floats:
 
 
 def distances(
-    least: Any, most: Any, names: tuple[str, str] = ("min_distance", "max_distance")
+    least: object, most: object, names: tuple[str, str] = ("min_distance", "max_distance")
 ) -> tuple[float, float]:
     """Return the two ends of a range of distances, which must be in order."""
     low, high = (
@@ -194,7 +201,7 @@ def distances(
     return low, high
 
 
-def whole_number(value: Any, name: str, low: int, high: int) -> int:
+def whole_number(value: object, name: str, low: int, high: int) -> int:
     """Return an integer from `low` to `high`, both included."""
     if not isinstance(value, Integral):
         raise BadTypeError(f"{name} must be a whole number, not this {type(value).__name__}")
@@ -214,18 +221,22 @@ def inverse(matrix: Floats, name: str) -> Floats:
     return np.linalg.inv(matrix)
 
 
-def one_of(value: Any, name: str, choices: tuple[str, ...]) -> None:
+def one_of(value: object, name: str, choices: tuple[str, ...]) -> None:
     """Raise an error unless `value` is one of the choices."""
     if not isinstance(value, str) or value not in choices:
         raise BadValueError(f"{name} must be one of {', '.join(choices)}, not {value!r}")
 
 
+def as_list(value: object) -> list[object]:
+    """Return the items of an iterable, or a list of just `value` if it is none or is a string."""
+    return list(value) if isinstance(value, Iterable) and not isinstance(value, str) else [value]
+
+
 def some_of(
-    values: Any, name: str, choices: tuple[Choice, ...], or_none: bool = False
+    values: object, name: str, choices: tuple[Choice, ...], or_none: bool = False
 ) -> tuple[Choice, ...]:
     """Return one choice or several as a tuple, in the order of `choices`."""
-    is_several = isinstance(values, Iterable) and not isinstance(values, str)
-    listed = list(values) if is_several else [values]
+    listed = as_list(values)
     if not listed and not or_none:
         raise BadValueError(f"each of {name} must be one of {', '.join(choices)}, but it is empty")
     for value in listed:
@@ -233,7 +244,7 @@ def some_of(
     return tuple(choice for choice in choices if choice in listed)
 
 
-def number_within(value: Any, name: str, low: float, high: float) -> float:
+def number_within(value: object, name: str, low: float, high: float) -> float:
     """Return a real number from `low` to `high`, both included."""
     if not isinstance(value, Real):
         raise BadTypeError(f"{name} must be a number, not this {type(value).__name__}")

@@ -36,7 +36,7 @@ class Device:
         self.is_preferred: Callable[[], bool] = lambda: True
         self.failure = ""
         self.rays_resolved = 0
-        self._shader: Resource | None = None
+        self._shader: Resource[gpu.types.GPUShader] | None = None
         # A context belongs to one thread. Blender's is that of add-ons and scripts.
         self._thread = get_ident()
 
@@ -61,9 +61,8 @@ class Device:
             if scene is None:
                 return search.which
             left = yield from propose(self._shader.handle, scene, search)
-        except (
-            Exception
-        ) as error:  # Drivers fail in every way, and Blender raises a bare Exception.
+        except Exception as error:
+            # Drivers fail in every way, and Blender raises a bare Exception.
             self.failure, self._shader = str(error) or type(error).__name__, None
             log.warning("RayPick casts its rays without the GPU from now on: %s", self.failure)
             return search.which

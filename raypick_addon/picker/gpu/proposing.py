@@ -5,6 +5,7 @@ from typing import Any
 
 import gpu
 import numpy as np
+from gpu.types import GPUShader
 
 from ...core.geometry.rays import columns
 from ...core.mesh.hit_filter import Candidates
@@ -23,7 +24,9 @@ RAYS_PER_DISPATCH = 1 << 15
 MAX_ROUNDS, MIN_RAYS_PER_ROUND = 16, 256
 
 
-def propose(shader: Any, scene: SceneTextures, search: Search) -> Generator[Candidates, None, Ints]:
+def propose(
+    shader: GPUShader, scene: SceneTextures, search: Search
+) -> Generator[Candidates, None, Ints]:
     """Yield candidates for a search, and return the rays that they have not resolved."""
     which, limits, any_hit = search.which, search.limits, search.any_hit
     near = np.zeros(len(which)) + search.least_t()
@@ -48,7 +51,12 @@ def propose(shader: Any, scene: SceneTextures, search: Search) -> Generator[Cand
 
 @np.errstate(all="ignore")
 def _dispatch(
-    shader: Any, scene: SceneTextures, search: Search, which: Ints, near: Floats, any_hit: bool
+    shader: GPUShader,
+    scene: SceneTextures,
+    search: Search,
+    which: Ints,
+    near: Floats,
+    any_hit: bool,
 ) -> tuple[Floats, Ints, Ints]:
     """Run the shader once. Return each ray's cut-off, and the rays and ids of the candidates."""
     origin, direction = search.rays.in_world(which)
@@ -83,7 +91,12 @@ def _dispatch(
 
 
 def _run(
-    shader: Any, scene: SceneTextures, texels: Floats, count: int, backfaces: bool, any_hit: bool
+    shader: GPUShader,
+    scene: SceneTextures,
+    texels: Floats,
+    count: int,
+    backfaces: bool,
+    any_hit: bool,
 ) -> Floats:
     """Return (count, 12): the cut-off, a spare number, and pairs of a triangle and its instance."""
     types: Any = gpu.types

@@ -1,9 +1,9 @@
 """Hard rays, cast with and without the shader, before a driver is trusted with a user's."""
 
 from collections.abc import Generator
-from typing import Any
 
 import numpy as np
+from gpu.types import GPUShader
 
 from ...core.geometry.rays import normalized
 from ...core.mesh.hit_filter import Candidates
@@ -17,7 +17,7 @@ from .textures import SceneTextures
 SIDES = 12
 
 
-def run(shader: Any) -> None:
+def run(shader: GPUShader) -> None:
     """Raise a RuntimeError unless the shader resolves most rays, and changes no answer."""
     instances = _two_sheets()
     textures, (origins, directions), left = SceneTextures(instances), _rays(instances), []

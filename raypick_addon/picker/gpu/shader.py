@@ -254,7 +254,7 @@ void main()
 """
 
 
-def compiled() -> Any:
+def compiled() -> gpu.types.GPUShader:
     """Compile the shader for the active GPU context."""
     info: Any = gpu.types.GPUShaderCreateInfo()
     constants = {"WIDTH": WIDTH, "MAX_STEPS": MAX_STEPS, "STACK_SIZE": STACK_SIZE}

@@ -43,7 +43,8 @@ def blank_texels(count: int) -> Floats:
     return np.zeros((max(1, -(-count // WIDTH)) * WIDTH, 4), np.float32)
 
 
-def texture_of(texels: Floats) -> Any:
+def texture_of(texels: Floats) -> gpu.types.GPUTexture:
+    """Upload the (n, 4) texels that `blank_texels` made."""
     if len(texels) > WIDTH * gpu.capabilities.max_texture_size_get():
         raise UnsuitableError
     types: Any = gpu.types

@@ -5,7 +5,7 @@ the origin of each element has to be known. Mirrors are worked out here. Otherwi
 the object is evaluated.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import bpy
 import numpy as np
@@ -16,7 +16,7 @@ from ...core.mesh.triangles import TriangleMesh
 from ...core.numeric.arrays import Ints, Mask
 from .. import reading
 from ..cache import CACHE
-from ..reading import attribute
+from ..reading import attribute, mesh_of
 from . import mirrors, stand_ins
 from .modifiers import KEEPS_ELEMENTS, KEEPS_ORDER, Stack, stack_of
 
@@ -41,7 +41,7 @@ class _Origins(NamedTuple):
     originals: dict[Kind, Ints]
 
 
-def read_cages(objects: list[tuple[Any, Depsgraph]], with_wires: bool) -> list[TriangleMesh]:
+def read_cages(objects: list[tuple[Object, Depsgraph]], with_wires: bool) -> list[TriangleMesh]:
     """Return the cage of each edited object, with its vertices and edges if `with_wires`.
 
     They are read together, since stand-ins cost by the size of the file however few they are.
@@ -51,7 +51,7 @@ def read_cages(objects: list[tuple[Any, Depsgraph]], with_wires: bool) -> list[T
     waiting: dict[Object, tuple[Stack, _EditMesh]] = {}
     for ob, depsgraph in objects:
         stack, evaluated = stack_of(ob, depsgraph), ob.evaluated_get(depsgraph)
-        keeps_order = bool(ob.data.shape_keys) or ob.data in ordered
+        keeps_order = bool(mesh_of(ob).shape_keys) or mesh_of(ob) in ordered
         is_plain = not (stack.on_cage or stack.has_shape_keys)
         is_finished = evaluated.is_evaluated and stack.is_within(KEEPS_ELEMENTS)
         if is_finished and (keeps_order or not is_plain):

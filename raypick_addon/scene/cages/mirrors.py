@@ -99,7 +99,7 @@ def _read(mesh: Mesh) -> Polygons:
     return Polygons(positions, reading.edges_of(mesh).T, corners, sizes, originals)
 
 
-def _write(mesh: Any, polygons: Polygons) -> None:
+def _write(mesh: Mesh, polygons: Polygons) -> None:
     """Grow `mesh` into `polygons`. Only what `reading.read_elements` looks at is filled in."""
     for elements, name, field, values, dtype in (
         (mesh.vertices, "position", "vector", polygons.positions, np.float32),
@@ -108,7 +108,8 @@ def _write(mesh: Any, polygons: Polygons) -> None:
     ):
         if len(values):
             elements.add(len(values) - len(elements))
-            mesh.attributes[name].data.foreach_set(field, values.astype(dtype).ravel())
+            attribute: Any = mesh.attributes[name]
+            attribute.data.foreach_set(field, values.astype(dtype).ravel())
     mesh.polygons.add(len(polygons.sizes) - len(mesh.polygons))
     starts = np.cumsum(polygons.sizes) - polygons.sizes
     mesh.polygons.foreach_set("loop_start", starts.astype(np.int32))

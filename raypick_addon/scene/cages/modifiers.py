@@ -4,10 +4,11 @@ Blender times each one that it runs, and so tells us which it skips, whatever th
 deformer on a few vertices can be done within one tick of the clock, and then looks skipped too.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from bpy.types import Depsgraph
+from bpy.types import Depsgraph, Modifier, Object
 
+from ..reading import mesh_of
 from . import stand_ins
 
 # These cannot map their result back to the edit mesh, so no later modifier is on the cage.
@@ -52,11 +53,11 @@ class Stack(NamedTuple):
         return self.on_cage == len(self.running) and all(kind in types for _, kind in self.running)
 
 
-def _was_timed(modifier: Any) -> bool:
+def _was_timed(modifier: Modifier) -> bool:
     return bool(modifier.execution_time > 0)
 
 
-def _runs_alone(ob: Any, name: str) -> bool:
+def _runs_alone(ob: Object, name: str) -> bool:
     """Return whether Blender runs a modifier, by timing it alone on a stand-in.
 
     The time of a first modifier includes a copy of the mesh, so it is never zero.
@@ -67,7 +68,7 @@ def _runs_alone(ob: Any, name: str) -> bool:
     return timed[ob]
 
 
-def stack_of(ob: Any, depsgraph: Depsgraph) -> Stack:
+def stack_of(ob: Object, depsgraph: Depsgraph) -> Stack:
     """Return the modifiers that Blender runs on an edited object, and where its cage ends."""
     modifiers = ob.evaluated_get(depsgraph).modifiers
     shown = [each for each in modifiers if each.show_viewport and each.show_in_editmode]
@@ -79,7 +80,8 @@ def stack_of(ob: Any, depsgraph: Depsgraph) -> Stack:
         if kind in ENDS_THE_CAGE:
             moves_the_end = any(later[2] for later in rows[place + 1 :])
         else:  # It would take others onto the cage, of which a parent may be the first.
-            moves_the_end = is_on_cage and (on_cage < len(running) or (ob.parent and not on_cage))
+            is_after_parent = ob.parent is not None and not on_cage
+            moves_the_end = is_on_cage and (on_cage < len(running) or is_after_parent)
         if not has_run and kind in _CAN_BE_INSTANT and not moves_the_end:
             has_run = True  # If Blender skips it, so does a stand-in.
         elif not has_run and moves_the_end and not has_ended:
@@ -88,4 +90,4 @@ def stack_of(ob: Any, depsgraph: Depsgraph) -> Stack:
             running.append((name, kind))
             has_ended |= kind in ENDS_THE_CAGE
             on_cage = len(running) if is_on_cage and not has_ended else on_cage
-    return Stack(running, on_cage, bool(ob.data.shape_keys and ob.use_shape_key_edit_mode))
+    return Stack(running, on_cage, bool(mesh_of(ob).shape_keys and ob.use_shape_key_edit_mode))

@@ -4,12 +4,12 @@ Each shares its object's edit mesh, so Blender treats its modifiers and shape ke
 A first modifier labels the elements. Nothing of this outlasts the read.
 """
 
-from collections.abc import Callable
-from typing import Any, TypeVar
+from collections.abc import Callable, Mapping
+from typing import Any, TypeVar, cast
 
 import bpy
 import numpy as np
-from bpy.types import Mesh, Object, Scene
+from bpy.types import Mesh, NodesModifier, NodeSocket, NodeTree, Object, Scene
 
 from ...core.mesh.elements import Kind
 from ...core.numeric.arrays import Ints
@@ -72,7 +72,7 @@ def _scene_like(model: Scene) -> Scene:
     return scene
 
 
-def _frozen(ob: Any) -> Any:
+def _frozen(ob: Object) -> Object:
     """Return a copy of an object without animation, so that it keeps its present values."""
     if not (ob.rigid_body or ob.rigid_body_constraint):
         copy = scratch.make(ob.copy)
@@ -88,7 +88,7 @@ def _frozen(ob: Any) -> Any:
     return copy
 
 
-def _copy(ob: Object, names: list[str], labeller: Any) -> Object:
+def _copy(ob: Object, names: list[str], labeller: NodeTree | None) -> Object:
     """Return the stand-in of an object, with the labeller and then only the named modifiers."""
     copy = _frozen(ob)
     for modifier in copy.modifiers:
@@ -102,21 +102,21 @@ def _copy(ob: Object, names: list[str], labeller: Any) -> Object:
     if labeller is None:
         copy.parent, copy.use_shape_key_edit_mode = None, False
         return copy
-    first = copy.modifiers.new(HELPER_NAME, "NODES")
+    first = cast(NodesModifier, copy.modifiers.new(HELPER_NAME, "NODES"))
     first.node_group = labeller
     position = copy.modifiers.find(first.name)
     copy.modifiers.move(position, copy.modifiers.find(names[0]) if names else position)
     return copy
 
 
-def _labeller() -> Any:
+def _labeller() -> NodeTree:
     """Return a node group that stores on each element its index and a checksum of it."""
     groups: Any = bpy.data.node_groups
     tree = scratch.make(groups.new, HELPER_NAME, "GeometryNodeTree")
     for direction in ("INPUT", "OUTPUT"):
         tree.interface.new_socket("Geometry", in_out=direction, socket_type="NodeSocketGeometry")
 
-    def add(kind: str, inputs: dict[Any, Any], **settings: str) -> Any:
+    def add(kind: str, inputs: Mapping[int | str, object], **settings: str) -> NodeSocket | None:
         node = tree.nodes.new(kind)
         for name, setting in settings.items():
             setattr(node, name, setting)
@@ -135,7 +135,11 @@ def _labeller() -> Any:
     check = add("ShaderNodeVectorMath", {0: check, 1: (1, 1, 1)}, operation="ADD")
     for domain in _DOMAINS.values():
         for kind, value in (("INT", index), ("FLOAT_VECTOR", check)):
-            inputs = {0: geometry, "Name": _label_name(domain, kind), "Value": value}
+            inputs: dict[int | str, object] = {
+                0: geometry,
+                "Name": _label_name(domain, kind),
+                "Value": value,
+            }
             geometry = add("GeometryNodeStoreNamedAttribute", inputs, data_type=kind, domain=domain)
     add("NodeGroupOutput", {0: geometry})
     return tree

@@ -3,11 +3,19 @@
 As in Cycles, alpha is one minus the share of a camera ray that goes straight on.
 """
 
-from typing import Any, NamedTuple
+from collections.abc import Iterable
+from typing import NamedTuple, cast
 
 import bpy
 import numpy as np
-from bpy.types import Material
+from bpy.types import (
+    Material,
+    NodeGroupOutput,
+    NodeSocket,
+    NodeTree,
+    ShaderNodeGroup,
+    ShaderNodeTexImage,
+)
 
 from . import nodes
 from .expressions import (
@@ -31,8 +39,8 @@ _MAX_VISITS = 2000
 class _Socket(NamedTuple):
     """A socket, and the group nodes that lead to its tree, outermost first."""
 
-    socket: Any
-    groups: tuple[Any, ...] = ()
+    socket: NodeSocket
+    groups: tuple[ShaderNodeGroup, ...] = ()
 
 
 def alpha_of(material: Material, images: Images, glass_is_clear: bool = False) -> Expression:
@@ -41,7 +49,7 @@ def alpha_of(material: Material, images: Images, glass_is_clear: bool = False) -
     With `glass_is_clear`, light that is refracted counts as going straight on.
     """
     # Until Blender 5 a material can have its nodes turned off.
-    tree: Any = material.node_tree
+    tree = material.node_tree
     has_nodes = tree and (bpy.app.version >= (5, 0) or material.use_nodes)
     output = tree.get_output_node("CYCLES") if has_nodes else None
     if output is None:
@@ -56,7 +64,7 @@ def alpha_of(material: Material, images: Images, glass_is_clear: bool = False) -
 class _Walk:
     def __init__(self, images: Images, glass_is_clear: bool) -> None:
         self._images, self._glass_is_clear = images, glass_is_clear
-        self._links: dict[Any, dict[Any, Any]] = {}
+        self._links: dict[NodeTree, dict[NodeSocket, NodeSocket]] = {}
         self._visits = 0
 
     def transparency(self, shader_input: _Socket) -> Expression:
@@ -103,18 +111,18 @@ class _Walk:
                 value, kind = converted(value, kind, socket.type), socket.type
         return value
 
-    def _produced(self, socket: Any, groups: tuple[Any, ...]) -> Expression:
+    def _produced(self, socket: NodeSocket, groups: tuple[ShaderNodeGroup, ...]) -> Expression:
         if socket.type == "SHADER":
             raise UnreadableError(socket.type)
         if not socket.is_output:
-            return constant(socket.default_value)
+            return constant(socket.default_value)  # type: ignore[attr-defined]
         node = socket.node
 
         def inputs(key: int | str) -> Expression:
             found = node.inputs[key] if isinstance(key, int) else _with_identifier(node.inputs, key)
             return self.value(_Socket(found, groups))
 
-        if node.type == "TEX_IMAGE":
+        if isinstance(node, ShaderNodeTexImage):
             has_vector = self.source_of(_Socket(node.inputs[0], groups)).socket.is_output
             vector = inputs(0) if has_vector else nodes.default_uv()
             return self._images.lookup(node, socket.identifier, vector)
@@ -145,7 +153,7 @@ class _Walk:
                 if not passing:
                     return route
                 route.append(_Socket(passing[0], groups))
-            elif node.type == "GROUP":
+            elif isinstance(node, ShaderNodeGroup):
                 inner = _with_identifier(_group_output(node).inputs, output.identifier)
                 route.append(_Socket(inner, (*groups, node)))
             elif node.type == "GROUP_INPUT" and groups:
@@ -154,8 +162,8 @@ class _Walk:
             else:
                 return [*route, _Socket(output, groups)]
 
-    def _linked_to(self, socket: Any) -> Any:
-        tree = socket.id_data
+    def _linked_to(self, socket: NodeSocket) -> NodeSocket | None:
+        tree = cast(NodeTree, socket.id_data)
         if tree not in self._links:  # `socket.links` would search them all each time.
             self._links[tree] = {
                 link.to_socket: link.from_socket
@@ -165,15 +173,15 @@ class _Walk:
         return self._links[tree].get(socket)
 
 
-def _group_output(group_node: Any) -> Any:
+def _group_output(group_node: ShaderNodeGroup) -> NodeGroupOutput:
     inner_nodes = group_node.node_tree.nodes if group_node.node_tree else ()
     for node in inner_nodes:
-        if node.type == "GROUP_OUTPUT" and node.is_active_output:
+        if isinstance(node, NodeGroupOutput) and node.is_active_output:
             return node
     raise UnreadableError("a group without an output")
 
 
-def _with_identifier(sockets: Any, identifier: str) -> Any:
+def _with_identifier(sockets: Iterable[NodeSocket], identifier: str) -> NodeSocket:
     for socket in sockets:
         if socket.identifier == identifier:
             return socket

@@ -3,7 +3,7 @@
 from typing import Any
 
 import numpy as np
-from bpy.types import Image
+from bpy.types import Image, ShaderNodeTexImage
 from numpy.typing import NDArray
 
 from ...core.mesh.textures import Texture, srgb_to_linear
@@ -16,7 +16,7 @@ class Images:
     def __init__(self) -> None:
         self._texels: dict[tuple[int, str], NDArray[Any]] = {}
 
-    def lookup(self, node: Any, output: str, vector: Expression) -> Expression:
+    def lookup(self, node: ShaderNodeTexImage, output: str, vector: Expression) -> Expression:
         """Return the "Color" or the "Alpha" of an Image Texture node at `vector`."""
         image = node.image and node.image.original
         if not image or image.source not in ("FILE", "GENERATED") or node.projection != "FLAT":

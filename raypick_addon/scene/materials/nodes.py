@@ -5,9 +5,11 @@ asks only for the inputs that it needs, so an unreadable branch that has no effe
 """
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
+from bpy import types
+from bpy.types import Node
 
 from ...core.numeric.arrays import Floats
 from ..objects.attributes import RENDER_COLOR, RENDER_UV
@@ -24,6 +26,7 @@ from .expressions import (
     saturate,
 )
 
+T = TypeVar("T")
 # Returns the value of a node's input, given its position or its identifier.
 Inputs = Callable[[int | str], Expression]
 
@@ -31,7 +34,7 @@ _RGB, _ALPHA = slice(0, 3), slice(3, 4)
 _RAMP_STEPS = 256  # As Cycles tabulates a ramp.
 
 # By operation: how many inputs it takes, and the function.
-_MATH: dict[str, tuple[int, Callable[..., Any]]] = {
+_MATH: dict[str, tuple[int, Callable[..., Floats]]] = {
     "ADD": (2, np.add),
     "SUBTRACT": (2, np.subtract),
     "MULTIPLY": (2, np.multiply),
@@ -65,7 +68,8 @@ _BLENDS: dict[str, Callable[[Floats, Floats], Floats]] = {
 }
 
 
-def _supported(table: dict[str, Any], key: str) -> Any:
+def _supported(table: dict[str, T], key: str) -> T:
+    """Return the entry of a table, or raise `UnreadableError` if it has none."""
     if key not in table:
         raise UnreadableError(key)
     return table[key]
@@ -79,12 +83,12 @@ def _value(node: Any, _output: str, _inputs: Inputs) -> Expression:
     return constant(node.outputs[0].default_value)
 
 
-def _math(node: Any, _output: str, inputs: Inputs) -> Expression:
+def _math(node: types.ShaderNodeMath, _output: str, inputs: Inputs) -> Expression:
     count, function = _supported(_SCALAR_MATH, node.operation)
     return _clamped(apply(function, *map(inputs, range(count))), node.use_clamp)
 
 
-def _vector_math(node: Any, _output: str, inputs: Inputs) -> Expression:
+def _vector_math(node: types.ShaderNodeVectorMath, _output: str, inputs: Inputs) -> Expression:
     if node.operation == "SCALE":
         return apply(np.multiply, inputs(0), inputs("Scale"))
     count, function = _supported(_MATH, node.operation)
@@ -96,7 +100,7 @@ def _blend(kind: str, factor: Expression, first: Expression, second: Expression)
     return apply(lambda f, a, b: mix(f, a, function(a, b)), factor, first, second)
 
 
-def _mix(node: Any, _output: str, inputs: Inputs) -> Expression:
+def _mix(node: types.ShaderNodeMix, _output: str, inputs: Inputs) -> Expression:
     suffix = _supported({"FLOAT": "Float", "VECTOR": "Vector", "RGBA": "Color"}, node.data_type)
     is_per_axis = node.data_type == "VECTOR" and node.factor_mode == "NON_UNIFORM"
     factor = _clamped(inputs("Factor_Vector" if is_per_axis else "Factor_Float"), node.clamp_factor)
@@ -106,23 +110,23 @@ def _mix(node: Any, _output: str, inputs: Inputs) -> Expression:
     return _clamped(blended, is_color and node.clamp_result)
 
 
-def _mix_rgb(node: Any, _output: str, inputs: Inputs) -> Expression:
+def _mix_rgb(node: types.ShaderNodeMixRGB, _output: str, inputs: Inputs) -> Expression:
     blended = _blend(node.blend_type, apply(saturate, inputs(0)), inputs(1), inputs(2))
     return _clamped(blended, node.use_clamp)
 
 
-def _invert(_node: Any, _output: str, inputs: Inputs) -> Expression:
+def _invert(_node: Node, _output: str, inputs: Inputs) -> Expression:
     return apply(lambda factor, color: mix(factor, color, 1 - color), inputs(0), inputs(1))
 
 
-def _clamp(node: Any, _output: str, inputs: Inputs) -> Expression:
+def _clamp(node: types.ShaderNodeClamp, _output: str, inputs: Inputs) -> Expression:
     low, high = inputs(1), inputs(2)
     if node.clamp_type == "RANGE":
         low, high = apply(np.minimum, low, high), apply(np.maximum, low, high)
     return apply(np.minimum, apply(np.maximum, inputs(0), low), high)
 
 
-def _map_range(node: Any, _output: str, inputs: Inputs) -> Expression:
+def _map_range(node: types.ShaderNodeMapRange, _output: str, inputs: Inputs) -> Expression:
     if (node.data_type, node.interpolation_type) != ("FLOAT", "LINEAR"):
         raise UnreadableError(node.interpolation_type)
     value, from_low, from_high, to_low, to_high = map(inputs, range(5))
@@ -132,7 +136,7 @@ def _map_range(node: Any, _output: str, inputs: Inputs) -> Expression:
     return apply(mix, _clamped(factor, node.clamp), to_low, to_high)
 
 
-def _color_ramp(node: Any, output: str, inputs: Inputs) -> Expression:
+def _color_ramp(node: types.ShaderNodeValToRGB, output: str, inputs: Inputs) -> Expression:
     places = np.linspace(0, 1, _RAMP_STEPS + 1)
     table = np.array([node.color_ramp.evaluate(place) for place in places]).T
     table = table[_ALPHA if output == "Alpha" else _RGB]
@@ -142,24 +146,24 @@ def _color_ramp(node: Any, output: str, inputs: Inputs) -> Expression:
     return apply(lambda f: np.array([np.interp(f[0], places, row) for row in table]), inputs(0))
 
 
-def _separate(node: Any, output: str, inputs: Inputs) -> Expression:
-    if getattr(node, "mode", "RGB") != "RGB":
-        raise UnreadableError(node.mode)
+def _separate(node: Node, output: str, inputs: Inputs) -> Expression:
+    if (mode := getattr(node, "mode", "RGB")) != "RGB":
+        raise UnreadableError(mode)
     row = [socket.identifier for socket in node.outputs].index(output)
     return apply(lambda values: values[row : row + 1], inputs(0))
 
 
-def _combine(node: Any, _output: str, inputs: Inputs) -> Expression:
-    if getattr(node, "mode", "RGB") != "RGB":
-        raise UnreadableError(node.mode)
+def _combine(node: Node, _output: str, inputs: Inputs) -> Expression:
+    if (mode := getattr(node, "mode", "RGB")) != "RGB":
+        raise UnreadableError(mode)
     return apply(lambda *rows: np.vstack(np.broadcast_arrays(*rows)), *map(inputs, range(3)))
 
 
-def _rgb_to_bw(_node: Any, _output: str, inputs: Inputs) -> Expression:
+def _rgb_to_bw(_node: Node, _output: str, inputs: Inputs) -> Expression:
     return converted(inputs(0), "RGBA", "VALUE")
 
 
-def _mapping(node: Any, _output: str, inputs: Inputs) -> Expression:
+def _mapping(node: types.ShaderNodeMapping, _output: str, inputs: Inputs) -> Expression:
     vector, rotation, scale = inputs("Vector"), inputs("Rotation"), inputs("Scale")
     if node.vector_type == "TEXTURE":  # The inverse of "POINT".
         moved = apply(np.subtract, vector, inputs("Location"))
@@ -186,30 +190,30 @@ def default_uv() -> Expression:
     return attribute(RENDER_UV, _RGB)
 
 
-def _texture_coordinate(node: Any, output: str, _inputs: Inputs) -> Expression:
+def _texture_coordinate(node: types.ShaderNodeTexCoord, output: str, _inputs: Inputs) -> Expression:
     if output != "UV" or node.from_instancer:
         raise UnreadableError(output)
     return default_uv()
 
 
-def _uv_map(node: Any, _output: str, _inputs: Inputs) -> Expression:
+def _uv_map(node: types.ShaderNodeUVMap, _output: str, _inputs: Inputs) -> Expression:
     if node.from_instancer:
         raise UnreadableError("from_instancer")
     return attribute(node.uv_map or RENDER_UV, _RGB)
 
 
-def _color_attribute(node: Any, output: str, _inputs: Inputs) -> Expression:
+def _color_attribute(node: types.ShaderNodeVertexColor, output: str, _inputs: Inputs) -> Expression:
     return attribute(node.layer_name or RENDER_COLOR, _ALPHA if output == "Alpha" else _RGB)
 
 
-def _attribute(node: Any, output: str, _inputs: Inputs) -> Expression:
+def _attribute(node: types.ShaderNodeAttribute, output: str, _inputs: Inputs) -> Expression:
     if node.attribute_type != "GEOMETRY":
         raise UnreadableError(node.attribute_type)
     value = attribute(node.attribute_name, _ALPHA if output == "Alpha" else _RGB)
     return value if output in ("Color", "Vector", "Alpha") else apply(mean, value)
 
 
-def _light_path(_node: Any, output: str, _inputs: Inputs) -> Expression:
+def _light_path(_node: Node, output: str, _inputs: Inputs) -> Expression:
     """Every ray counts as a camera ray."""
     if not output.startswith("Is "):
         raise UnreadableError(output)

@@ -2,7 +2,6 @@
 
 import copy
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 from bpy.types import Depsgraph, Object
@@ -65,7 +64,7 @@ class _Shadings(Reader):
     def owners(self) -> None:
         return None
 
-    def shape(self, ob: Any, owner: Object, is_instance: bool) -> Shape | None:
+    def shape(self, ob: Object, owner: Object, is_instance: bool) -> Shape | None:
         named = Owner(owner.session_uid, owner.name)
         if named not in self._owners:
             return None

@@ -3,10 +3,10 @@
 from collections.abc import Hashable
 from copy import copy
 from operator import attrgetter
-from typing import Any
+from typing import cast
 
 import numpy as np
-from bpy.types import Object, SpaceView3D
+from bpy.types import Object, PointCloud, SpaceView3D, SpotLight, View3DOverlay
 
 from ...core.mesh.elements import EDGE, ICON, LINE, VERT
 from ...core.mesh.primitives import Primitives
@@ -31,14 +31,16 @@ _type_toggles = attrgetter(
 )
 
 
-def settings(space: Any) -> Hashable:
+def settings(space: SpaceView3D) -> Hashable:
     """Return all that `drawn_shape` depends on in a viewport. Blender reports no change to it."""
     overlay = space.overlay
     overlays = overlay.show_overlays, overlay.show_extras, overlay.show_bones
     return _type_toggles(space), overlays, space.shading.type == "WIREFRAME"
 
 
-def drawn_shape(ob: Any, owner: Object, is_instance: bool, space: Any) -> TriangleMesh | None:
+def drawn_shape(
+    ob: Object, owner: Object, is_instance: bool, space: SpaceView3D
+) -> TriangleMesh | None:
     """Return what is drawn of an evaluated object or instance, or None if nothing is."""
     if is_instance:
         kind = ob.original.type
@@ -51,7 +53,7 @@ def drawn_shape(ob: Any, owner: Object, is_instance: bool, space: Any) -> Triang
     return _shape_of(ob, owner, space)
 
 
-def last_resort(ob: Any, owner: Object, space: Any) -> TriangleMesh | None:
+def last_resort(ob: Object, owner: Object, space: SpaceView3D) -> TriangleMesh | None:
     """Return what picks an object for which `drawn_shape` found nothing: a curve, or its origin."""
     if not _is_overlaid(owner.type, space.overlay):
         return None
@@ -65,7 +67,7 @@ def _as_wires(surface: TriangleMesh) -> TriangleMesh | None:
     return mesh if vertices.count else None
 
 
-def _loose_edges(ob: Any) -> Primitives:
+def _loose_edges(ob: Object) -> Primitives:
     """Return the edges that belong to no face, which Solid shading draws as lines."""
     with reading.plain_mesh(ob) as mesh:
         is_loose = np.ones(len(mesh.edges), bool)
@@ -76,7 +78,7 @@ def _loose_edges(ob: Any) -> Primitives:
     return figure(ends).wires[LINE]
 
 
-def _of_mesh(ob: Any, owner: Object, space: Any) -> TriangleMesh | None:
+def _of_mesh(ob: Object, owner: Object, space: SpaceView3D) -> TriangleMesh | None:
     surface, has_overlays = surface_of(ob, owner, CACHE), space.overlay.show_overlays
     is_wireframe = space.shading.type == "WIREFRAME"
     if surface.count and not is_wireframe and ob.display_type not in ("WIRE", "BOUNDS"):
@@ -93,12 +95,14 @@ def _of_mesh(ob: Any, owner: Object, space: Any) -> TriangleMesh | None:
     return _as_wires(surface_of(ob, owner, CACHE, with_wires=True))
 
 
-def _of_strokes_or_points(ob: Any, owner: Object) -> TriangleMesh | None:
+def _of_strokes_or_points(ob: Object, owner: Object) -> TriangleMesh | None:
     entry = cache_entry(ob, owner)
     mesh = CACHE.mesh(*entry)
     if mesh is None:
         if ob.type == "POINTCLOUD":
-            points = reading.attribute(ob.data, "position", np.float32, "vector", 3)
+            points = reading.attribute(
+                cast(PointCloud, ob.data), "position", np.float32, "vector", 3
+            )
             mesh = figure(NO_LINES, icons=points)
         else:
             mesh = figure(wireframes.STROKES[ob.type](ob))
@@ -106,7 +110,7 @@ def _of_strokes_or_points(ob: Any, owner: Object) -> TriangleMesh | None:
     return mesh if any(wires.count for wires in mesh.wires.values()) else None
 
 
-def _of_curve(ob: Any, owner: Object) -> TriangleMesh | None:
+def _of_curve(ob: Object, owner: Object) -> TriangleMesh | None:
     """A curve with a surface is picked by that, which comes as an instance."""
     entry = cache_entry(ob, owner)
     if (mesh := CACHE.mesh(*entry)) is None:
@@ -114,7 +118,7 @@ def _of_curve(ob: Any, owner: Object) -> TriangleMesh | None:
     return None if mesh.count else _as_wires(mesh)
 
 
-def _shape_of(ob: Any, owner: Object, space: Any) -> TriangleMesh | None:
+def _shape_of(ob: Object, owner: Object, space: SpaceView3D) -> TriangleMesh | None:
     kind = ob.type
     if kind == "MESH":
         return _of_mesh(ob, owner, space)
@@ -132,14 +136,14 @@ def _shape_of(ob: Any, owner: Object, space: Any) -> TriangleMesh | None:
         return figure(lines, triangles if is_solid else None)
     if kind == "EMPTY" and ob.empty_display_type == "IMAGE":
         return figures.ImageEmpty(ob)
-    if kind == "LIGHT" and ob.data.type == "SPOT":
+    if kind == "LIGHT" and isinstance(ob.data, SpotLight):
         return figures.SpotLight(ob)
     if kind in wireframes.LINES:
         return figure(wireframes.LINES[kind](ob), icons=ORIGIN if kind == "LIGHT" else None)
     return None
 
 
-def _is_overlaid(kind: str, overlay: Any) -> bool:
+def _is_overlaid(kind: str, overlay: View3DOverlay) -> bool:
     """Return whether the overlays draw the lines of an object of this type."""
     if not overlay.show_overlays:
         return False

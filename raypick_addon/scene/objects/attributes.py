@@ -1,7 +1,6 @@
 """Attributes of Blender's meshes, laid out for looking them up by triangle."""
 
-from typing import Any
-
+import bpy
 import numpy as np
 from bpy.types import Mesh, Object
 
@@ -65,7 +64,7 @@ def of_mesh(mesh: Mesh, surface: TriangleMesh, name: str) -> Attribute | None:
     return Attribute(values, indices, is_discrete=values.dtype != np.float32)
 
 
-def values_of(geometry: Any, found: Any) -> Floats:
+def values_of(geometry: reading.Geometry, found: bpy.types.Attribute) -> Floats:
     """Return the (width, n) values of an attribute of a mesh or a point cloud."""
     if found.data_type not in _LAYOUTS:
         raise BadValueError(f"the attribute {found.name!r} holds no numbers, but {found.data_type}")

@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Hashable, Iterable, Iterator
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple, cast
 
 import bpy
 import numpy as np
@@ -118,7 +118,7 @@ def _layer_and_owners(source: Source | None) -> tuple[ViewLayer, set[Object] | N
     if isinstance(source, Depsgraph):
         return source.view_layer, None
     if isinstance(source, ViewLayer):
-        scene: Any = source.id_data.original
+        scene = cast(Scene, source.id_data.original)
         return scene.view_layers[source.name], None
     if isinstance(source, Scene):
         return depsgraphs.layer_of(require(source, Scene, "source").original), None
@@ -132,7 +132,7 @@ def _layer_and_owners(source: Source | None) -> tuple[ViewLayer, set[Object] | N
     return layer, owners
 
 
-def _as_drawn(space: Any) -> tuple[ViewLayer, set[Object]]:
+def _as_drawn(space: bpy.types.Space) -> tuple[ViewLayer, set[Object]]:
     if not isinstance(space, SpaceView3D):
         raise BadValueError(f"source must be a 3D viewport, not an editor of the type {space.type}")
     windows = [each for each in bpy.context.window_manager.windows if each.screen == space.id_data]
@@ -142,7 +142,7 @@ def _as_drawn(space: Any) -> tuple[ViewLayer, set[Object]]:
     return layer, {ob for ob in shown if ob.display_type not in ("WIRE", "BOUNDS")}
 
 
-def _objects(value: Any, name: str) -> set[Object]:
+def _objects(value: object, name: str) -> set[Object]:
     if isinstance(value, Collection):
         return set(require(value, Collection, name).original.all_objects)
     value = [value] if isinstance(value, Object) else value
@@ -151,20 +151,16 @@ def _objects(value: Any, name: str) -> set[Object]:
     return {require(ob, Object, f"{name}[{number}]").original for number, ob in enumerate(value)}
 
 
-def _listed(value: Any) -> list[Any]:
-    return list(value) if isinstance(value, Iterable) and not isinstance(value, str) else [value]
-
-
-def _names(value: Any) -> list[str]:
-    names = _listed(value)
+def _names(value: object) -> list[str]:
+    names = checks.as_list(value)
     if not all(isinstance(name, str) for name in names):
         raise BadTypeError(f"attributes must be names, not {value!r}")
-    return names
+    return cast(list[str], names)
 
 
-def _material_uids(value: Any) -> set[int]:
+def _material_uids(value: object) -> set[int]:
     uids = set()
-    for number, each in enumerate(_listed(value)):
+    for number, each in enumerate(checks.as_list(value)):
         if isinstance(each, str) and each not in bpy.data.materials:
             raise BadValueError(f"see_through holds {each!r}, which is not the name of a material")
         material = bpy.data.materials[each] if isinstance(each, str) else each
@@ -188,7 +184,7 @@ class _Surfaces(Reader):
     def owners(self) -> None:
         return None
 
-    def shape(self, ob: Any, owner: Object, is_instance: bool) -> Shape | None:
+    def shape(self, ob: Object, owner: Object, is_instance: bool) -> Shape | None:
         owners, excluded = self._request.owners, self._request.excluded
         if ob.type != "MESH" or (owners is not None and owner not in owners):
             return None
@@ -211,7 +207,7 @@ class _Surfaces(Reader):
         )
         return Shape(mesh, details)
 
-    def _source_of(self, ob: Any) -> Object:
+    def _source_of(self, ob: Object) -> Object:
         """Blender names the object with the nodes as the source of any bare mesh among them."""
         original = ob.original
         if original not in self._used_objects:
@@ -221,7 +217,7 @@ class _Surfaces(Reader):
             return original
         return node_instances.source_of(ob, candidates, self._depsgraph) or original
 
-    def _shading(self, ob: Any, mesh: TriangleMesh) -> Shading:
+    def _shading(self, ob: Object, mesh: TriangleMesh) -> Shading:
         found = {}
         for name in self._request.transparency.read(ob).union(self._request.names):
             if (mesh, name) not in self._attributes:

@@ -1,7 +1,5 @@
 """The surfaces of evaluated objects and instances, read through the cache."""
 
-from typing import Any
-
 from bpy.types import Object
 
 from ...core.mesh.triangles import TriangleMesh
@@ -9,7 +7,7 @@ from .. import reading
 from ..cache import Cache
 
 
-def cache_entry(evaluated: Any, owner: Object) -> tuple[tuple[int, int], set[int]]:
+def cache_entry(evaluated: Object, owner: Object) -> tuple[tuple[int, int], set[int]]:
     """Return the cache's key for an object's geometry, and the IDs whose changes outdate it.
 
     Linked duplicates and instances have their evaluated data in common, and so get the same key.
@@ -20,7 +18,7 @@ def cache_entry(evaluated: Any, owner: Object) -> tuple[tuple[int, int], set[int
 
 
 def surface_of(
-    evaluated: Any, owner: Object, cache: Cache | None, with_wires: bool = False
+    evaluated: Object, owner: Object, cache: Cache | None, with_wires: bool = False
 ) -> TriangleMesh:
     """Return the triangles of an evaluated mesh object, from the cache if there is one."""
     if cache is None:

@@ -1,9 +1,11 @@
 """Meshes for what is drawn as lines and icons, including those that change with the view."""
 
 from abc import ABC, abstractmethod
-from typing import Any
+from typing import TypeVar, cast
 
+import bpy
 import numpy as np
+from bpy.types import Object
 
 from ...core.geometry.clipping import clip_triangles
 from ...core.geometry.view import Frustum
@@ -14,6 +16,8 @@ from ...core.numeric.arrays import Floats
 from . import wireframes
 from .wireframes import NO_LINES
 
+P = TypeVar("P", bound=Primitives)
+
 ORIGIN: Floats = np.zeros((1, 3))
 # Blender's allowance for an image that is seen edge-on, or not quite along its axis.
 _ANGLE_TOLERANCE = 1e-5
@@ -22,7 +26,7 @@ _DEPTH_SHARES = {"FRONT": 1e-4, "BACK": 0.99}
 _FAR_AWAY = 1e5
 
 
-def _primitives(kind: type, corners: Floats) -> Any:
+def _primitives(kind: type[P], corners: Floats) -> P:
     """Make primitives that share no vertices from (n, corner, axis) coordinates."""
     indices = np.arange(corners.size // 3, dtype=np.int32).reshape(corners.shape[:2])
     return kind(corners.reshape(-1, 3).T, indices.T, np.arange(len(corners), dtype=np.int32))
@@ -59,8 +63,9 @@ def _towards_viewer(frustum: Frustum, point: Floats) -> Floats:
 
 
 class SpotLight(ViewDependent):
-    def __init__(self, ob: Any) -> None:
-        self._lines, self._rim = wireframes.LINES["LIGHT"](ob), wireframes.spot_rim(ob.data)
+    def __init__(self, ob: Object) -> None:
+        self._lines = wireframes.LINES["LIGHT"](ob)
+        self._rim = wireframes.spot_rim(cast(bpy.types.SpotLight, ob.data))
         super().__init__(figure(self._lines, icons=ORIGIN))
 
     def seen_in(self, frustum: Frustum, matrix: Floats) -> TriangleMesh:
@@ -70,7 +75,7 @@ class SpotLight(ViewDependent):
 
 
 class ImageEmpty(ViewDependent):
-    def __init__(self, ob: Any) -> None:
+    def __init__(self, ob: Object) -> None:
         self._frame = wireframes.LINES["EMPTY"](ob)
         self._plane = wireframes.image_corners(ob)[[[0, 1, 2], [0, 2, 3]]] if ob.data else None
         self._shows_in_perspective = ob.show_empty_image_perspective

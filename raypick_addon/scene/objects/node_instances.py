@@ -4,7 +4,7 @@ from typing import Any
 
 import bpy
 import numpy as np
-from bpy.types import Depsgraph, Object
+from bpy.types import Depsgraph, NodesModifier, NodeTree, Object, PointCloud
 
 from ...core.numeric.arrays import Floats, Ints, grouped, run_starts
 from ..animation import node_inputs
@@ -18,27 +18,26 @@ _COMPONENTS = "mesh", "curves", "pointcloud", "volume", "grease_pencil"
 
 def objects_used_by(scatterer: Object) -> set[Object]:
     """Return the objects whose geometry the Object Info nodes of an object's modifiers may take."""
-    found: set[Any] = set()
-    modifier: Any
+    found: set[Object | None] = set()
     for modifier in scatterer.modifiers:
-        if modifier.type != "NODES" or not modifier.node_group:
+        if not isinstance(modifier, NodesModifier) or not modifier.node_group:
             continue
         nodes = _nodes_of(modifier.node_group)
         infos = [node for node in nodes if node.type == "OBJECT_INFO"]
         sockets = [node.inputs["Object"] for node in infos if node.outputs["Geometry"].is_linked]
         found.update(socket.default_value for socket in sockets if not socket.is_linked)
-        if any(
-            socket.is_linked for socket in sockets
-        ):  # It is an input of a group or the modifier.
+        if any(socket.is_linked for socket in sockets):
+            # The object is an input of a group or of the modifier.
             inputs = [socket for node in nodes if node.type == "GROUP" for socket in node.inputs]
             found.update(socket.default_value for socket in inputs if socket.type == "OBJECT")
             found.update(value for value in node_inputs(modifier) if isinstance(value, Object))
     return {ob.original for ob in found if ob}
 
 
-def _nodes_of(tree: Any) -> list[Any]:
+def _nodes_of(tree: NodeTree) -> list[Any]:
     """Return the nodes of a tree and of the groups in it, at any depth."""
-    trees, nodes = [tree], []
+    trees: list[Any] = [tree]
+    nodes = []
     for each in trees:
         for node in each.nodes:
             nodes.append(node)
@@ -47,7 +46,9 @@ def _nodes_of(tree: Any) -> list[Any]:
     return nodes
 
 
-def source_of(instance_object: Any, candidates: set[Object], depsgraph: Depsgraph) -> Object | None:
+def source_of(
+    instance_object: Object, candidates: set[Object], depsgraph: Depsgraph
+) -> Object | None:
     """Return the one of `candidates` whose mesh an instance shows, or None if that is not clear.
 
     Without As Instance, Object Info passes on a bare mesh. That is the object's own evaluated mesh,
@@ -60,7 +61,7 @@ def source_of(instance_object: Any, candidates: set[Object], depsgraph: Depsgrap
     return matches[0] if len(matches) == 1 else None
 
 
-def attribute_of(evaluated: Any, persistent_ids: Ints, name: str) -> Floats | None:
+def attribute_of(evaluated: Object, persistent_ids: Ints, name: str) -> Floats | None:
     """Return the (width, n) values of an attribute on n instances of one object, or None.
 
     `persistent_ids` is (n, 8), in the depsgraph's order. As in a shader, the innermost instance
@@ -75,7 +76,8 @@ def attribute_of(evaluated: Any, persistent_ids: Ints, name: str) -> Floats | No
     rows = np.flatnonzero(persistent_ids.any(axis=1))
     found: list[tuple[Ints, Floats]] = []
     components = _COMPONENTS[1:] if evaluated.type == "MESH" else _COMPONENTS
-    _collect(evaluated.evaluated_geometry(), components, paths[rows], rows, name, found)
+    geometry = evaluated.evaluated_geometry()  # type: ignore[attr-defined]
+    _collect(geometry, components, paths[rows], rows, name, found)
     if not found:
         return None
     values = np.full((max(len(each) for _, each in found), len(paths)), np.nan)
@@ -118,7 +120,7 @@ def _collect(
             _collect(reference, _COMPONENTS, paths[where], rows[where], name, found)
 
 
-def _indices_of(cloud: Any, ids: Ints) -> Ints:
+def _indices_of(cloud: PointCloud, ids: Ints) -> Ints:
     """Return the index of the instance that has each id, or -1."""
     if "id" not in cloud.attributes:
         return np.where(ids < len(cloud.points), ids, -1)

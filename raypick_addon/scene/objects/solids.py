@@ -1,7 +1,5 @@
 """The objects of a viewport that are displayed with a surface, and so hide what is behind them."""
 
-from typing import Any
-
 from bpy.types import Collection, Context, Depsgraph, Object
 
 from ...core.mesh.instances import Occluders
@@ -29,7 +27,7 @@ class _Solids(Reader):
             found = [ob for ob in found if ob in rendered]
         return found
 
-    def shape(self, ob: Any, owner: Object, is_instance: bool) -> Shape | None:
+    def shape(self, ob: Object, owner: Object, is_instance: bool) -> Shape | None:
         if ob.type != "MESH" or (self._for_camera and not _is_rendered(ob.original)):
             return None
         return Shape(surface_of(ob, owner, CACHE))
@@ -59,7 +57,7 @@ def in_viewport(
 
     `for_camera` leaves out those that are disabled in renders.
     """
-    key = "solids", viewport_key(context.space_data), for_camera, selectable
+    key = "solids", viewport_key(context), for_camera, selectable
     targets = table_of(depsgraph, _Solids(context, for_camera, selectable), CACHE, key).targets
     return targets._replace(in_front=())
 

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import bpy
 import numpy as np
-from bpy.types import Depsgraph, Object
+from bpy.types import Depsgraph, DepsgraphObjectInstance, Object
 
 from ...core.mesh.instances import InstanceSet
 from ...core.mesh.triangles import TriangleMesh
@@ -48,13 +48,13 @@ class Reader(ABC):
         """Return the objects whose instances are wanted, or None for all."""
 
     @abstractmethod
-    def shape(self, ob: Any, owner: Object, is_instance: bool) -> Shape | None:
+    def shape(self, ob: Object, owner: Object, is_instance: bool) -> Shape | None:
         """Return the shape of an evaluated object, which all instances of it share.
 
         The surfaces of curves, text and metaballs come as instances of meshes.
         """
 
-    def last_resort(self, ob: Any, owner: Object) -> Shape | None:
+    def last_resort(self, ob: Object, owner: Object) -> Shape | None:
         """Return the shape of one of `owners` for which `shape` has found nothing at all."""
         return None
 
@@ -128,7 +128,7 @@ def _state(ob: Object) -> Hashable:
     )
 
 
-def _membership(depsgraph: Any, owners: list[Object] | None) -> object:
+def _membership(depsgraph: Depsgraph, owners: list[Object] | None) -> object:
     """Return a value that changes when objects are added, removed, hidden or shown."""
     if owners is not None:
         return len(depsgraph.objects), np.array([ob.session_uid for ob in owners]).tobytes()
@@ -140,7 +140,7 @@ def _membership(depsgraph: Any, owners: list[Object] | None) -> object:
 class _Walk:
     """One pass over all instances. Python sees each of them, so it does the least that it can."""
 
-    def __init__(self, depsgraph: Any, reader: Reader) -> None:
+    def __init__(self, depsgraph: Depsgraph, reader: Reader) -> None:
         self._depsgraph, self._reader, self._owners = depsgraph, reader, reader.owners()
         self._wanted = None if self._owners is None else set(self._owners)
         self._prototypes: list[Prototype] = []
@@ -189,7 +189,7 @@ class _Walk:
         for instance, row in zip(instances, rows, strict=True):
             instance.path_resolve(name, False).foreach_get(row)
 
-    def _prototype(self, instance: Any) -> int:
+    def _prototype(self, instance: DepsgraphObjectInstance) -> int:
         ob, is_instance = instance.object, instance.is_instance
         source = ob.original
         owner = instance.parent.original if is_instance else source
@@ -266,7 +266,7 @@ class _Walk:
 
 
 def _brought_up_to_date(
-    table: Table, changes: Changes, depsgraph: Any, reader: Reader
+    table: Table, changes: Changes, depsgraph: Depsgraph, reader: Reader
 ) -> Table | None:
     """Read the changed objects again. Return None if more than their own rows may have changed."""
     changed = changes.objects.union(*(table.users_of_data.get(uid, ()) for uid in changes.data))
@@ -281,7 +281,9 @@ def _brought_up_to_date(
     return _read_again(table, changed, depsgraph, reader)
 
 
-def _read_again(table: Table, changed: set[int], depsgraph: Any, reader: Reader) -> Table | None:
+def _read_again(
+    table: Table, changed: set[int], depsgraph: Depsgraph, reader: Reader
+) -> Table | None:
     rows, shapes, matrices, may_have_instances = [], [], [], False
     for uid in changed:
         single = table.singles[uid]

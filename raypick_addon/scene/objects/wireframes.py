@@ -1,11 +1,24 @@
 """The lines that Blender draws for objects, as (n, end, axis) in their own space."""
 
 from itertools import product
-from typing import Any
+from typing import Any, cast
 
 import bpy
 import numpy as np
+from bpy.types import (
+    AreaLight,
+    Armature,
+    Camera,
+    Curves,
+    Image,
+    Lattice,
+    Light,
+    Object,
+    PoseBone,
+    SpotLight,
+)
 from mathutils import Matrix
+from numpy.typing import ArrayLike
 
 from ...core.numeric.arrays import Floats
 from .. import reading
@@ -22,7 +35,7 @@ def _closed(points: Floats) -> Floats:
     return np.stack([points, np.roll(points, -1, axis=0)], axis=1)
 
 
-def _between(starts: Any, ends: Any) -> Floats:
+def _between(starts: ArrayLike, ends: ArrayLike) -> Floats:
     return np.stack(np.broadcast_arrays(np.atleast_2d(starts), ends), axis=1).astype(float)
 
 
@@ -32,9 +45,10 @@ def _prism(bottom: Floats, top: Floats) -> Floats:
     return np.vstack([_closed(bottom), _closed(top), _between(bottom, top)[::step]])
 
 
-def moved(points: Floats, matrix: Any) -> Floats:
-    matrix = np.array(matrix)
-    return np.asarray(points @ matrix[:3, :3].T + matrix[:3, 3])
+def moved(points: Floats, matrix: Matrix | Floats) -> Floats:
+    """Return (..., 3) points transformed by a (4, 4) matrix."""
+    array = np.array(matrix)
+    return np.asarray(points @ array[:3, :3].T + array[:3, 3])
 
 
 _CUBE = _prism(_SQUARE - _Z, _SQUARE + _Z)
@@ -58,7 +72,7 @@ _BOUNDS = {
 }
 
 
-def of_bounds(ob: Any, bounds: Floats) -> Floats:
+def of_bounds(ob: Object, bounds: Floats) -> Floats:
     """Return the lines of the Bounds display. `bounds` is (low or high, axis)."""
     half = (bounds[1] - bounds[0]) / 2
     if ob.display_bounds_type != "BOX":
@@ -67,19 +81,21 @@ def of_bounds(ob: Any, bounds: Floats) -> Floats:
     return np.asarray(_BOUNDS[ob.display_bounds_type] * half + bounds.mean(axis=0))
 
 
-def image_corners(ob: Any) -> Floats:
-    size = np.array(ob.data.size if ob.data and all(ob.data.size) else (1, 1), float)
-    corners = (_SQUARE[:, :2] + 1) / 2 + ob.empty_image_offset
+def image_corners(ob: Object) -> Floats:
+    """Return the (4, 3) corners of the picture of an image empty."""
+    image = cast(Image | None, ob.data)
+    size = np.array(image.size if image and all(image.size) else (1, 1), float)
+    corners = (_SQUARE[:, :2] + 1) / 2 + np.array(ob.empty_image_offset)
     return np.pad(corners * size / size.max() * ob.empty_display_size, ((0, 0), (0, 1)))
 
 
-def _of_empty(ob: Any) -> Floats:
+def _of_empty(ob: Object) -> Floats:
     if ob.empty_display_type == "IMAGE":
         return _closed(image_corners(ob))
     return np.asarray(_EMPTIES[ob.empty_display_type] * ob.empty_display_size)
 
 
-def spot_rim(light: Any) -> Floats:
+def spot_rim(light: SpotLight) -> Floats:
     """Return the (n, 3) corners of the circle at the wide end of a spot light's cone."""
     half = light.spot_size / 2
     return np.asarray((_CIRCLE * np.sin(half) - _Z * np.cos(half)) * SPOT_LENGTH)
@@ -94,16 +110,16 @@ def cone_silhouette(rim: Floats, eye: Floats) -> Floats:
     return _between((0, 0, 0), rim[is_facing != np.roll(is_facing, 1)])
 
 
-def _of_light(ob: Any) -> Floats:
-    light, matrix = ob.data, ob.matrix_world
-    x, y, _ = matrix.translation
+def _of_light(ob: Object) -> Floats:
+    light, matrix = cast(Light, ob.data), ob.matrix_world
+    x, y = matrix.translation.x, matrix.translation.y
     lines = [_between((0, 0, 0), moved(np.array([x, y, 0]), matrix.inverted_safe()))]
-    if light.type == "SPOT":
+    if isinstance(light, SpotLight):
         rim, outer = spot_rim(light), np.cos(light.spot_size / 2)
         inner = outer + light.spot_blend * (1 - outer)
         blend = np.tan(np.arccos(inner)) / np.tan(np.arccos(outer))
         lines += [_closed(rim), _closed(rim * (blend, blend, 1))]
-    if light.type == "AREA":
+    if isinstance(light, AreaLight):
         size_y = light.size_y if light.shape in ("RECTANGLE", "ELLIPSE") else light.size
         outline = _SQUARE if light.shape in ("SQUARE", "RECTANGLE") else _CIRCLE
         lines.append(_closed(outline * (light.size / 2, size_y / 2, 0)))
@@ -113,21 +129,22 @@ def _of_light(ob: Any) -> Floats:
     return np.vstack(lines)
 
 
-def _of_camera(ob: Any) -> Floats:
-    frame = np.array(ob.data.view_frame(scene=bpy.context.scene))
-    if ob.data.type == "ORTHO":  # Its frame has the size of what it sees.
-        frame[:, 2] *= ob.data.display_size
-        frame /= [scale or 1 for scale in map(abs, ob.matrix_world.to_scale())]
+def _of_camera(ob: Object) -> Floats:
+    camera = cast(Camera, ob.data)
+    frame = np.array(camera.view_frame(scene=bpy.context.scene))
+    if camera.type == "ORTHO":  # Its frame has the size of what it sees.
+        frame[:, 2] *= camera.display_size
+        frame /= [abs(scale) or 1 for scale in ob.matrix_world.to_scale()[:]]
     else:
-        frame *= ob.data.display_size
+        frame *= camera.display_size
     half = np.ptp(frame, axis=0).max() / 2
     top = frame.mean(axis=0) + np.array([0, np.ptp(frame[:, 1]) / 2 + 0.1 * half, 0])
     triangle = top + 0.7 * half * np.array([(-1, 0, 0), (1, 0, 0), (0, 1, 0)])
     return np.vstack([_prism(frame, 0 * _Z), _closed(triangle)])
 
 
-def _of_lattice(ob: Any) -> Floats:
-    data = ob.data
+def _of_lattice(ob: Object) -> Floats:
+    data = cast(Lattice, ob.data)
     points = np.empty(3 * len(data.points), np.float32)
     data.points.foreach_get("co_deform", points)
     grid = points.reshape(data.points_w, data.points_v, data.points_u, 3)
@@ -135,7 +152,7 @@ def _of_lattice(ob: Any) -> Floats:
     return np.vstack([np.stack([g[:-1], g[1:]], axis=3).reshape(-1, 2, 3) for g in turned])
 
 
-def _of_polylines(data: Any, offsets: Any) -> Floats:
+def _of_polylines(data: Curves, offsets: bpy.types.bpy_prop_collection) -> Floats:
     """Join the points of each curve of hair or of a drawing. `offsets` say where curves begin."""
     points = reading.attribute(data, "position", np.float32, "vector", 3)
     if points is None or not len(points):
@@ -150,13 +167,15 @@ def _of_polylines(data: Any, offsets: Any) -> Floats:
     return _between(points, points[following])
 
 
-def _of_hair(ob: Any) -> Floats:
-    return _of_polylines(ob.data, ob.data.curve_offset_data)
+def _of_hair(ob: Object) -> Floats:
+    hair = cast(Curves, ob.data)
+    return _of_polylines(hair, hair.curve_offset_data)
 
 
-def _of_grease_pencil(ob: Any) -> Floats:
+def _of_grease_pencil(ob: Object) -> Floats:
     lines = [NO_LINES]
-    for layer in ob.data.layers:
+    pencil: Any = ob.data  # Its layers are newer than the type stubs.
+    for layer in pencil.layers:
         frame = None if layer.hide else layer.current_frame()
         if frame and frame.drawing:
             strokes = _of_polylines(frame.drawing, frame.drawing.curve_offsets)
@@ -164,10 +183,10 @@ def _of_grease_pencil(ob: Any) -> Floats:
     return np.vstack(lines)
 
 
-def _of_old_grease_pencil(ob: Any) -> Floats:
+def _of_old_grease_pencil(ob: Object) -> Floats:
     """Up to 4.2, each stroke keeps its own points."""
     lines = [NO_LINES]
-    for layer in ob.data.layers:
+    for layer in cast(bpy.types.GreasePencil, ob.data).layers:
         for stroke in layer.active_frame.strokes if layer.active_frame and not layer.hide else ():
             points = np.empty((len(stroke.points), 3), np.float32)
             stroke.points.foreach_get("co", points.ravel())
@@ -189,14 +208,15 @@ _OCTAHEDRON = np.array(
 )
 
 
-def of_armature(ob: Any) -> tuple[Floats, Floats]:
+def of_armature(ob: Object) -> tuple[Floats, Floats]:
     """Return the lines of the bones, and the (n, corner, axis) triangles of the solid ones."""
+    armature = cast(Armature, ob.data)
     lines, triangles = [NO_LINES], [NO_LINES.reshape(0, 3, 3)]
     for posed in filter(_is_shown, ob.pose.bones):
         style = getattr(posed.bone, "display_type", "ARMATURE_DEFINED")
-        style = ob.data.display_type if style == "ARMATURE_DEFINED" else style
+        style = armature.display_type if style == "ARMATURE_DEFINED" else style
         matrix = posed.matrix @ Matrix.Scale(posed.bone.length, 4)
-        if posed.custom_shape and ob.data.show_bone_custom_shapes:
+        if posed.custom_shape and armature.show_bone_custom_shapes:
             lines.append(_of_custom_shape(posed))
         elif style in ("STICK", "WIRE"):
             lines.append(moved(_between((0, 0, 0), (0, 1, 0)), matrix))
@@ -207,16 +227,18 @@ def of_armature(ob: Any) -> tuple[Floats, Floats]:
     return np.vstack(lines), np.vstack([both_sides, both_sides[:, ::-1]])
 
 
-def _is_shown(posed: Any) -> bool:
-    groups = posed.id_data.original.data.bones[posed.name].collections
+def _is_shown(posed: PoseBone) -> bool:
+    owner = cast(Object, posed.id_data.original)
+    groups = cast(Armature, owner.data).bones[posed.name].collections
     is_hidden = posed.hide if hasattr(posed, "hide") else posed.bone.hide
     return not is_hidden and (not groups or any(group.is_visible_effectively for group in groups))
 
 
-def _of_custom_shape(posed: Any) -> Floats:
+def _of_custom_shape(posed: PoseBone) -> Floats:
     shape, lines = posed.custom_shape, NO_LINES
     if shape.type == "MESH":
-        lines = reading.positions_of(shape.data).T[reading.edges_of(shape.data).T]
+        mesh = reading.mesh_of(shape)
+        lines = reading.positions_of(mesh).T[reading.edges_of(mesh).T]
     elif shape.type == "EMPTY":
         lines = _of_empty(shape)
     size = posed.custom_shape_scale_xyz * (

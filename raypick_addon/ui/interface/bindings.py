@@ -31,7 +31,7 @@ class KeymapAction(NamedTuple):
 
     name: Literal["SELECT", "LOOP", "RING", "PATH", "FILL", "NONE"]
     operation: Operation = "ADD"
-    settings: dict[str, Any] = {}
+    settings: dict[str, object] = {}
 
     @property
     def is_loop(self) -> bool:
@@ -42,7 +42,7 @@ class KeymapAction(NamedTuple):
         return self.name in ("PATH", "FILL")
 
 
-def _items(keymap_name: str) -> Iterator[Any]:
+def _items(keymap_name: str) -> Iterator[KeyMapItem]:
     found = bpy.context.window_manager.keyconfigs.user.keymaps.get(keymap_name)
     return (item for item in (found.keymap_items if found else ()) if item.active)
 
@@ -77,7 +77,7 @@ def leaves_press(button: str) -> bool:
     return value != "PRESS" if button == selecting_button else button == "LEFTMOUSE"
 
 
-def select_binding(button: str | None, held: Held) -> Any:
+def select_binding(button: str | None, held: Held) -> KeyMapItem | None:
     """Return our binding for a button with these keys held. None stands for any button or key."""
     operators = ["raypick.select_right"] if selects_with_right() else []
     for operator in (*operators, "raypick.select"):
@@ -87,7 +87,7 @@ def select_binding(button: str | None, held: Held) -> Any:
     return None
 
 
-def _action_of(item: Any) -> KeymapAction:
+def _action_of(item: KeyMapItem) -> KeymapAction:
     properties = item.properties
     names = [name for name in properties.keys() if properties.is_property_set(name)]  # noqa: SIM118
     settings = {name: getattr(properties, name) for name in names if hasattr(properties, name)}
@@ -175,7 +175,7 @@ def gets_clicks(context: Context) -> bool:
 
 def slide_keys() -> list[str]:
     """Return the keys that slide Blender's own box while they are held."""
-    found = [item.type for item in _items("Gesture Box") if item.propvalue == "MOVE"]
+    found: list[str] = [item.type for item in _items("Gesture Box") if item.propvalue == "MOVE"]
     return found or ["SPACE"]
 
 

@@ -1,10 +1,9 @@
 """The keys in the preferences: each action once, in groups, by what it does."""
 
 from collections import defaultdict
-from typing import Any
 
 from bpy.app.translations import pgettext_iface as iface_
-from bpy.types import Context, UILayout
+from bpy.types import Context, KeyMapItem, UILayout
 
 from . import bindings, keymap, preferences
 
@@ -36,7 +35,7 @@ _ACTIONS = {
 _STARTS = {"Mesh": "Start Ray Pick in Edit Mode", "Object Mode": "Start Ray Pick in Object Mode"}
 
 
-def _name(item: Any, action: str, keymap_name: str) -> str:
+def _name(item: KeyMapItem, action: str, keymap_name: str) -> str:
     if action == "pick":
         return iface_(_STARTS[keymap_name])
     if action != "select":
@@ -50,9 +49,11 @@ def _name(item: Any, action: str, keymap_name: str) -> str:
     return click if click == drag else iface_("Click: {0}, Drag: {1}").format(click, drag)
 
 
-def groups(context: Context) -> dict[str, dict[str, list[Any]]]:
+def groups(context: Context) -> dict[str, dict[str, list[KeyMapItem]]]:
     """Return the user's bindings that can come into play, by group and by name."""
-    found: dict[str, Any] = {group: defaultdict(list) for group, *_ in _ACTIONS.values()}
+    found: dict[str, dict[str, list[KeyMapItem]]] = {
+        group: defaultdict(list) for group, *_ in _ACTIONS.values()
+    }
     is_right = bindings.selects_with_right()
     unused = ("select", "finish RIGHTMOUSE") if is_right else ("select_right", "finish_left")
     for owner, item in keymap.our_items(context.window_manager.keyconfigs.user):

@@ -6,11 +6,11 @@ to the press, although it mostly lets that go by and leaves the work to `raypick
 """
 
 import sys
-from collections.abc import Iterator
-from typing import Any, NamedTuple
+from collections.abc import Iterator, Mapping
+from typing import Any, NamedTuple, cast
 
 import bpy
-from bpy.types import Event, KeyMap, KeyMapItem, Operator
+from bpy.types import Event, KeyConfig, KeyMap, KeyMapItem, Operator
 
 from .. import viewport
 
@@ -28,7 +28,7 @@ class Binding(NamedTuple):
     operator: str
     key: str
     modifiers: str = ""
-    properties: dict[str, Any] = {}
+    properties: Mapping[str, object] = {}
     value: str = "PRESS"
     key_modifier: str = "NONE"
 
@@ -42,7 +42,7 @@ def _select_bindings(operator: str, button: str) -> list[Binding]:
     ]
 
 
-def _watcher(operator: str, key: str, **properties: Any) -> Binding:
+def _watcher(operator: str, key: str, **properties: object) -> Binding:
     """Return a binding that sees every event of a key, and so has no key for the user to change."""
     return Binding(operator, key, "any", properties, "ANY")
 
@@ -112,7 +112,7 @@ def _for_this_platform(bindings: list[Binding]) -> Iterator[Binding]:
             yield binding._replace(modifiers=binding.modifiers.replace("ctrl", "oskey"))
 
 
-def ensure_tool_keymap(name: str = TOOL_KEYMAP) -> Any:
+def ensure_tool_keymap(name: str = TOOL_KEYMAP) -> KeyMap | None:
     """Create a tool keymap. Blender needs an empty one in the default keyconfig to lay it over."""
     keyconfigs = bpy.context.window_manager.keyconfigs
     keymaps = [
@@ -124,7 +124,7 @@ def ensure_tool_keymap(name: str = TOOL_KEYMAP) -> Any:
 
 
 def register() -> None:
-    keyconfig: Any = bpy.context.window_manager.keyconfigs.addon
+    keyconfig = bpy.context.window_manager.keyconfigs.addon
     if keyconfig is None:
         return
     for name, bindings in BINDINGS.items():
@@ -135,7 +135,7 @@ def register() -> None:
         )
         # Blender turns an add-on's items round as it lays them over the default keymap.
         for binding in reversed(list(_for_this_platform(bindings))):
-            item = keymap.keymap_items.new(
+            item = cast(Any, keymap.keymap_items).new(
                 binding.operator,
                 binding.key,
                 binding.value,
@@ -172,7 +172,7 @@ def apply_changes() -> None:
     bpy.context.window_manager.keyconfigs.update(keep_properties=True)
 
 
-def our_items(keyconfig: Any) -> Iterator[tuple[Any, Any]]:
+def our_items(keyconfig: KeyConfig | None) -> Iterator[tuple[KeyMap, KeyMapItem]]:
     for keymap in filter(None, map(keyconfig.keymaps.get, BINDINGS)) if keyconfig else ():
         for item in keymap.keymap_items:
             if item.idname.startswith("raypick.") or keymap.name.startswith(TOOL_KEYMAP):
@@ -194,7 +194,7 @@ def fits(item: KeyMapItem, key: str, values: tuple[str, ...], held: viewport.Hel
     )
 
 
-def match(event: Event, operator: str) -> Any:
+def match(event: Event, operator: str) -> KeyMapItem | None:
     """Return the binding that an event sets off. Blender gives modal operators no keymap."""
     wanted = event.type, (event.value, "ANY"), viewport.held_keys(event)
     return next((item for item in user_items(operator) if fits(item, *wanted)), None)

@@ -24,7 +24,7 @@ def _draw(menu: Menu, _context: Context) -> None:
     layout.operator_menu_enum("raypick.select_unseen", "source").see_through = True
 
 
-def _menus() -> tuple[Any, ...]:
+def _menus() -> tuple[Menu, ...]:
     return bpy.types.VIEW3D_MT_select_edit_mesh, bpy.types.VIEW3D_MT_select_object
 
 

@@ -9,7 +9,7 @@ import math
 from bisect import bisect_left, bisect_right
 from contextlib import suppress
 from operator import attrgetter
-from typing import Any
+from typing import Any, cast
 
 import bpy
 from bpy.app.handlers import persistent
@@ -53,28 +53,25 @@ EXTENTS = (
 _CREASES = 0, 0.5, 1, 2, 3, 5, 7.5, *range(10, 60, 5), *range(60, 181, 10)
 
 
-def mode_property(**settings: Any) -> Any:
+def mode_property(**settings: Any) -> object:
     defaults = {"name": "Mode", "description": "How to change the selection"}
     return EnumProperty(items=MODES, **(defaults | settings))
 
 
-def through_property(**settings: Any) -> Any:
+def through_property(**settings: Any) -> object:
     description = "Select everything along the ray or inside the shape, covered or not"
     return BoolProperty(name="Through", description=description, **settings)
 
 
-def ignore_backfaces_property(**settings: Any) -> Any:
+def ignore_backfaces_property(**settings: Any) -> object:
     description = "Look through faces that point away from the view"
     return BoolProperty(name="Ignore Backfaces", description=description, **settings)
 
 
-_is_recalling = [False]
-
-
-def _remember(options: Any, context: Context) -> None:
+def _remember(options: "RayPickOptions", context: Context) -> None:
     """Store the options. What a run of the modal operator has set is not the user's choice."""
     stored = preferences.stored()
-    if stored is None or _is_recalling[0]:
+    if stored is None or STATE.is_recalling_options:
         return
     values = {name: getattr(options, name) for name in REMEMBERED}
     text = json.dumps(values | (STATE.run.previous_options if STATE.run else {}))
@@ -83,18 +80,18 @@ def _remember(options: Any, context: Context) -> None:
 
 
 @persistent
-def _recall(*_arguments: Any) -> None:
+def _recall(*_arguments: object) -> None:
     """Load the stored options, without that counting as a change to the preferences."""
     values = json.loads(getattr(preferences.stored(), "tool_options", "") or "{}")
     if values.get("through"):  # Before there was a choice, Through applied to clicks too.
         values.setdefault("through_clicks", True)
-    _is_recalling[0] = True
+    STATE.is_recalling_options = True
     try:
         for name in values.keys() & REMEMBERED:
             with suppress(TypeError):  # A choice that only a later release has.
                 setattr(current(), name, values[name])
     finally:
-        _is_recalling[0] = False
+        STATE.is_recalling_options = False
 
 
 # The bpy module 4.2 leaks update callbacks, and then crashes on exit. It keeps no preferences.
@@ -102,12 +99,12 @@ _IS_OLD_MODULE = not bpy.app.binary_path and bpy.app.version < (4, 5)
 _KEPT: Any = {} if _IS_OLD_MODULE else {"update": _remember}
 
 
-def _angle(name: str, description: str, degrees: float) -> Any:
+def _angle(name: str, description: str, degrees: float) -> object:
     limits: Any = {"min": 0, "max": math.pi, "default": math.radians(degrees)}
     return FloatProperty(name=name, description=description, subtype="ANGLE", **limits, **_KEPT)
 
 
-def _switch(name: str, description: str) -> Any:
+def _switch(name: str, description: str) -> object:
     return BoolProperty(name=name, description=description, **_KEPT)
 
 
@@ -166,7 +163,8 @@ REMEMBERED = sorted(RayPickOptions.__annotations__.keys() - {"mode", "show_rays"
 _lighting_options = attrgetter(*REMEMBERED)
 
 
-def current() -> Any:
+def current() -> RayPickOptions:
+    """Return the options as they are set now."""
     return bpy.context.window_manager.raypick  # type: ignore[attr-defined]
 
 
@@ -214,7 +212,8 @@ def for_shape(context: Context, operation: Operation) -> ShapeOptions:
 
 
 def cycle(name: str) -> None:
-    choices = current().bl_rna.properties[name].enum_items.keys()
+    """Set an option to the next of its choices."""
+    choices = cast(bpy.types.EnumProperty, current().bl_rna.properties[name]).enum_items.keys()
     setattr(current(), name, choices[(choices.index(getattr(current(), name)) + 1) % len(choices)])
 
 

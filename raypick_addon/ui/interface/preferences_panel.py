@@ -1,7 +1,5 @@
 """The add-on's preferences. Blender stores them under these names, so those must not change."""
 
-from typing import Any
-
 from bpy.props import BoolProperty, EnumProperty, FloatProperty, FloatVectorProperty, StringProperty
 from bpy.types import AddonPreferences, Context
 
@@ -17,7 +15,7 @@ _GPU_STATUS = {
 }
 
 
-def _color(name: str, description: str, default: Color) -> Any:
+def _color(name: str, description: str, default: Color) -> object:
     return FloatVectorProperty(
         name=name, description=description, default=default, subtype="COLOR_GAMMA", min=0, max=1
     )

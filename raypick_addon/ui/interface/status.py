@@ -37,8 +37,6 @@ _MODIFIER_NAMES = {"shift": "Shift", "ctrl": "Ctrl", "alt": "Alt", "oskey": "Cmd
 _CHORDS = [frozenset(keys.split()) for keys in ("", "alt", "ctrl", "shift ctrl", "oskey")]
 
 Hint = tuple[str, str]
-# The status bar's draw function, as it was when ours was last added to it.
-_extended_draw: list[object] = [None]
 
 
 def _keys_text(modifiers: Held, *others: str) -> str:
@@ -154,7 +152,7 @@ def _draw_progress(layout: UILayout, progress: TaskProgress) -> None:
 
 def is_displaced() -> bool:
     """Return whether a call of `status_text_set` has swapped the status bar's draw function."""
-    return bpy.types.STATUSBAR_HT_header.draw is not _extended_draw[0]
+    return bpy.types.STATUSBAR_HT_header.draw is not STATE.status_bar_draw
 
 
 def redraw() -> None:
@@ -167,7 +165,7 @@ def redraw() -> None:
 def register() -> None:
     bpy.types.STATUSBAR_HT_header.remove(_draw)
     bpy.types.STATUSBAR_HT_header.prepend(_draw)
-    _extended_draw[0] = bpy.types.STATUSBAR_HT_header.draw
+    STATE.status_bar_draw = bpy.types.STATUSBAR_HT_header.draw
 
 
 def unregister() -> None:

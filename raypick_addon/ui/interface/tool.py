@@ -1,21 +1,22 @@
 """The toolbar tool, once for each mode."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import bpy
 from bpy.app.translations import pgettext_tip as tip_
-from bpy.types import Context, UILayout, WorkSpaceTool
+from bpy.types import Context, KeyMap, UILayout, WorkSpaceTool
 
 from ...scene.modes import MODES
 from ..viewport import TOOLS
 from . import keymap, option_panels, status, tool_choice
 
 
-def _tooltip(summary: str) -> Any:
+def _tooltip(summary: str) -> Callable[[Context, object, KeyMap], str]:
     """Return a function that Blender calls for the tooltip, so that it has the user's own keys."""
 
-    def describe(context: Context, _tool: Any, _keymap: Any) -> str:
+    def describe(context: Context, _tool: object, _keymap: KeyMap) -> str:
         keys = [f"\N{BULLET} {keys}: {words}" for keys, words in status.idle_hints(context)]
         return "\n".join([tip_(summary), *keys])
 
@@ -30,7 +31,7 @@ class _RayPickTool:
     bl_keymap = keymap.TOOL_KEYMAP
 
     @staticmethod
-    def draw_settings(context: Context, layout: UILayout, _tool: Any) -> None:
+    def draw_settings(context: Context, layout: UILayout, _tool: WorkSpaceTool) -> None:
         option_panels.draw_tool_settings(layout, context)
 
 

@@ -5,7 +5,7 @@ that names a tool which is not installed opens with none, and a drag then moves 
 """
 
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import bpy
 from bpy.app import handlers
@@ -44,10 +44,9 @@ _draw_handlers: list[object] = []
 
 def _slots() -> Iterator[tuple[WorkSpace, str, WorkSpaceTool]]:
     """Yield each workspace and mode that we serve, with its slot."""
-    workspace: Any
     for workspace in bpy.data.workspaces:
         for mode in TOOLS:
-            if slot := workspace.tools.from_space_view3d_mode(mode, create=False):
+            if slot := viewport.slot_of(workspace, mode):
                 yield workspace, mode, slot
 
 
@@ -63,8 +62,7 @@ def _activate(context: Context, names: Names) -> None:
 
 def set_slot(workspace: WorkSpace, mode: str, names: Names) -> None:
     """Put these tools into a slot, without that counting as the user's choice."""
-    tools: Any = workspace.tools
-    slot = tools.from_space_view3d_mode(mode, create=False)
+    slot = viewport.slot_of(workspace, mode)
     # Blender sets a tool up again from its name on entering its mode or its workspace.
     slot.idname, slot.idname_fallback = names
     for window in bpy.context.window_manager.windows:
@@ -165,7 +163,7 @@ def _forget_slots(*_arguments: object) -> None:
     _seen.clear()
 
 
-_HANDLERS: tuple[tuple[list[Any], Any], ...] = (
+_HANDLERS = (
     (handlers.save_pre, _hide_from_file),
     (handlers.save_post, _put_names_back),
     (handlers.save_post_fail, _put_names_back),

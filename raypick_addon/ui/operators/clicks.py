@@ -11,6 +11,7 @@ from ...picker.cursor import Extent, Pick
 from ...picker.widening import PathQuery
 from ...scene import edit_mesh, loops, modes, selection
 from ...scene.depsgraphs import selecting
+from ...scene.reading import mesh_of
 from .. import hover, picking
 from ..guard import Outcome
 from ..interface import bindings
@@ -57,7 +58,7 @@ def _select_loop(context: Context, picked: Pick, action: KeymapAction) -> None:
     select_mode = selection.select_mode()
     operation, active = widening.loop_click(picked, action.operation, select_mode)
     ob, index = edit_mesh.object_of(picked.owner(picked.chosen)), picked.chosen.element.index
-    edge = edit_mesh.sequence(edit_mesh.bmesh_of(ob.data), "EDGE")[index]
+    edge = edit_mesh.sequence(edit_mesh.bmesh_of(mesh_of(ob)), "EDGE")[index]
     of_faces = FACE in select_mode
     # Where it can, Blender's own operator does the work, because it has the redo panel.
     if loops.HAS_DELIMIT and not picked.is_mirrored and (edge.is_manifold or not of_faces):

@@ -24,12 +24,12 @@ from .tasks import TaskOperator
 MODES = "EDIT_MESH", "OBJECT"
 
 
-def _occluders_property(**settings: Any) -> Any:
+def _occluders_property(**settings: Any) -> object:
     description = "Let solid objects that this cannot select hide things too"
     return BoolProperty(name="Occlude by Other Objects", description=description, **settings)
 
 
-def _see_through_property() -> Any:
+def _see_through_property() -> object:
     return BoolProperty(
         name="See Through Glass",
         description="Look through glass, and through the parts of a material that alpha cuts out",
@@ -75,7 +75,7 @@ class _Command(TaskOperator):
         return self.run_task(context, self.work(context))
 
 
-def _invoke(idname: str, pane: Pane, settings: dict[str, Any]) -> None:
+def _invoke(idname: str, pane: Pane, settings: dict[str, object]) -> None:
     if where := pane.find():
         with quietly(), bpy.context.temp_override(**where):
             operators: Any = bpy.ops

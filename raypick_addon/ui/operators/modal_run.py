@@ -4,8 +4,6 @@ Using the tool leaves it to Blender to route each event, so clicks on buttons an
 navigation behave as ever, and there is one set of keys.
 """
 
-from typing import Any
-
 import bpy
 from bpy.types import Context
 
@@ -25,7 +23,9 @@ def still_applies(run: ModalRun, context: Context) -> bool:
     )
 
 
-def start(context: Context, overrides: dict[str, Any], depth: int, element: WantedKind) -> ModalRun:
+def start(
+    context: Context, overrides: dict[str, object], depth: int, element: WantedKind
+) -> ModalRun:
     """Begin a run. `overrides` are tool options that hold for this run only."""
     slot = viewport.tool_slot(context)
     previous = Names.of(slot) if slot and slot.idname else Names(tool_choice.SELECT_BOX, "")
@@ -54,9 +54,8 @@ def stop() -> None:
     bpy.context.window_manager.event_timer_remove(ended.timer)
     _set_options(ended.previous_options)
     hover.clear()
-    workspace: Any
     for workspace in bpy.data.workspaces:
-        slot = workspace.tools.from_space_view3d_mode(ended.mode, create=False)
+        slot = viewport.slot_of(workspace, ended.mode)
         is_ours = slot is not None and slot.idname == viewport.TOOLS[ended.mode]
         if is_ours and workspace.session_uid == ended.workspace_uid:
             previous = Names(ended.previous_tool, ended.previous_fallback)
@@ -65,6 +64,6 @@ def stop() -> None:
     viewport.redraw_status_bar()
 
 
-def _set_options(values: dict[str, Any]) -> None:
+def _set_options(values: dict[str, object]) -> None:
     for name, value in values.items():
         setattr(options.current(), name, value)

@@ -4,8 +4,6 @@ Blender's own cannot tell its path without selecting it, nor be told which of th
 take. So the path that was lit is applied here.
 """
 
-from typing import Any
-
 import bpy
 import numpy as np
 from bpy.app.translations import pgettext_rpt as rpt_
@@ -19,6 +17,7 @@ from ...picker import widening
 from ...picker.widening import PathOptions
 from ...scene import edge_tags, edit_mesh, modes, selection
 from ...scene.cache import Targets
+from ...scene.reading import mesh_of
 from .. import viewport
 from ..guard import Outcome, reports_errors
 from ..interface import bindings, options
@@ -92,7 +91,7 @@ class RAYPICK_OT_path(TaskOperator):
         path, taken = yield from widening.search_path(mode, targets, query)
         kind, instance, _ = query.target
         ob, last = edit_mesh.object_of(targets.owners[instance]), Element(kind, instance, path.last)
-        bm = edit_mesh.bmesh_of(ob.data)
+        bm = edit_mesh.bmesh_of(mesh_of(ob))
         self._share_settings(kind)
         context.view_layer.objects.active = ob
         if kind == EDGE and self.edge_mode != "SELECT":
@@ -126,7 +125,7 @@ class RAYPICK_OT_path(TaskOperator):
 
     def _share_settings(self, kind: Kind) -> None:
         """Store the settings with Blender's operator, so that either tool goes on with them."""
-        remembered: Any = bindings.remembered(bindings.PATH_OPERATOR)
+        remembered = bindings.remembered(bindings.PATH_OPERATOR)
         is_new_tag = kind == EDGE and remembered.edge_mode != self.edge_mode
         if is_new_tag and not bpy.app.background:
             # Blender keeps the Edge Tag in the scene, out of Python's reach. Its operator stores

@@ -5,7 +5,6 @@ Wide lines need the polyline shader there, and dots are drawn as triangles.
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
 
 import blf
 import gpu
@@ -81,12 +80,12 @@ def label(words: str, beside: Point, room: Point, points: float, scale: float) -
     text(words, x + padding, y + padding + 0.15 * points * scale, WHITE)
 
 
-def rectangle(left: float, bottom: float, right: float, top: float, color: Any) -> None:
+def rectangle(left: float, bottom: float, right: float, top: float, color: Rgba) -> None:
     plate = np.array([(left, bottom), (right, bottom), (right, top), (left, top)])
     triangles(plate[[[0, 0], [1, 2], [2, 3]]].transpose(2, 0, 1), color)
 
 
-def text(words: str, x: float, y: float, color: Any) -> None:
+def text(words: str, x: float, y: float, color: Rgba) -> None:
     blf.color(0, *color)
     blf.position(0, round(x), round(y), 0)
     blf.draw(0, words)

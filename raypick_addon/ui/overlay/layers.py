@@ -1,7 +1,5 @@
 """What RayPick draws in the viewport: the highlight, the shape of a drag, and the kept rays."""
 
-from typing import Any
-
 import bpy
 import numpy as np
 from bpy.types import Context, SpaceView3D
@@ -39,7 +37,7 @@ MAX_RINGS = 16
 # With more lines or dots than this, wide ones would run together.
 CROWD = 2000
 
-_handlers: list[Any] = []
+_handlers: list[object] = []
 
 
 def _shown_hover(context: Context) -> Hover | None:
