@@ -19,7 +19,8 @@ OLDEST_BLENDER = (4, 2)
 # Each release of the bpy module is built for one Python.
 PYTHON_FOR_BPY = {"4.2": "3.11", "4.5": "3.11", "5.2": "3.13"}
 # Blender's own Python has to import these, so they must be pure Python, as this hypothesis is.
-TEST_PACKAGES = ["pytest", "hypothesis<6.140"]
+# Later ones also draw numbers from our source, so that any edit would change the seeded runs.
+TEST_PACKAGES = ["pytest", "hypothesis<6.131"]
 # The reference for lens distortion. It is compiled, so only the bpy modules get it.
 OPENCV = "opencv-python-headless==4.11.*"
 BPY_LIBRARIES = "libx11-6 libxi6 libxfixes3 libxrender1 libxxf86vm1 libxkbcommon0 libsm6 libgl1"

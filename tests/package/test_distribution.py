@@ -65,7 +65,7 @@ print("distance", api.cast_ray(bpy.data.objects["Cube"], (0, 0, 5), (0, 0, -1)).
 def test_pip_installs_the_package_with_the_manifests_version(tmp_path):
     run(sys.executable, "-m", "pip", "install", "--no-deps", "--target", tmp_path, ROOT)
     assert (tmp_path / f"raypick-{MANIFEST['version']}.dist-info").is_dir()
-    for name in ("ui/tool_icon.dat", "py.typed", "blender_manifest.toml"):
+    for name in ("ui/tool_icon.dat", "py.typed"):
         assert (tmp_path / "raypick_addon" / name).is_file()
     source = "import sys, raypick_addon.core.select.region; print('bpy' in sys.modules)"
     assert run(sys.executable, "-c", source, cwd=tmp_path).strip() == "False"

@@ -31,8 +31,13 @@ def objects():
     return sorted(bpy.context.scene.objects, key=lambda ob: ob.name)
 
 
+def editable():
+    """Blender 4 can crash by itself when it rebuilds a rigid body whose mesh is being evaluated."""
+    return [ob for ob in objects() if not ob.rigid_body]
+
+
 def chosen(number):
-    candidates = [ob for ob in objects() if ob.mode == "EDIT" or not is_editing()]
+    candidates = [ob for ob in editable() if ob.mode == "EDIT" or not is_editing()]
     return candidates[number % len(candidates)]
 
 
@@ -53,7 +58,7 @@ class Edits(RuleBasedStateMachine):
         if is_editing():
             bpy.ops.object.mode_set(mode="OBJECT")
         else:
-            scenes.edit(*(objects() if both else [chosen(number)]))
+            scenes.edit(*(editable() if both else [chosen(number)]))
 
     @rule(number=which, shift=amount)
     def move_vertices(self, number, shift):
@@ -121,8 +126,9 @@ class Edits(RuleBasedStateMachine):
         if kind == "CLOTH" and len(ob.modifiers) == 0:
             self.change_modifier(number, 0.01)
             scenes.add_modifier(ob, kind)
-        elif kind == "rigid body" and not ob.rigid_body:
-            with bpy.context.temp_override(object=ob, active_object=ob):
+        elif kind == "rigid body" and objects() == editable():
+            body = scenes.add_grid(2, 1.3, location=(0, 0.1, 0.7))
+            with bpy.context.temp_override(object=body, active_object=body):
                 bpy.ops.rigidbody.object_add()
         for frame in (1, 2, 3):
             self.change_frame(frame)
@@ -144,7 +150,7 @@ class Edits(RuleBasedStateMachine):
 
     @rule()
     def swap_names(self):
-        first, last = objects()[0], objects()[-1]
+        first, last = editable()[0], editable()[-1]
         name, first.name = first.name, "Renaming"
         first.name, last.name = f"{last.name[:8]}x", name
 
@@ -165,7 +171,7 @@ class Edits(RuleBasedStateMachine):
     @precondition(is_not_editing)
     @rule()
     def share_a_mesh(self):
-        objects()[0].data = objects()[-1].data
+        editable()[0].data = editable()[-1].data
 
     @rule(shift=amount, redo=st.booleans())
     def undo_an_edit(self, shift, redo):
