@@ -291,7 +291,8 @@ def points_visible(objects: Objects, view: View, points: ArrayLike) -> Mask:
         points: (..., 3) in world space. A surface never hides a point that lies on it.
     """
     rows, shape = _checks.points(points, "points", 3)
-    usable, is_visible = np.flatnonzero(~np.isnan(rows).any(axis=1)), np.zeros(len(rows), bool)
+    usable = np.flatnonzero(~np.isnan(rows).any(axis=1))
+    is_visible = np.zeros(len(rows), bool)
     positions = np.array(rows[usable].T, np.float64, order="C")
     is_visible[usable] = _camera(objects, view, True).are_visible(positions)
     return is_visible.reshape(shape)
@@ -323,7 +324,8 @@ def signed_distance(objects: Objects, points: ArrayLike) -> Floats:
         points: (..., 3) in world space. A NaN point gives NaN.
     """
     rows, shape = _checks.points(points, "points", 3)
-    subjects, limits = _subjects_of(objects), np.broadcast_to(np.inf, len(rows))
+    subjects = _subjects_of(objects)
+    limits = np.broadcast_to(np.inf, len(rows))
     distances = _many.closest(subjects, rows, limits, (len(rows),)).distance
     distances[_many.are_inside(subjects, rows) & (distances > 0)] *= -1
     distances[np.isnan(rows).any(axis=1)] = np.nan
@@ -552,7 +554,8 @@ def _hits_along(
     nearest_only: bool,
 ) -> list[Hit]:
     ray = _checks.finite_array(origin, "origin", (3,)), _checks.direction(direction, "direction")
-    limits, subjects = _checks.distances(least, most), _subjects_of(objects)
+    limits = _checks.distances(least, most)
+    subjects = _subjects_of(objects)
     found = _free_ray(
         subjects.targets, *ray, backfaces=backfaces, nearest_only=nearest_only, distances=limits
     )

@@ -34,7 +34,8 @@ def camera_for(subjects: Subjects, view: View, backfaces: bool) -> "Camera":
 
 class _Frustum:
     def __init__(self, subjects: Subjects, view: View, backfaces: bool) -> None:
-        self._subjects, self._frustum = subjects, frustum_of(view)
+        self._subjects = subjects
+        self._frustum = frustum_of(view)
         self._picker = Picker(subjects.targets, view, backfaces)
 
     def hits_at(self, point: tuple[float, float], nearest_only: bool) -> list[Hit]:
@@ -47,7 +48,8 @@ class _Frustum:
 
     def at_points(self, points: Floats, shape: tuple[int, ...]) -> FaceMap:
         """Return the nearest hits at (2, n) screen positions, which may be NaN."""
-        hits, usable = Hits.misses(points.shape[1]), np.flatnonzero(~np.isnan(points).any(axis=0))
+        hits = Hits.misses(points.shape[1])
+        usable = np.flatnonzero(~np.isnan(points).any(axis=0))
         if len(usable) <= MAX_SINGLE_PICKS:
             for number in usable.tolist():
                 x, y = points[:, number].tolist()
@@ -87,7 +89,10 @@ class _Lens:
     """It has the methods of `_Frustum`."""
 
     def __init__(self, subjects: Subjects, view: View, lens: LensCamera, backfaces: bool) -> None:
-        self._subjects, self._view, self._lens, self._backfaces = subjects, view, lens, backfaces
+        self._subjects = subjects
+        self._view = view
+        self._lens = lens
+        self._backfaces = backfaces
 
     def hits_at(self, point: tuple[float, float], nearest_only: bool) -> list[Hit]:
         origin, direction, near, far = self._lens.rays(np.array(point)[:, None])
@@ -127,7 +132,8 @@ class _Lens:
         return many.chunks_of(self._subjects, rays, self._backfaces)
 
     def are_visible(self, points: Floats) -> Mask:
-        lens, (x, y, depths) = self._lens, self._lens.to_screen(points)
+        lens = self._lens
+        x, y, depths = self._lens.to_screen(points)
         is_visible = (x >= 0) & (x <= self._view.width) & (y >= 0) & (y <= self._view.height)
         is_visible &= (depths >= lens.near) & (depths <= lens.far) & (depths > 0)
         shown = np.flatnonzero(is_visible)
@@ -136,7 +142,8 @@ class _Lens:
         near = lens.near * distances / depths[shown]
         for numbers, tracer, *ray in self._from_the_eye(offsets, near, distances * (1 - SLACK)):
             ids = tracer.nearest(*ray)[1]
-            blocked, ids = shown[numbers[ids != NOTHING]], ids[ids != NOTHING]
+            blocked = shown[numbers[ids != NOTHING]]
+            ids = ids[ids != NOTHING]
             if len(ids):
                 is_visible[blocked] = lie_on(tracer.instances, ids, gather(points, blocked), True)
         return is_visible
@@ -152,7 +159,8 @@ Camera = _Frustum | _Lens
 
 def pixel_counts(subjects: Subjects, view: View, backfaces: bool) -> tuple[Ints, Ints]:
     """Return for each instance the pixels where it is nearest, and those where it is at all."""
-    camera, count = camera_for(subjects, view, backfaces), subjects.targets.instances.count
+    camera = camera_for(subjects, view, backfaces)
+    count = subjects.targets.instances.count
     nearest = camera.image((0, 0, view.width, view.height)).instance
     visible = np.bincount(nearest[nearest != NOTHING], minlength=count).astype(np.int64)
     whole = np.zeros(count, np.int64)

@@ -117,7 +117,8 @@ class Pick:
 
 def pick(picker: Picker, query: PickQuery, find_all: bool = False) -> Pick:
     """Pick at a pixel. The search ends at the nearest unless the query or `find_all` needs more."""
-    start, point = time.perf_counter(), (query.pixel[0] + 0.5, query.pixel[1] + 0.5)
+    start = time.perf_counter()
+    point = (query.pixel[0] + 0.5, query.pixel[1] + 0.5)
     find_all = find_all or query.through or query.depth > 0 or query.after is not None
     trace, found = candidates_at(picker, query, point, find_all)
     elements = [each.element for each in found]
@@ -132,7 +133,8 @@ def candidates_at(
     has_faces = FACE in query.kinds or OBJECT in query.kinds
     find_all = find_all or bool(picker.targets.in_front)
     trace = picker.ray_at(point, not find_all) if has_faces else picker.bare_ray_at(point)
-    found, column = candidates.of_faces(trace), np.array(point)[:, None]
+    found = candidates.of_faces(trace)
+    column = np.array(point)[:, None]
     if OBJECT in query.kinds:
         return trace, objects_at(picker, column, found, query.reach / REACH)
     if query.face_dots and FACE in query.kinds:
@@ -168,7 +170,8 @@ def _with_wires(
             reach = min(query.reach / 2, candidates.gap_to_center(picker, found[0], point))
         found = candidates.nearest_wire(picker, kind, point, reach, through, is_selected) or found
     if find_all and kinds and not found:  # Stepping also reaches what is wholly covered.
-        through, found = True, candidates.nearest_wire(picker, kinds[-1], point, reach, True)
+        through = True
+        found = candidates.nearest_wire(picker, kinds[-1], point, reach, True)
     if not found or found[0].element.kind == FACE:
         return found
     first = candidates.marked_if_covered(picker, found[0]) if through else found[0]

@@ -79,8 +79,10 @@ def _near(picker: Picker, number: int, point: Floats, reach: float) -> list[Cand
     if not len(close):
         return []
     close = close[np.argsort(gaps[close], kind="stable")[:MAX_STEPS]]
-    dots, chosen = _dots_of(instance.mesh), projected.numbers[close]
-    world, triangles = instance.to_world(dots.centers[:, chosen]), dots.triangles[chosen]
+    dots = _dots_of(instance.mesh)
+    chosen = projected.numbers[close]
+    world = instance.to_world(dots.centers[:, chosen])
+    triangles = dots.triangles[chosen]
     origins, _ = frustum_of(picker.view).rays.at(*projected.pixels[:, close].astype(float))
     distances = np.linalg.norm(world - origins, axis=0)
     columns = instance.mesh.faces[triangles], triangles, world.T, distances, gaps[close]
@@ -107,7 +109,8 @@ def _dots_of(mesh: TriangleMesh) -> _Dots:
 
 
 def _projected(picker: Picker, number: int) -> _ProjectedDots:
-    instance, frustum = picker.targets.instances[number], frustum_of(picker.view)
+    instance = picker.targets.instances[number]
+    frustum = frustum_of(picker.view)
     key = picker.view, instance.matrix.tobytes(), picker.backfaces
     known: _ProjectedDots | None = instance.mesh.derived.find("projected dots")
     if known is not None and known.key == key:

@@ -79,7 +79,8 @@ def layers(picked: Pick) -> list[Layer]:
 
 
 def layers_of_drag(picker: Picker, taken: list[Selection], of_objects: bool) -> Task[list[Layer]]:
-    groups, found = _groups_of(taken, is_covered=False), []
+    groups = _groups_of(taken, is_covered=False)
+    found = []
     if of_objects and groups:
         shapes = _object_shapes(picker, [group.instance for group in groups])
         return [_layer(picker, OBJECT, shapes, is_covered=False)]
@@ -147,7 +148,8 @@ def _object_shapes(picker: Picker, numbers: list[int]) -> Iterator[Floats]:
 
 def _silhouette(picker: Picker, number: int) -> Floats:
     """Return the (axis, end, n) borders of the parts of a surface that face to or from the view."""
-    instance, frustum = picker.targets.instances[number], frustum_of(picker.view)
+    instance = picker.targets.instances[number]
+    frustum = frustum_of(picker.view)
     eye = np.linalg.inv(frustum.view_matrix)[:, 3 if frustum.is_perspective else 2]
     eye = np.linalg.solve(instance.matrix, eye)  # Homogeneous: a point, or else a direction.
     a, b, c = instance.mesh.corners(slice(None)).swapaxes(0, 1)
@@ -164,7 +166,8 @@ def _layer(picker: Picker, kind: Kind, shapes: Iterable[Floats], is_covered: boo
         by_corners[shape.shape[1]].append(shape)
     points, lines, triangles = (np.concatenate(found, axis=2) for found in by_corners.values())
     if len(planes := picker.view.clip_planes):
-        points, lines = clip_wires(points, planes)[0], clip_wires(lines, planes)[0]
+        points = clip_wires(points, planes)[0]
+        lines = clip_wires(lines, planes)[0]
         triangles, _ = clip_triangles(triangles, np.arange(triangles.shape[2]), planes)
     return Layer(kind, triangles, lines, points[:, 0], is_covered)
 
@@ -180,5 +183,5 @@ def dashed(lines: Floats, period: float) -> Floats:
     start, step = lines[:, 0], lines[:, 1] - lines[:, 0]
     counts = np.ceil(np.linalg.norm(step, axis=0) / period).clip(1, MAX_DASHES_PER_EDGE).astype(int)
     line, dash = expand(np.zeros_like(counts), counts)
-    shares = (dash + np.array([[0.0], [0.55]])) / counts[line]
-    return start[:, None, line] + step[:, None, line] * shares
+    fractions = (dash + np.array([[0.0], [0.55]])) / counts[line]
+    return start[:, None, line] + step[:, None, line] * fractions

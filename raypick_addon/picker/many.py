@@ -32,11 +32,13 @@ def chunks_of(subjects: Subjects, rays: RayArguments, backfaces: bool) -> Iterat
     """Yield the rays in float64 with unit directions, less those with a NaN or an empty range."""
     for chunk in chunks(len(rays.origins), RAYS_AT_ONCE):
         origin, direction = (np.array(each[chunk].T, np.float64, order="C") for each in rays[:2])
-        least, most = np.maximum(rays.min_distances[chunk], 0), rays.max_distances[chunk]
+        least = np.maximum(rays.min_distances[chunk], 0)
+        most = rays.max_distances[chunk]
         is_usable = (least <= most) & ~(np.isnan(origin) | np.isnan(direction)).any(axis=0)
         usable = np.flatnonzero(is_usable)
         if len(usable) < len(least):
-            origin, direction = gather(origin, usable), gather(direction, usable)
+            origin = gather(origin, usable)
+            direction = gather(direction, usable)
             least, most = least[usable], most[usable]
         if len(usable):
             tracer = Tracer(
@@ -81,7 +83,8 @@ def every_hit(subjects: Subjects, batches: Iterator[RayChunk]) -> tuple[Ints, Fa
     ]
     for numbers, tracer, origin, direction in batches:
         found = _each_face_once(instances, tracer.all_hits(origin, direction))
-        origin, direction = gather(origin, found.rays), gather(direction, found.rays)
+        origin = gather(origin, found.rays)
+        direction = gather(direction, found.rays)
         distances = found.t * lengths(direction)
         parts.append((numbers[found.rays], found.ids, distances, origin + direction * found.t))
     rays, ids, distances, points = (
@@ -114,7 +117,8 @@ def _point_chunks(rows: Floats, size: int) -> Iterator[tuple[Ints, Floats]]:
 def closest(subjects: Subjects, rows: Floats, limits: Floats, shape: tuple[int, ...]) -> FaceMap:
     """Return the closest surface point to each of the (n, 3) points, within its (n,) limit."""
     instances = subjects.opaque_instances
-    hits, locations = Hits.misses(len(rows)), np.empty((3, len(rows)))
+    hits = Hits.misses(len(rows))
+    locations = np.empty((3, len(rows)))
     for numbers, points in _point_chunks(rows, closest_points.POINTS_AT_ONCE):
         search = closest_points.ClosestPoints(instances, points, limits[numbers])
         found = np.flatnonzero(search.ids != NOTHING)

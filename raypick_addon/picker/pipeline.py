@@ -103,9 +103,12 @@ class Region:
 
     def search(self, polygons: list[Floats]) -> Task[Selection]:
         """Find what these (n, 2) polygons take. Some of it may have been returned before."""
-        found, share = [], 1 / len(polygons)
+        found = []
+        fraction = 1 / len(polygons)
         for done, polygon in enumerate(polygons):
-            found.append((yield from scaled(self._find(Polygon(polygon)), done * share, share)))
+            found.append(
+                (yield from scaled(self._find(Polygon(polygon)), done * fraction, fraction))
+            )
         if len(found) == 1:
             return Selection(self.kind, found[0])
         return merged(self.kind, (group for step in found for group in step.items()))
@@ -125,8 +128,10 @@ class ObjectRegion(Region):
 def regions_of(
     picker: Picker, kinds: tuple[Kind, ...], rule: Rule, through: bool, exact: bool = True
 ) -> list[Region]:
-    """Return a region for each kind of element. An object is taken by anything that is
-    drawn of it.
+    """Return a region for each kind of element.
+
+    An object is taken by anything that is drawn of it, so for objects there is one for the
+    surfaces, one for the lines and one for the icons.
     """
     if kinds != (OBJECT,):
         return [Region(picker, kind, rule, through, exact) for kind in kinds]

@@ -197,7 +197,8 @@ class FaceMap:
         """
         if not isinstance(snapshot, Snapshot):
             raise BadTypeError(f"snapshot must be a Snapshot, not {type(snapshot).__name__}")
-        other, ids = contents(snapshot), self._cast.subjects.ids()
+        other = contents(snapshot)
+        ids = self._cast.subjects.ids()
         counterparts = np.full(len(ids), NOTHING)
         if len(other_ids := other.ids):
             order = other_ids.argsort()

@@ -39,7 +39,9 @@ class ShapeSearch:
     """The search for one shape in one view. A brush may go on adding polygons to it."""
 
     def __init__(self, picker: Picker, mode: Mode, options: ShapeOptions) -> None:
-        self._picker, self._mode, self._options = picker, mode, options
+        self._picker = picker
+        self._mode = mode
+        self._options = options
         self._regions = [
             region
             for kind in ((FACE,) if options.limits else options.kinds)
@@ -60,9 +62,13 @@ class ShapeSearch:
 
     def search(self, polygons: list[Floats]) -> Task[list[Selection]]:
         """Find what these (n, 2) polygons take."""
-        options, share, taken = self._options, 0.9 / len(self._regions), []
+        options = self._options
+        fraction = 0.9 / len(self._regions)
+        taken = []
         for done, region in enumerate(self._regions):
-            taken.append((yield from scaled(self._search(region, polygons), done * share, share)))
+            taken.append(
+                (yield from scaled(self._search(region, polygons), done * fraction, fraction))
+            )
         if options.limits:
             taken = [(yield from scaled(self._whole_surfaces(taken[0], polygons), 0.9, 0.1))]
         elif options.kinds == (OBJECT,) and options.rule == "WINDOW":
@@ -100,7 +106,8 @@ class ShapeSearch:
 
     def _enclosed_objects(self, taken: list[Selection], polygon: Floats) -> Task[list[Selection]]:
         """Drop the objects of which anything is on the screen outside the polygon."""
-        frame, owners = frustum_of(self._picker.view).frame(), self._picker.targets.owners
+        frame = frustum_of(self._picker.view).frame()
+        owners = self._picker.targets.owners
         # One outline that circles both, so that by the even-odd rule the polygon is a hole in it.
         outside = np.vstack([frame, frame[:1], polygon, polygon[:1]])
         crossing = set()

@@ -119,7 +119,8 @@ class Subjects(ABC):
 
 class _OfSnapshot(Subjects):
     def __init__(self, taken: Snapshot) -> None:
-        self._snapshot, self._contents = taken, contents(taken)
+        self._snapshot = taken
+        self._contents = contents(taken)
         self.targets = self._contents.targets
 
     @property
@@ -152,7 +153,8 @@ class _OfObjects(Subjects):
     """Attributes and materials are read when asked for, if the meshes have not changed."""
 
     def __init__(self, found: Targets, objects: list[Object]) -> None:
-        self.targets, self._objects = found, objects
+        self.targets = found
+        self._objects = objects
 
     @property
     def keys(self) -> Sequence[Key]:
@@ -171,7 +173,8 @@ class _OfObjects(Subjects):
         return _ObjectHit(self.targets.owners[number], triangle, mesh.count, vertices)
 
     def attribute(self, name: str) -> SceneAttribute:
-        found, chooser = {}, depsgraphs.Chooser()
+        found = {}
+        chooser = depsgraphs.Chooser()
         for mesh, ob in dict(self._unchanged()).items():
             if reading.is_edited(ob):
                 raise BadValueError(
@@ -185,7 +188,8 @@ class _OfObjects(Subjects):
         return SceneAttribute(found)
 
     def materials(self) -> SceneMaterials:
-        shadings, chooser = [], depsgraphs.Chooser()
+        shadings = []
+        chooser = depsgraphs.Chooser()
         for mesh, ob in self._unchanged():
             if reading.is_edited(ob):
                 shadings.append(Shading(mesh, slots_of(ob), attributes.edited_slots(ob, mesh), {}))

@@ -31,8 +31,11 @@ class Survey:
         as_drawn: bool = False,
     ) -> None:
         self._images = Images() if see_through else None
-        self._context, self._is_of_faces = context, not modes.of(context).selects_objects
-        self._for_camera, self._others_hide, self._as_drawn = for_camera, others_hide, as_drawn
+        self._context = context
+        self._is_of_faces = not modes.of(context).selects_objects
+        self._for_camera = for_camera
+        self._others_hide = others_hide
+        self._as_drawn = as_drawn
 
     def start(self) -> Visibility:
         """Return a record in which nothing has been seen yet."""
@@ -40,24 +43,28 @@ class Survey:
 
     def look(self, found: Visibility, view: View, backfaces: bool = True) -> Task[None]:
         """Add to `found` what a view shows at the present frame."""
-        present, unrendered = self._targets(), []
+        present = self._targets()
+        unrendered = []
         if self._for_camera and self._is_of_faces:
             rendered = solids.rendered_objects(self._context)
             uids = {ob.session_uid for ob in rendered}
             unrendered = [
                 n for n, owner in enumerate(present.owners) if owner.session_uid not in uids
             ]
-        share = 0.0
+        fraction = 0.0
         if unrendered:  # The user is editing them, so they are judged, but they must hide no other.
-            share = 0.5
+            fraction = 0.5
             look = found.look_through(Picker(present, view, backfaces), unrendered)
-            yield from scaled(look, 0, share)
+            yield from scaled(look, 0, fraction)
             others = sorted(set(range(len(present.instances.sizes))).difference(unrendered))
             present = present._replace(instances=present.instances.only(others))
-        yield from scaled(found.look_through(Picker(present, view, backfaces)), share, 1 - share)
+        yield from scaled(
+            found.look_through(Picker(present, view, backfaces)), fraction, 1 - fraction
+        )
 
     def _targets(self) -> Targets:
-        context, depsgraph = self._context, depsgraphs.of_viewport()
+        context = self._context
+        depsgraph = depsgraphs.of_viewport()
         if self._is_of_faces or self._as_drawn:
             own = modes.of(context).targets(context)
         else:

@@ -38,7 +38,8 @@ class Visibility(ABC):
     findings: Findings
 
     def __init__(self, targets: Targets) -> None:
-        self.targets, instances = targets, targets.instances
+        self.targets = targets
+        instances = targets.instances
         self._numbers: Ints = np.flatnonzero(instances.placements.is_usable[: instances.count])
 
     @abstractmethod
@@ -96,7 +97,8 @@ class FaceVisibility(Visibility):
 
     def unseen(self, margin: int) -> Task[Selection]:
         ids = self._all_ids()
-        labels, is_kept = self._seen.labels(ids), self.findings.seen | self.findings.in_doubt
+        labels = self._seen.labels(ids)
+        is_kept = self.findings.seen | self.findings.in_doubt
         if margin:
             welded = Welded(self.targets.instances, ids)
             for done in range(margin):
@@ -121,7 +123,8 @@ class ObjectVisibility(Visibility):
 
     def look_from_outside(self, quality: int) -> Task[None]:
         instances, numbers = self.targets.instances, self._numbers
-        seen, in_all = TakenObjects(instances, self.targets.owner_numbers), MAX_TRIANGLES * quality
+        seen = TakenObjects(instances, self.targets.owner_numbers)
+        in_all = MAX_TRIANGLES * quality
         in_doubt = np.zeros_like(seen.flags)
         for each in (*FIRST_ROUNDS, in_all):
             if not len(numbers := seen.open_instances(numbers)):

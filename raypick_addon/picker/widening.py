@@ -74,7 +74,8 @@ def to_loop(
 
 def _loop_or_boundary(edge: BMEdge, operation: Operation, delimit: loops.Delimit) -> list[BMEdge]:
     """As in Blender, a loop that is selected already grows to the whole boundary, and back."""
-    loop, wanted = loops.edge_loop(edge, delimit), operation != "SUB"
+    loop = loops.edge_loop(edge, delimit)
+    wanted = operation != "SUB"
     if edge.is_boundary and not (operation == "XOR" and edge.select):
         whole = loops.boundary(edge)
         if all(e.select == wanted for e in loop) and any(e.select != wanted for e in whole):
@@ -86,7 +87,8 @@ def loop_click(
     picked: Pick, operation: Operation, select_mode: tuple[Kind, ...]
 ) -> tuple[Operation, Element | None]:
     """Return what the operation comes to for a loop, and the element that becomes active."""
-    edge, element = _chosen_edge(picked), picked.chosen.element
+    edge = _chosen_edge(picked)
+    element = picked.chosen.element
     if operation == "SUB" or (operation == "XOR" and edge.select):
         return "SUB", None
     if operation == "XOR":

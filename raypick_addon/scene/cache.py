@@ -38,7 +38,8 @@ class Owners(Sequence[Owner]):
         """Without `numbers`, there is one instance for each entry of `owners`."""
         places: dict[Owner, int] = {}
         own = np.array([places.setdefault(owner, len(places)) for owner in owners], np.int32)
-        self.distinct, self.numbers = list(places), own if numbers is None else own[numbers]
+        self.distinct = list(places)
+        self.numbers = own if numbers is None else own[numbers]
 
     def __len__(self) -> int:
         return len(self.numbers)
@@ -174,7 +175,8 @@ class Cache:
         self._forget_targets()
         if self.is_empty:
             return
-        changes, reshaped = Changes(), set()
+        changes = Changes()
+        reshaped = set()
         for update in depsgraph.updates:
             original = update.id.original
             changes.note(update)
@@ -200,8 +202,9 @@ class Cache:
     def mesh(
         self, key: Hashable, sources: set[int], with_wires: bool = False
     ) -> TriangleMesh | None:
-        """Return the mesh under `key`, or None. From now on it also depends on the IDs in
-        `sources`.
+        """Return the mesh under `key`, or None. From now on it also depends on `sources`.
+
+        `sources` are the session_uids of data-blocks.
         """
         entry = self._meshes.get(key)
         if entry is None or (with_wires and not entry.mesh.wires):
@@ -211,9 +214,7 @@ class Cache:
         return entry.mesh
 
     def keep_mesh(self, key: Hashable, sources: set[int], mesh: TriangleMesh) -> TriangleMesh:
-        """Keep a mesh until any of the IDs in `sources` changes shape, and return the one that is
-        kept.
-        """
+        """Keep a mesh until any of its `sources` changes shape, and return the one that is kept."""
         self.reads += 1
         if entry := self._meshes.get(key):  # Read again for its wires. The first has its tree.
             entry.mesh.wires.update(mesh.wires)

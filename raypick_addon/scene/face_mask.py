@@ -48,7 +48,8 @@ class MaskChange(SelectionChange):
     """A change to the selected faces of a mesh that is being painted."""
 
     def __init__(self, ob: Object, operation: Operation) -> None:
-        self._mesh, self._operation = mesh_of(ob), operation
+        self._mesh = mesh_of(ob)
+        self._operation = operation
         self._before = _flags(mesh_of(ob), ".select_poly")
         self._is_taken = np.zeros_like(self._before)
 

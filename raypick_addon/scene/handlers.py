@@ -163,7 +163,8 @@ def _call(work: Callable[[], T], silent_events: Collection[str], ignores_updates
     for event in silent_events:
         _move_listener_to_front(event)
     try:
-        current.silent_events, current.ignores_updates = silent_events, ignores_updates
+        current.silent_events = silent_events
+        current.ignores_updates = ignores_updates
         return work()
     finally:
         current.silent_events, current.ignores_updates = before
@@ -171,7 +172,8 @@ def _call(work: Callable[[], T], silent_events: Collection[str], ignores_updates
 
 def _recover(current: Phase) -> None:
     """Empty the cache after a report was lost, as when a script removed handlers of ours."""
-    is_missed, current.may_miss_update = current.may_miss_update, False
+    is_missed = current.may_miss_update
+    current.may_miss_update = False
     for each in list(current.rounds):
         functions = _list_of(each.event)
         if not (each.end_markers and all(marker in functions for marker in each.end_markers)):
@@ -351,7 +353,8 @@ def _remove(event: str, ours: list[Handler]) -> None:
 
 def _move_listener_to_front(event: str) -> None:
     """Blender would pass over a listener that follows a handler which removes itself."""
-    functions, listener = _list_of(event), _LISTENERS[event]
+    functions = _list_of(event)
+    listener = _LISTENERS[event]
     if listener not in functions:
         return
     if any(_owner_of(each) is None for each in functions[: functions.index(listener)]):

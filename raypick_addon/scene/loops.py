@@ -79,7 +79,8 @@ def _stopping_at_marks(step: _Step, delimit: Delimit) -> _Step:
 
 
 def _straight_on(edge: BMEdge, vertex: BMVert) -> BMEdge | None:
-    valence, corner = _valence(vertex), edge.link_loops[0]
+    valence = _valence(vertex)
+    corner = edge.link_loops[0]
     if valence not in (2, 4):
         return None
     for _ in range(valence // 2):
@@ -97,7 +98,8 @@ def _is_ngon_outline(edge: BMEdge) -> bool:
 
 
 def _along_boundary(edge: BMEdge, vertex: BMVert, delimit: Delimit) -> BMEdge | None:
-    is_outline, valence = _is_ngon_outline(edge), _valence(vertex)
+    is_outline = _is_ngon_outline(edge)
+    valence = _valence(vertex)
     if "OUTER_CORNERS" in delimit and valence == 2 and not is_outline:
         return None
     if "INNER_CORNERS" in delimit and valence > 3:
@@ -182,7 +184,8 @@ def face_loop(start: BMEdge, delimit: Delimit = ()) -> list[BMFace]:
 
 def _walk_faces(firsts: list[BMLoop], crossed: set[BMEdge], delimit: Delimit) -> list[BMLoop]:
     """Return, for each quad in turn, the corner at the edge by which the walk entered it."""
-    visited, walked = {corner.face for corner in firsts}, []
+    visited = {corner.face for corner in firsts}
+    walked = []
 
     def can_enter(corner: BMLoop) -> bool:
         is_retraced = corner.face in visited and corner.edge in crossed

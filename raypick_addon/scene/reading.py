@@ -72,7 +72,8 @@ def _split_polygons(mesh: Mesh, loop_vertices: Ints) -> tuple[Ints, Ints]:
     """Return the (3, n) vertices of the triangles, and the (n,) polygon of each."""
     loops = triangle_corners(mesh)
     count = len(loops)
-    triangles, polygons = np.empty((3, count), np.int32), np.empty(count, np.int32)
+    triangles = np.empty((3, count), np.int32)
+    polygons = np.empty(count, np.int32)
     for chunk in chunks(count):
         triangles[:, chunk] = loop_vertices.take(loops[chunk].T)
     mesh.loop_triangle_polygons.foreach_get("value", polygons)

@@ -120,7 +120,8 @@ class _EditedMesh:
                         yield 0.0
         # By index, because iterating over the history fails in some builds.
         history = self.bm.select_history
-        self._selected, self._history = selected, [history[i] for i in range(len(history))]
+        self._selected = selected
+        self._history = [history[i] for i in range(len(history))]
 
     def reselect(self) -> None:
         self.keeps_uv_selection = False
@@ -178,7 +179,9 @@ class MeshChange(SelectionChange):
         in_steps: bool = False,
         switch_to: Kind | None = None,
     ) -> None:
-        self._owners, self._operation, self._switch_to = owners, operation, switch_to
+        self._owners = owners
+        self._operation = operation
+        self._switch_to = switch_to
         self._must_clear = operation in CLEARING_OPERATIONS
         self._select_mode = select_mode()
         # By mesh, because two edited objects may share one.
@@ -274,7 +277,8 @@ class ObjectChange(SelectionChange):
     """A change in Object Mode, where any element of an instance stands for the instance's owner."""
 
     def __init__(self, owners: Sequence[Owner], operation: Operation) -> None:
-        self._owners, self._operation = owners, operation
+        self._owners = owners
+        self._operation = operation
         self._before = set(bpy.context.view_layer.objects.selected)
         self._taken: set[Object] = set()
 

@@ -190,10 +190,12 @@ def _projection_matrix(camera: Camera, aspect: float) -> Floats:
     if camera.type == "ORTHO":
         if camera.ortho_scale <= 0:
             raise BadValueError("camera_object has an orthographic scale of zero")
-        zoom, w = 2 / camera.ortho_scale, np.array([0.0, 0, 0, 1])
+        zoom = 2 / camera.ortho_scale
+        w = np.array([0.0, 0, 0, 1])
         z = np.array([0, 0, -2, -(far + near)]) / (far - near)
     else:
-        zoom, w = 2 * camera.lens / sensor, np.array([0.0, 0, -1, 0])
+        zoom = 2 * camera.lens / sensor
+        w = np.array([0.0, 0, -1, 0])
         z = np.array([0, 0, -(far + near), -2 * far * near]) / (far - near)
     x = np.array([zoom, 0, 0, 0]) - 2 * camera.shift_x * w
     y = np.array([0, zoom, 0, 0]) - 2 * camera.shift_y * w

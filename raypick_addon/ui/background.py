@@ -31,14 +31,17 @@ class Background:
     def start(self, task: Task[T], on_result: Callable[[T], None], delay: float = 0.0) -> None:
         """Replace the task that is running. With no delay, the first turn is taken at once."""
         self.stop()
-        self._task, self._on_result, self._generation = task, on_result, CACHE.generation
+        self._task = task
+        self._on_result = on_result
+        self._generation = CACHE.generation
         if not delay:
             self.take_turn()
         if self.is_running and not bpy.app.timers.is_registered(self._timer):
             bpy.app.timers.register(self._timer, first_interval=delay)
 
     def stop(self) -> None:
-        task, self._task = self._task, None
+        task = self._task
+        self._task = None
         if task is not None:
             task.close()
         if bpy.app.timers.is_registered(self._timer):
@@ -46,7 +49,9 @@ class Background:
 
     def take_turn(self) -> float | None:
         """Work for a moment. Return the seconds until the next turn, or None if there is none."""
-        task, self._task, start = self._task, None, time.perf_counter()
+        task = self._task
+        self._task = None
+        start = time.perf_counter()
         if task is None or self._generation != CACHE.generation:
             return None
         with quietly():

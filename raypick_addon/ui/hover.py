@@ -63,7 +63,8 @@ def _is_same_spot(context: Context, one: tuple[float, float], other: tuple[float
 def _next_query(
     context: Context, pixel: tuple[float, float], step: int, steady: Hover | None
 ) -> PickQuery:
-    depth, after = STATE.run.depth if STATE.run else 0, None
+    depth = STATE.run.depth if STATE.run else 0
+    after = None
     if steady and (steady.is_stepping or step):
         pixel, depth = steady.pick.query.pixel, steady.pick.query.depth
         if step and not steady.pick.candidates:
@@ -137,7 +138,8 @@ def _with_brush(context: Context, picked: Pick) -> Pick:
 def _path_query(context: Context, picked: Pick, action: KeymapAction) -> PathQuery | None:
     if not action.is_path or picked.chosen is None or picked.extent is not Extent.ELEMENT:
         return None
-    settings, is_mirrored = bindings.path_options(action), options.is_mirrored(context)
+    settings = bindings.path_options(action)
+    is_mirrored = options.is_mirrored(context)
     return widening.path_query(picked.picker.targets, picked.chosen.element, settings, is_mirrored)
 
 
@@ -159,7 +161,9 @@ def move(
 
     `action` is what the click does. By default that follows from the keys that are `held`.
     """
-    before, pane, settings = STATE.hover, Pane.of(context), _settings(context)
+    before = STATE.hover
+    pane = Pane.of(context)
+    settings = _settings(context)
     steady = before if before and _is_steady(context, before, pixel) else None
     is_stepping = step != 0 or bool(steady and steady.is_stepping)
     stepping_keys = held if step else held & (steady.stepping_keys if steady else frozenset())
@@ -264,7 +268,8 @@ def label(hover: Hover) -> str:
 
 def clear() -> None:
     if STATE.hover is not None:
-        STATE.hover, STATE.is_over_gizmo = None, False
+        STATE.hover = None
+        STATE.is_over_gizmo = False
         PREVIEW.stop()
         viewport.redraw_viewports()
         viewport.redraw_status_bar()

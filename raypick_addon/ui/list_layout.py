@@ -23,7 +23,8 @@ class ListLayout:
         ]
         self.active = self.first = 0
         scale = viewport.interface_scale()
-        self.row_height, self.padding = round(ROW_HEIGHT * scale), round(PADDING * scale)
+        self.row_height = round(ROW_HEIGHT * scale)
+        self.padding = round(PADDING * scale)
         self.row_count = max(1, min(len(entries), (room.top - room.bottom) // self.row_height - 2))
         set_font()
         self.widths = [
@@ -31,7 +32,8 @@ class ListLayout:
             for column in zip(*self.entries, strict=True)
         ]
         # Beside the cursor, so as not to cover what it lights up.
-        width, height = round(sum(self.widths)), self.row_count * self.row_height
+        width = round(sum(self.widths))
+        height = self.row_count * self.row_height
         offset = round(OFFSET * scale)
         self.left = beside[0] + offset
         if self.left + width + self.padding > room.right:

@@ -65,7 +65,8 @@ def pick(
 
 def select(context: Context, picked: Pick, operation: Operation) -> None:
     """Apply a click to all that the pick takes."""
-    taken, active = picked.selections, picked.chosen.element if picked.chosen else None
+    taken = picked.selections
+    active = picked.chosen.element if picked.chosen else None
     kind = taken[0].kind if taken else None
     if active and not picked.is_of_objects and active.kind != kind:
         active = None
@@ -78,7 +79,8 @@ def select(context: Context, picked: Pick, operation: Operation) -> None:
 
 def is_selected(context: Context, picked: Pick) -> bool:
     """Return whether what is lit counts as selected, so that a click with Shift deselects it."""
-    mode, targets = modes.of(context), picked.picker.targets
+    mode = modes.of(context)
+    targets = picked.picker.targets
     is_border = picked.extent is Extent.SURFACE and picked.selections[0].kind != "FACE"
     if picked.extent is not Extent.BRUSH and not is_border:
         return picked.chosen is not None and mode.is_selected(targets, picked.chosen.element)

@@ -99,7 +99,7 @@ class Record(NamedTuple):
 
 class TaskProgress(NamedTuple):
     title: str
-    share: float
+    fraction: float
 
 
 @dataclass

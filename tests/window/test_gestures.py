@@ -206,7 +206,7 @@ def test_a_long_box_shows_progress_and_esc_cancels_it_at_any_stage():
         yield from drag((-1.1, -1.1), (1.1, 1.1), release=False)
         ui.send("LEFTMOUSE", "RELEASE")
         yield
-        while not ui.state().progress or ui.state().progress.share < least_share:
+        while not ui.state().progress or ui.state().progress.fraction < least_share:
             assert ui.modals()
             yield
         ui.send("ESC", "PRESS")

@@ -22,13 +22,15 @@ class BoxTest(Unordered):
         self._least = -planes[:, 3:]
 
     def __call__(self, boxes: Floats) -> Mask:
-        """Return a flag for each of the (6, n) boxes, by testing its corner that is furthest along
-        each plane's normal.
+        """Return a flag for each of the (6, n) boxes.
+
+        A box passes a plane if its corner that is furthest along the plane's normal does.
         """
         reach = self._furthest.dot(boxes.astype(np.float64, copy=False))
         return np.logical_and.reduce(reach >= self._least)
 
     def enter(self, queries: Ints, bounds: Floats) -> tuple[Mask, None]:
+        """Return which children of a BVH to enter. Their order does not matter."""
         return self(bounds), None
 
 
@@ -40,18 +42,21 @@ def planes_along_ray(origin: Floats, direction: Floats, extent: float) -> Floats
     slabs they need no division, so a zero in the direction is harmless. As in Ize (JCGT 2013), they
     are widened by the rounding error.
     """
-    (px, py, pz), (x, y, z) = origin[:, 0].tolist(), direction[:, 0].tolist()
+    px, py, pz = origin[:, 0].tolist()
+    x, y, z = direction[:, 0].tolist()
     pad = SLACK * (max(abs(px), abs(py), abs(pz)) + extent)
     rows = [(x, y, z, pad * (abs(x) + abs(y) + abs(z)) - (x * px + y * py + z * pz))]
     for a, b, c in ((0.0, z, -y), (-z, 0.0, x), (y, -x, 0.0)):
-        offset, width = a * px + b * py + c * pz, pad * (abs(a) + abs(b) + abs(c))
+        offset = a * px + b * py + c * pz
+        width = pad * (abs(a) + abs(b) + abs(c))
         rows += (a, b, c, width - offset), (-a, -b, -c, width + offset)
     return np.array(rows)
 
 
 def cutting_planes(box: Floats, planes: Floats) -> Mask:
-    """Return which planes have part of a box on their negative side. The box is (low or high,
-    axis).
+    """Return which of the (k, 4) planes have part of a box on their negative side.
+
+    `box` is (2, 3): its low corner, and then its high one.
     """
     return np.asarray((planes[:, None, :3] * box).min(axis=1).sum(axis=1) < -planes[:, 3])
 

@@ -82,6 +82,7 @@ class _Frontier(NamedTuple):
     distances: Floats | None
 
     def only(self, which: Ints) -> "_Frontier":
+        """Return the pairs at those indices."""
         distances = None if self.distances is None else gather(self.distances, which)
         return _Frontier(gather(self.queries, which), gather(self.nodes, which), distances)
 
@@ -155,7 +156,8 @@ def _postpone_far_nodes(frontier: _Frontier, postponed: list[_Frontier]) -> _Fro
 
     A node is far if it lies beyond the mean distance of the nodes of its query.
     """
-    queries, count = frontier.queries, len(frontier.queries)
+    queries = frontier.queries
+    count = len(frontier.queries)
     if frontier.distances is not None:
         query_count = 1 + np.count_nonzero(queries[1:] != queries[:-1])
         if count > MIN_PAIRS_PER_QUERY * query_count:
@@ -178,4 +180,5 @@ class Unordered:
     """The base of a predicate that wants every leaf that it accepts, in any order."""
 
     def limits(self, queries: Ints) -> float:
+        """Return infinity, so that no node is ever skipped for its distance."""
         return np.inf

@@ -27,7 +27,9 @@ def clip_triangles(corners: Floats, labels: Ints, planes: Floats) -> tuple[Float
         kept = (heights >= 0).sum(axis=0)
         if (kept == 3).all():
             continue
-        whole, one, two = kept == 3, kept == 1, kept == 2
+        whole = kept == 3
+        one = kept == 1
+        two = kept == 2
         tip, tip_left, tip_right, _, _ = _cut(corners[:, :, one], heights[:, one], np.argmax)
         _, left, right, base_left, base_right = _cut(corners[:, :, two], heights[:, two], np.argmin)
         pieces = [
@@ -56,15 +58,17 @@ def _cut(corners: Floats, heights: Floats, find_lone: Callable[..., Ints]) -> tu
 
 
 def crossing(start: Floats, end: Floats, at_start: Floats, at_end: Floats) -> Floats:
-    """Return the point between `start` and `end` at which a linear function is zero, given its
-    value at both.
+    """Return the point between `start` and `end` at which a linear function is zero.
+
+    `at_start` and `at_end` are the function's values at the two points.
     """
     return (start * at_end - end * at_start) / (at_end - at_start)
 
 
 def clip_wires(ends: Floats, planes: Floats) -> tuple[Floats, Ints]:
-    """Shorten or drop (axis, end, n) segments or points. Return those that remain, and their
-    indices.
+    """Shorten or drop (axis, end, n) segments, or points, which have only one end.
+
+    Return those that remain, and the index that each had in `ends`.
     """
     numbers = np.arange(ends.shape[2])
     for plane in planes:

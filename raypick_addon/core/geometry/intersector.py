@@ -13,13 +13,13 @@ from .rays import columns
 
 Vectors = Floats | Sequence[Any]
 
-# Bounds on rounding error, as shares of the magnitudes that went into each value.
+# Bounds on rounding error, as fractions of the magnitudes that went into each value.
 DETERMINANT_ERROR = 16 * EPSILON
 BARYCENTRIC_ERROR = 128 * EPSILON
 VERTEX_ERROR = 16 * EPSILON
 # In vertex errors: how far from the ray the point that is reported as a hit may be.
 MAX_MISS = 16
-# As a share of the triangle.
+# As a fraction of the triangle.
 MAX_REACH = 1e-3
 
 _largest = np.maximum.reduce
@@ -70,13 +70,18 @@ def intersect(
     np.subtract(corners[:, 1], corners[:, 0], out=spans[:3])
     np.subtract(corners[:, 2], corners[:, 0], out=spans[3:6])
     np.subtract(origin, corners[:, 0], out=spans[6:])
-    rows, heading = tuple(spans), _components(direction)
+    rows = tuple(spans)
+    direction_xyz = _components(direction)
     edge1, edge2, offset = rows[:3], rows[3:6], rows[6:]
-    p, q = cross(heading, edge2), cross(offset, edge1)
+    p = cross(direction_xyz, edge2)
+    q = cross(offset, edge1)
     # u, v and t stay multiplied by the determinant until it is known not to be zero.
-    determinant, u, v, t = dot(edge1, p), dot(offset, p), dot(heading, q), dot(edge2, q)
+    determinant = dot(edge1, p)
+    u = dot(offset, p)
+    v = dot(direction_xyz, q)
+    t = dot(edge2, q)
 
-    # The error of a product is a share of the sizes of its factors.
+    # The error of a product is a fraction of the sizes of its factors.
     np.abs(spans, out=spans)
     size = _largest(spans[:6])
     scale = size * _largest(np.abs(direction))
@@ -112,12 +117,11 @@ def intersect(
 def _decide_by_edges(
     corners: Floats, direction: Floats, side: Floats
 ) -> tuple[Mask, Floats, Floats, Floats]:
-    """Decide close cases by the side of each edge that the ray passes (Woop, Benthin and Wald,
-    2013).
+    """Decide close cases by the side of each edge that the ray passes.
 
-    An edge's value depends on its two ends alone, so its two triangles always agree. A value within
-    rounding of zero is on the edge and counts for both, which also closes the crack that a face
-    with no area would leave.
+    This is the test of Woop, Benthin and Wald (JCGT 2013). An edge's value depends on its two ends
+    alone, so its two triangles always agree. A value within rounding of zero is on the edge and
+    counts for both, which also closes the crack that a face with no area would leave.
 
     `corners` is (axis, corner, n) and relative to the ray's origin. `side` is the sign of each
     determinant. Return whether each ray hits, and its t, u and v.
@@ -130,20 +134,22 @@ def _decide_by_edges(
 
     start, end = [1, 2, 0], [2, 0, 1]
     sides = (x[start] * y[end] - y[start] * x[end]) * (-side * np.sign(dz))
-    blur = VERTEX_ERROR * np.abs(corners).max(axis=0)
+    tolerance = VERTEX_ERROR * np.abs(corners).max(axis=0)
     reach = np.abs(x) + np.abs(y)
-    is_hit = (sides >= -(blur[start] * reach[end] + blur[end] * reach[start])).all(axis=0)
+    is_hit = (sides >= -(tolerance[start] * reach[end] + tolerance[end] * reach[start])).all(axis=0)
     # Without this, the tolerance would carry the tip of a sliver far beyond its end.
     for across in (x, y):
-        is_hit &= (across <= blur).any(axis=0) & (across >= -blur).any(axis=0)
+        is_hit &= (across <= tolerance).any(axis=0) & (across >= -tolerance).any(axis=0)
 
     weights = np.maximum(sides, np.finfo(np.float64).tiny)
     weights /= weights[0] + weights[1] + weights[2]
     # For a ray that lies almost in the triangle's plane, those weights are mere rounding noise.
     miss = np.hypot(dot(weights, x), dot(weights, y))
-    if len(astray := np.flatnonzero(is_hit & (miss > MAX_MISS * blur.max(axis=0)))):
-        on_edge, edge_miss = _nearest_point_of_edges(x[:, astray], y[:, astray])
-        weights[:, astray] = np.where(edge_miss < miss[astray], on_edge, weights[:, astray])
+    if len(off_target := np.flatnonzero(is_hit & (miss > MAX_MISS * tolerance.max(axis=0)))):
+        on_edge, edge_miss = _nearest_point_of_edges(x[:, off_target], y[:, off_target])
+        weights[:, off_target] = np.where(
+            edge_miss < miss[off_target], on_edge, weights[:, off_target]
+        )
     t = dot(weights, z) / dz
     return is_hit & (t >= 0), t, weights[1], weights[2]
 
@@ -153,12 +159,14 @@ def _nearest_point_of_edges(x: Floats, y: Floats) -> tuple[Floats, Floats]:
 
     Return its (corner, n) weights, and its distance.
     """
-    following, each = np.array([1, 2, 0]), np.arange(x.shape[1])
+    following = np.array([1, 2, 0])
+    each = np.arange(x.shape[1])
     dx, dy = x[following] - x, y[following] - y
     squares = np.maximum(dx * dx + dy * dy, np.finfo(np.float64).tiny)
-    shares = np.clip(-(x * dx + y * dy), 0, squares) / squares
-    distances = np.hypot(x + shares * dx, y + shares * dy)
-    edge, weights = distances.argmin(axis=0), np.zeros_like(x)
-    weights[edge, each] = 1 - shares[edge, each]
-    weights[following[edge], each] = shares[edge, each]
+    fractions = np.clip(-(x * dx + y * dy), 0, squares) / squares
+    distances = np.hypot(x + fractions * dx, y + fractions * dy)
+    edge = distances.argmin(axis=0)
+    weights = np.zeros_like(x)
+    weights[edge, each] = 1 - fractions[edge, each]
+    weights[following[edge], each] = fractions[edge, each]
     return weights, distances[edge, each]

@@ -34,7 +34,8 @@ def view_from_intrinsics(
     """
     intrinsics = checks.finite_array(K, "K", (3, 3))
     pose = checks.finite_array(world_to_camera, "world_to_camera", (None, 4))
-    width, height = checks.pixel_count(width, "width"), checks.pixel_count(height, "height")
+    width = checks.pixel_count(width, "width")
+    height = checks.pixel_count(height, "height")
     near, far = checks.distances(near, far, ("near", "far"))
     if not 0 < near < far:
         raise BadValueError("near must be above zero and below far")

@@ -38,9 +38,11 @@ class Film:
     offset: tuple[float, float]
 
     def from_screen(self, points: Floats) -> Floats:
+        """Return the lens's coordinates of (2, n) screen positions."""
         return points * np.array(self.scale)[:, None] + np.array(self.offset)[:, None]
 
     def to_screen(self, points: Floats) -> Floats:
+        """Return the screen positions of (2, n) coordinates of the lens."""
         return (points - np.array(self.offset)[:, None]) / np.array(self.scale)[:, None]
 
 
@@ -53,11 +55,13 @@ class Equirectangular:
     is_panoramic: ClassVar[bool] = True
 
     def directions(self, points: Floats) -> Floats:
+        """Return the (3, n) unit directions of (2, n) screen positions."""
         longitude, latitude = self.film.from_screen(points)
         radius = np.cos(latitude)
         return np.array([radius * np.sin(longitude), np.sin(latitude), -radius * np.cos(longitude)])
 
     def project(self, directions: Floats) -> Floats:
+        """Return the (2, n) screen positions of (3, n) directions."""
         x, y, z = directions
         # Of the longitudes that are whole turns apart, take the one nearest to the image's middle.
         turned = np.arctan2(x, -z) - self.middle_longitude
@@ -81,8 +85,10 @@ class Fisheye:
     is_panoramic: ClassVar[bool] = True
 
     def directions(self, points: Floats) -> Floats:
+        """Return the (3, n) unit directions of (2, n) screen positions."""
         x, y = self.film.from_screen(points)
-        radius, around = np.hypot(x, y), np.arctan2(y, x)
+        radius = np.hypot(x, y)
+        around = np.arctan2(y, x)
         if self.focal_length:
             angle = 2 * np.arcsin(radius / (2 * self.focal_length))
         else:
@@ -92,13 +98,16 @@ class Fisheye:
         return np.array([sine * np.cos(around), sine * np.sin(around), -np.cos(angle)])
 
     def project(self, directions: Floats) -> Floats:
+        """Return the (2, n) screen positions of (3, n) directions."""
         x, y, z = directions
-        angle, around = np.arctan2(np.hypot(x, y), -z), np.arctan2(y, x)
+        angle = np.arctan2(np.hypot(x, y), -z)
+        around = np.arctan2(y, x)
         is_covered = (angle <= self.field_of_view / 2) & directions.any(axis=0)
         radius = self._radius_at(np.where(is_covered, angle, np.nan))
         return self.film.to_screen(radius * np.array([np.cos(around), np.sin(around)]))
 
     def _radius_at(self, angle: Floats) -> Floats:
+        """Return the distance from the film's centre for each (n,) angle from the axis."""
         if self.focal_length:
             return 2 * self.focal_length * np.sin(angle / 2)
         # A polynomial that falls turns the image upside down, which a negative radius expresses.
@@ -128,10 +137,15 @@ class Distorted:
     is_panoramic: ClassVar[bool] = False
 
     def directions(self, points: Floats) -> Floats:
-        """Invert the distortion by Newton's method."""
+        """Return the (3, n) directions of (2, n) screen positions.
+
+        The distortion has no inverse in closed form, so Newton's method undoes it. A position for
+        which that does not converge gives NaN.
+        """
         wanted = _apply_homography(np.linalg.inv(self._homography), points)
         found = self._within_range(wanted)
-        is_solved, unsolved = np.zeros(found.shape[1], bool), np.flatnonzero(np.isfinite(found[0]))
+        is_solved = np.zeros(found.shape[1], bool)
+        unsolved = np.flatnonzero(np.isfinite(found[0]))
         for _ in range(NEWTON_STEPS):
             guess = found[:, unsolved]
             distorted = self._distort(guess)
@@ -147,6 +161,7 @@ class Distorted:
         return np.array([x, -y, np.where(is_solved, -1.0, np.nan)])
 
     def project(self, directions: Floats) -> Floats:
+        """Return the (2, n) screen positions of (3, n) directions."""
         x, y, z = directions
         ideal = np.array([x / -z, y / z])
         is_covered = (z < 0) & ((ideal * ideal).sum(axis=0) <= self._max_radius**2)
@@ -154,6 +169,7 @@ class Distorted:
         return np.where(is_covered, found, np.nan)
 
     def _distort(self, points: Floats) -> Floats:
+        """Apply OpenCV's formula to (2, n) normalised coordinates, which are x / z and y / z."""
         k1, k2, p1, p2, k3, k4, k5, k6, s1, s2, s3, s4 = self.coefficients[:12]
         x, y = points
         r2 = x * x + y * y
@@ -175,6 +191,7 @@ class Distorted:
         )
 
     def _within_range(self, points: Floats) -> Floats:
+        """Pull (2, n) normalised coordinates in to the radius where the model is one-to-one."""
         return points * np.minimum(1, 0.9999 * self._max_radius / np.hypot(*points))
 
     @cached_property
@@ -191,10 +208,8 @@ class Distorted:
     @cached_property
     def _homography(self) -> Floats:
         """`to_screen`, after the projection onto the tilted sensor."""
-        (cos_x, cos_y), (sin_x, sin_y) = (
-            np.cos(self.coefficients[12:]),
-            np.sin(self.coefficients[12:]),
-        )
+        cos_x, cos_y = np.cos(self.coefficients[12:])
+        sin_x, sin_y = np.sin(self.coefficients[12:])
         about_x = np.array([[1, 0, 0], [0, cos_x, sin_x], [0, -sin_x, cos_x]])
         about_y = np.array([[cos_y, 0, -sin_y], [0, 1, 0], [sin_y, 0, cos_y]])
         rotation = about_y @ about_x
@@ -203,11 +218,16 @@ class Distorted:
 
 
 def _apply_homography(matrix: Floats, points: Floats) -> Floats:
+    """Transform (2, n) points by a (3, 3) projective matrix."""
     x, y, w = product(matrix[:, :, None], np.array([*points, np.ones_like(points[0])]))
     return np.array([x / w, y / w])
 
 
 def _first_positive_root(coefficients: Floats) -> float:
+    """Return the least positive real root of a polynomial, or infinity if it has none.
+
+    The coefficients run from the constant term up.
+    """
     roots = polynomial.polyroots(coefficients)
     real = roots.real[(np.abs(roots.imag) < 1e-9) & (roots.real > 0)]
     return float(real.min(initial=np.inf))

@@ -31,19 +31,23 @@ class Rays:
 
     @cached_property
     def _rows(self) -> list[list[float]]:
+        """The three rows of `origin` and then those of `direction`, as Python floats."""
         return [*self.origin.tolist(), *self.direction.tolist()]
 
     def one_at(self, x: float, y: float) -> tuple[Floats, Floats]:
-        """Return what `at` would for one position. Python's floats round alike, and start up
-        quicker.
+        """Return the (3, 1) origin and direction at one screen position.
+
+        They equal those of `at` to the bit. Python's floats round as numpy's do, and for one ray
+        they are quicker.
         """
         x, y = x - self.center[0], y - self.center[1]
         values = np.array([start + per_x * x + per_y * y for start, per_x, per_y in self._rows])
         return values[:3, None], values[3:, None]
 
     def at(self, x: Floats, y: Floats) -> tuple[Floats, Floats]:
-        """Return the origins and directions at (n,) positions, each (3, n) or, if
-        shared, (3, 1).
+        """Return the origins and the directions at (n,) screen positions.
+
+        Each is (3, n), or (3, 1) if all rays share it, as they share the origin in perspective.
         """
         x, y = x - self.center[0], y - self.center[1]
         origin, direction = (
@@ -55,8 +59,10 @@ class Rays:
         return origin, direction
 
     def into(self, inverse: Floats, location: Floats) -> "Rays":
-        """Return the same rays in an object's space. The parameter t along them keeps
-        its meaning.
+        """Return the same rays in the space of an object. A point keeps its parameter t.
+
+        `inverse` is the inverse of the (3, 3) part of the object's matrix, and `location` is its
+        (3,) translation.
         """
         origin, direction = self.into_each(inverse[:, :, None], location[:, None])[..., 0]
         return Rays(origin, direction, self.center)
@@ -92,9 +98,11 @@ class FreeRays(NamedTuple):
     direction: Floats
 
     def in_world(self, which: Ints) -> tuple[Floats, Floats]:
+        """Return the (3, k) origins and directions of the rays with those numbers."""
         return gather(self.origin, which), gather(self.direction, which)
 
     def in_objects(self, which: Ints, inverses: Floats, locations: Floats) -> tuple[Floats, Floats]:
+        """Return each of those rays in the space of its own object, as `RayBatch` describes."""
         origin, direction = self.in_world(which)
         return product(inverses, origin - locations), product(inverses, direction)
 
@@ -106,10 +114,17 @@ class ViewRays(NamedTuple):
     positions: Callable[[Ints], tuple[Floats, Floats]]
 
     def in_world(self, which: Ints) -> tuple[Floats, Floats]:
+        """Return the origins and directions of the rays with those numbers."""
         return self.rays.at(*self.positions(which))
 
     def in_objects(self, which: Ints, inverses: Floats, locations: Floats) -> tuple[Floats, Floats]:
-        rays, (x, y) = self.rays, self.positions(which)
+        """Return each of those rays in the space of its own object, as `RayBatch` describes.
+
+        The linear function is moved into the object first and evaluated there, because `Rays.into`
+        works in that order and the results must agree to the bit.
+        """
+        rays = self.rays
+        x, y = self.positions(which)
         x, y = x - rays.center[0], y - rays.center[1]
         origin = product(inverses, rays.origin[:, :1] - locations)
         direction = product(inverses, rays.direction[:, :1])
@@ -117,7 +132,8 @@ class ViewRays(NamedTuple):
         def stepped(start: Floats, field: Floats) -> Floats:
             if not field[:, 1:].any():
                 return start
-            per_x, per_y = product(inverses, field[:, 1:2]), product(inverses, field[:, 2:])
+            per_x = product(inverses, field[:, 1:2])
+            per_y = product(inverses, field[:, 2:])
             return np.asarray(start + per_x * x + per_y * y)
 
         return stepped(origin, rays.origin), stepped(direction, rays.direction)
@@ -135,5 +151,5 @@ def normalized(vectors: Floats) -> Floats:
 
 
 def columns(vectors: Floats, which: Ints) -> Floats:
-    """Choose among per-ray vectors, leaving one that all rays share as it is."""
+    """Return the columns `which` of (3, n) vectors. A shared (3, 1) vector stays as it is."""
     return vectors if vectors.shape[1] == 1 else gather(vectors, which)

@@ -148,7 +148,9 @@ class LensCamera:
     """A lens in its place in the world, with its clip range."""
 
     def __init__(self, lens: Lens, view_matrix: Floats, near: float, far: float) -> None:
-        self.lens, self.near, self.far = lens, near, far
+        self.lens = lens
+        self.near = near
+        self.far = far
         self._view_matrix = view_matrix
         self._to_world = np.linalg.inv(view_matrix[:3, :3])
         self.eye = -self._to_world @ view_matrix[:3, 3:]
@@ -186,7 +188,8 @@ class Frustum:
     """
 
     def __init__(self, view: View) -> None:
-        self.width, self.height = view.width, view.height
+        self.width = view.width
+        self.height = view.height
         self.view_matrix = view.view_matrix
         projection = view.projection_matrix
         checks.inverse(projection, "projection_matrix")

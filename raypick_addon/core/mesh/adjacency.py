@@ -11,7 +11,7 @@ from ..numeric.arrays import Floats, Ints, Mask, expand, gather, run_starts, sor
 from ..numeric.derived import DerivedData, array_bytes
 from .elements import EDGE, FACE, VERT, Kind
 
-# A face has no area if it is thinner than this share of its coordinates: two steps of a float32.
+# A face has no area if it is thinner than this fraction of its coordinates: two steps of a float32.
 _THINNEST = 2.0**-22
 
 
@@ -20,14 +20,17 @@ def components(count: int, links: Ints) -> Ints:
 
     `links` is (2, n) pairs of nodes. Each node gets the number of the lowest one that it reaches.
     """
-    roots, (one, other) = np.arange(count, dtype=np.int32), links
+    roots = np.arange(count, dtype=np.int32)
+    one, other = links
     while len(one):
         np.minimum.at(roots, np.maximum(one, other), np.minimum(one, other).astype(np.int32))
         while not np.array_equal(further := gather(roots, roots), roots):
             roots = further
-        one, other = gather(roots, one), gather(roots, other)
+        one = gather(roots, one)
+        other = gather(roots, other)
         is_apart = one != other
-        one, other = one.compress(is_apart), other.compress(is_apart)
+        one = one.compress(is_apart)
+        other = other.compress(is_apart)
     return roots
 
 
@@ -47,7 +50,11 @@ def face_normals(positions: Floats, triangles: Ints, faces: Ints) -> Floats:
 
 
 class Incidence:
-    """For each element of one kind, those of another kind that it touches: compressed rows."""
+    """For each element of one kind, the elements of another kind that it touches.
+
+    The layout is that of compressed sparse rows: the element with the key k touches the `counts[k]`
+    entries of `members` from `starts[k]` on.
+    """
 
     def __init__(self, keys: Ints, members: Ints, count: int) -> None:
         """Build the table from pairs, given as two (n,) arrays. The keys are below `count`."""
@@ -102,6 +109,7 @@ class Topology:
 
     @property
     def face_count(self) -> int:
+        """The number of faces, hidden ones included."""
         return self.count(FACE)
 
     @property
@@ -110,6 +118,7 @@ class Topology:
         return array_bytes(self) + flags + self.derived.nbytes
 
     def count(self, kind: Kind) -> int:
+        """Return the number of vertices, edges or faces, hidden ones included."""
         return len(self.is_shown[kind])
 
     def incidence(self, kind: Kind, other: Kind) -> Incidence:
@@ -122,6 +131,11 @@ class Topology:
         return self.derived.get((kind, other), build)
 
     def _pairs(self, with_faces: bool) -> dict[Kind, Ints]:
+        """Return, by kind, arrays of one length whose entries i all touch each other.
+
+        There is an entry for each face corner if `with_faces`, and else for each end of an edge,
+        which includes the edges that have no face.
+        """
         if with_faces:
             return {VERT: self.corner_vertices, EDGE: self.corner_edges, FACE: self.corner_faces}
         shown = np.flatnonzero(self.is_shown[EDGE]).astype(np.int32)
@@ -132,6 +146,7 @@ class Topology:
         return self.derived.get(("centers", kind), lambda: self._centers(kind))
 
     def _centers(self, kind: Kind) -> Floats:
+        """Compute what `centers` returns."""
         positions = self.positions.astype(np.float64, order="C")
         if kind == VERT:
             return positions
@@ -155,12 +170,16 @@ class Topology:
         return self.derived.get("neighbours", self._neighbours)
 
     def _neighbours(self) -> Neighbours:
+        """Sort the corners by their edge, and pair each with the later ones on that edge."""
         order = sort_order(self.corner_edges)
         edges = gather(self.corner_edges, order)
-        places, pairs, step = np.flatnonzero(edges[1:] == edges[:-1]), [np.empty((2, 0), int)], 1
+        places = np.flatnonzero(edges[1:] == edges[:-1])
+        pairs = [np.empty((2, 0), int)]
+        step = 1
         while len(places):
             pairs.append(np.array([places, places + step]))
-            places, step = places[places + step + 1 < len(edges)], step + 1
+            places = places[places + step + 1 < len(edges)]
+            step = step + 1
             places = places[edges[places + step] == edges[places]]
         corners = gather(order, np.hstack(pairs)).astype(np.int32)
         faces = gather(self.corner_faces, corners)

@@ -22,20 +22,26 @@ MAX_KEPT = 1 << 21
 
 
 class Batch(Instance):
-    """Instances of the meshes of one pool. They are all pickable, or all occluders.
+    """Some instances, copied into one mesh in world space that stands for them all.
 
-    Its mesh only finds candidates. Each ray still meets its triangle in the object's own space.
+    `members` are the numbers of the instances. Their meshes are in one pool, and they are all
+    pickable or all occluders. The copy only finds candidates. Each ray still meets its triangle in
+    the object's own space, so that a hit has the same bits as without a batch.
     """
 
     def __init__(self, instances: InstanceSet, pool: Pool, members: Ints) -> None:
-        placed, self._pool, self._members = instances.placements, pool, members
+        placed = instances.placements
+        self._pool = pool
+        self._members = members
         slots, sizes = placed.slots[members], instances.sizes[members]
         member, self._in_pool = (v.astype(np.int32) for v in expand(pool.starts[slots], sizes))
-        self._member, self._first_ids = member, ids_of(members, -pool.starts[slots])
+        self._member = member
+        self._first_ids = ids_of(members, -pool.starts[slots])
         self._inverses, self._locations = placed.inverses(members)
         self._ray_table: tuple[Rays, Floats] | None = None
 
-        first_vertices, counts = pool.vertex_starts[slots], np.diff(pool.vertex_starts)[slots]
+        first_vertices = pool.vertex_starts[slots]
+        counts = np.diff(pool.vertex_starts)[slots]
         owners, vertices = expand(first_vertices, counts)
         matrices = gather(placed.rows, members)
         rows = gather(matrices, owners)
@@ -64,9 +70,16 @@ class Batch(Instance):
     def pairs(
         self, rays: Rays, triangles: Ints, x: Floats, y: Floats
     ) -> tuple[Floats, Floats, Floats]:
+        """Return each ray and each triangle of the batch in the space of that triangle's object.
+
+        Ray i goes through the screen position (x[i], y[i]). The results are (3, n) origins, (3, n)
+        directions and (axis, corner, n) corners.
+        """
         if self._ray_table is None or self._ray_table[0] is not rays:
             self._ray_table = rays, rays.into_each(self._inverses, self._locations)
-        member, x, y = gather(self._member, triangles), x - rays.center[0], y - rays.center[1]
+        member = gather(self._member, triangles)
+        x = x - rays.center[0]
+        y = y - rays.center[1]
         found = []
         for field, table in zip((rays.origin, rays.direction), self._ray_table[1], strict=True):
             found.append(gather(table[:, 0], member))
@@ -76,16 +89,21 @@ class Batch(Instance):
         return found[0], found[1], self._pool.mesh.corners(gather(self._in_pool, triangles))
 
     def shrinkage(self, triangles: Ints) -> Floats:
+        """Return about how much a length shrinks on its way into each triangle's object."""
         return gather(np.abs(self._inverses).max(axis=(0, 1)), gather(self._member, triangles))
 
     def ids(self, triangles: Ints) -> Ints:
+        """Return the scene's id of each of some triangles of the batch."""
         first_ids = gather(self._first_ids, gather(self._member, triangles))
         return first_ids + gather(self._in_pool, triangles)
 
 
 class _Kept:
+    """The batches of the last search, and the numbers of the instances that they hold."""
+
     def __init__(self, members: Ints, batches: list[Batch]) -> None:
-        self.members, self.batches = members, batches
+        self.members = members
+        self.batches = batches
 
     @property
     def nbytes(self) -> int:
@@ -112,6 +130,7 @@ def batched(instances: InstanceSet, numbers: Ints) -> Iterator[Instance]:
 
 
 def _batches(instances: InstanceSet, members: Ints) -> Iterator[Batch]:
+    """Group instances into batches, each of one pool and of about MAX_BATCH_SIZE triangles."""
     is_pickable = members < instances.count
     for alike in (members[is_pickable], members[~is_pickable]):
         for pool, where in instances.placements.by_pool(alike):

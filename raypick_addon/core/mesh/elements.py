@@ -41,6 +41,7 @@ class Selection(NamedTuple):
 
     @property
     def size(self) -> int:
+        """The number of elements in all instances together."""
         return sum(map(len, self.indices.values()))
 
 

@@ -42,10 +42,12 @@ class RayHits(NamedTuple):
     v: Floats
 
     def only(self, which: Ints) -> "RayHits":
+        """Return the hits at those indices."""
         return RayHits(*(gather(field, which) for field in self))
 
     @classmethod
     def joined(cls, parts: list["RayHits"]) -> "RayHits":
+        """Concatenate batches of hits, of which there may be none."""
         if len(parts) == 1:
             return parts[0]
         return cls(*(np.concatenate(field) for field in zip(_NO_HITS, *parts, strict=True)))
@@ -82,6 +84,7 @@ class HitFilter(NamedTuple):
         return hits
 
     def _are_in_range(self, hits: RayHits, rays: RayBatch) -> Mask:
+        """Return which hits are within the clip planes and the limits on distance."""
         origin, direction = rays.in_world(hits.rays)
         counts = keeps(self.planes, origin + direction * hits.t)
         if self.distances:
@@ -95,4 +98,5 @@ class HitFilter(NamedTuple):
 
 
 def _only(hits: RayHits, counts: Mask) -> RayHits:
+    """Return the hits that are flagged, with no copy if all are."""
     return hits if np.count_nonzero(counts) == len(counts) else hits.only(np.flatnonzero(counts))

@@ -14,7 +14,7 @@ from .instances import InstanceSet
 from .numbering import NOTHING as NOTHING, instance_of, primitive_of
 from .triangles import NO_FACE
 
-# Hits whose t differs by less than this share may be on the same three points.
+# Hits whose t differs by less than this fraction may be on the same three points.
 NEARLY_TIED = 1e-9
 
 
@@ -28,24 +28,26 @@ class Hits(NamedTuple):
 
     @classmethod
     def misses(cls, count: int) -> "Hits":
-        face, instance = np.full(count, NOTHING, np.int32), np.full(count, NOTHING, np.int32)
+        """Return the results of that many rays, all of which miss so far."""
+        face = np.full(count, NOTHING, np.int32)
+        instance = np.full(count, NOTHING, np.int32)
         return cls(face, instance, np.full(count, np.inf), np.zeros(count, np.int32))
 
     def part(self, span: slice) -> "Hits":
+        """Return a view of some of the results. Writing to it changes these."""
         return Hits(self.face[span], self.instance[span], self.distance[span], self.triangle[span])
 
     def record(self, instances: InstanceSet, rays: Ints, ids: Ints, distances: Floats) -> None:
         """Fill in some rays. A surface with no face to select leaves its rays as misses."""
         faces = instances.elements(ids)
         if not (counts := faces != NO_FACE).all():
-            rays, ids, faces, distances = (
-                rays[counts],
-                ids[counts],
-                faces[counts],
-                distances[counts],
-            )
+            rays = rays[counts]
+            ids = ids[counts]
+            faces = faces[counts]
+            distances = distances[counts]
         self.face[rays], self.distance[rays] = faces, distances
-        self.instance[rays], self.triangle[rays] = instance_of(ids), primitive_of(ids)
+        self.instance[rays] = instance_of(ids)
+        self.triangle[rays] = primitive_of(ids)
 
 
 def keep_nearest(instances: InstanceSet, depths: Floats, ids: Ints, hits: RayHits) -> None:
@@ -67,7 +69,9 @@ def keep_nearest(instances: InstanceSet, depths: Floats, ids: Ints, hits: RayHit
         if not is_first_round:  # Few are left by now, so it is cheap to put the best one last.
             better = better[np.lexsort((found[better], t[better]))[::-1]]
         if not is_first_round or len(better) < len(t):
-            rays, t, found = gather(rays, better), gather(t, better), gather(found, better)
+            rays = gather(rays, better)
+            t = gather(t, better)
+            found = gather(found, better)
         depths[rays], ids[rays] = t, found
         is_first_round = False
 
@@ -93,6 +97,10 @@ def near_to_far(instances: InstanceSet, hits: RayHits) -> RayHits:
 
 
 def _are_tied(instances: InstanceSet, ids: Ints, t: Floats, others: Ints, other_t: Floats) -> Mask:
+    """Return whether hit i ties with other hit i on the same ray.
+
+    They do if their t are equal, or if their triangles have the same three corners in the world.
+    """
     is_tied = t == other_t
     if len(unsure := np.flatnonzero(~is_tied)):
         corners = instances.world_corners(np.concatenate([ids[unsure], others[unsure]]))

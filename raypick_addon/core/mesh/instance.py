@@ -29,14 +29,14 @@ class Instance:
         is_occluder: bool = False,
         offset: float = 0.0,
     ) -> None:
-        self.number, self.is_occluder, self.offset = number, is_occluder, offset
+        self.number = number
+        self.is_occluder = is_occluder
+        self.offset = offset
         stretch = np.linalg.svd(matrix[:3, :3], compute_uv=False)
         if stretch[0] >= MAX_CONDITION * stretch[2]:
             # An object scaled to zero in z still shows, so apply the matrix to its vertices.
-            mesh, matrix = (
-                mesh.transformed(matrix[:3, :3]),
-                np.column_stack([np.eye(4, 3), matrix[:, 3]]),
-            )
+            mesh = mesh.transformed(matrix[:3, :3])
+            matrix = np.column_stack([np.eye(4, 3), matrix[:, 3]])
             stretch = np.ones(3)
         self.mesh = mesh
         self.matrix = matrix
@@ -63,6 +63,7 @@ class Instance:
         return np.asarray(np.abs(self.inverse).max())
 
     def ids(self, triangles: Ints) -> Ints:
+        """Return the scene's id of each of some triangles of this instance."""
         return ids_of(self.number, triangles)
 
     def to_world(self, points: Floats) -> Floats:
@@ -78,11 +79,13 @@ class Instance:
 
     @cached_property
     def _errors(self) -> Floats:
+        """The (4,) bound of `_errors_in`, for world space."""
         return self._errors_in(np.eye(4))
 
     def _errors_in(self, space: Floats) -> Floats:
-        """Return a bound on the rounding of a point's x, y, z and 1, in the space that a matrix
-        leads to.
+        """Return a (4,) bound on the rounding of any point of the mesh, as (x, y, z, 1).
+
+        `space` is the (4, 4) matrix from the world to the space in which the point is measured.
         """
         magnitudes = np.abs(space) @ (np.abs(self.matrix) @ [*[self.mesh.extent] * 3, 1.0])
         magnitudes[:3] = magnitudes[:3].max()

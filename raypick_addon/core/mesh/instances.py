@@ -29,7 +29,7 @@ from ..numeric.derived import DerivedData, array_bytes
 from .elements import WIRE_CORNERS, Kind
 from .instance import MAX_CONDITION, Instance as Instance
 from .numbering import instance_of, primitive_of
-from .pools import Pool, pool_of, share_out
+from .pools import Pool, group_into_pools, pool_of
 from .primitives import no_primitives
 from .triangles import NO_FACE, TriangleMesh
 
@@ -63,7 +63,8 @@ class InstanceSet:
         self.distinct_meshes = list(places)
         self.mesh_numbers = numbers if mesh_numbers is None else numbers[mesh_numbers]
         self.matrices = np.array(matrices, np.float64, order="C").reshape(-1, 4, 4)
-        self.count, self.occluder_offset = len(self.mesh_numbers), 0.0
+        self.count = len(self.mesh_numbers)
+        self.occluder_offset = 0.0
         self.alpha_test: AlphaTest | None = None
         self.sizes = np.array([mesh.count for mesh in places], np.int64)[self.mesh_numbers]
         self.boxes = _world_boxes(self.distinct_meshes, self.mesh_numbers, self.matrices)
@@ -90,14 +91,13 @@ class InstanceSet:
 
     @property
     def primitive_count(self) -> int:
+        """The number of primitives, with each mesh counted once for each of its instances."""
         return int(self.sizes.sum(dtype=np.int64))
 
     def __getitem__(self, number: int) -> Instance:
         if number not in self._instances:
-            mesh, is_occluder = (
-                self.distinct_meshes[self.mesh_numbers[number]],
-                number >= self.count,
-            )
+            mesh = self.distinct_meshes[self.mesh_numbers[number]]
+            is_occluder = number >= self.count
             offset = self.occluder_offset if is_occluder else 0.0
             self._instances[number] = Instance(
                 number, mesh, self.matrices[number].copy(), is_occluder, offset
@@ -111,6 +111,7 @@ class InstanceSet:
         return self.derived.get(kind, lambda: self._of_wires(kind))
 
     def _of_wires(self, kind: Kind) -> "InstanceSet":
+        """Make the set that `of_kind` returns. A mesh with no such wires is empty in it."""
         empty = no_primitives(WIRE_CORNERS[kind])
         wires: list[Any] = [mesh.wires.get(kind, empty) for mesh in self.distinct_meshes]
         return InstanceSet(wires, self.matrices[: self.count], self.mesh_numbers[: self.count])
@@ -145,7 +146,8 @@ class InstanceSet:
         self, numbers: Ints, meshes: Sequence[TriangleMesh], matrices: Floats
     ) -> "InstanceSet":
         """Return a set with some rows replaced, at the cost of one copy of each column."""
-        rows, changed = InstanceSet(meshes, matrices), self._copy()
+        rows = InstanceSet(meshes, matrices)
+        changed = self._copy()
         for name in ("mesh_numbers", "matrices", "sizes", "boxes", "distinct_meshes"):
             setattr(changed, name, copy.copy(getattr(self, name)))
         changed.matrices[numbers], changed.sizes[numbers] = rows.matrices, rows.sizes
@@ -186,11 +188,13 @@ class InstanceSet:
 
     @property
     def placements(self) -> "Placements":
+        """The tables that batches of rays need, which are built when first asked for."""
         return self.derived.get("placements", lambda: Placements(self))
 
     def by_pool(self, ids: Ints) -> Iterator[tuple[Pool, Ints | slice, Ints]]:
         """Yield each pool of some ids, their places among all, and their indices in the pool."""
-        numbers, placed = instance_of(ids), self.placements
+        numbers = instance_of(ids)
+        placed = self.placements
         for pool, where in placed.by_pool(numbers):
             primitives = primitive_of(ids[where])
             if len(pool.serials) > 1:
@@ -218,13 +222,15 @@ class InstanceSet:
 
     def to_world(self, ids: Ints, points: Floats) -> Floats:
         """Move (axis, ..., n) points out of the spaces that `corners` gives those primitives in."""
-        numbers, rows = instance_of(ids), self.placements.rows
+        numbers = instance_of(ids)
+        rows = self.placements.rows
         if (numbers == numbers[0]).all():
             return transform(rows[:, :, numbers[0]], points.reshape(3, -1)).reshape(points.shape)
         matrices = gather(rows, numbers).reshape(3, 4, *[1] * (points.ndim - 2), -1)
         return np.asarray(product(matrices, points) + matrices[:, 3])
 
     def world_corners(self, ids: Ints) -> Floats:
+        """Return the (axis, corner, n) corners of one or more primitives, in world space."""
         return self.to_world(ids, self.corners(ids))
 
 
@@ -249,27 +255,28 @@ class Placements:
         self.conditions = sizes * inverse_sizes / np.abs(determinants)
         self.is_mirrored = determinants < 0
         self.is_usable = ~np.isnan(instances.boxes[0])
-        meshes, numbers = list(instances.distinct_meshes), instances.mesh_numbers.copy()
+        meshes = list(instances.distinct_meshes)
+        numbers = instances.mesh_numbers.copy()
         if any(len(mesh.indices) == 3 for mesh in meshes[:1]):
             self.is_usable &= inverse_sizes > 0
         self._own_meshes = []
         for number in np.flatnonzero(self.is_usable & ~(self.conditions < MAX_CONDITION / 2)):
             instance = instances[int(number)]
-            self.rows[:, :, number], self.conditions[number] = (
-                instance.matrix[:3],
-                instance.condition,
-            )
+            self.rows[:, :, number] = instance.matrix[:3]
+            self.conditions[number] = instance.condition
             if instance.mesh is not meshes[numbers[number]]:
-                numbers[number], self.is_mirrored[number] = len(meshes), False
+                numbers[number] = len(meshes)
+                self.is_mirrored[number] = False
                 meshes.append(instance.mesh)
                 self._own_meshes.append(instance.mesh)
 
         pools, slots = np.zeros((2, len(meshes)), np.int32)
         self._members = []
-        for pool, members in enumerate(share_out(meshes)):
+        for pool, members in enumerate(group_into_pools(meshes)):
             pools[members], slots[members] = pool, np.arange(len(members))
             self._members.append([meshes[member] for member in members])
-        self.pools, self.slots = pools[numbers], slots[numbers]
+        self.pools = pools[numbers]
+        self.slots = slots[numbers]
         self._built: dict[int, Pool] = {}
         # Inverting is slow, and the rays of one batch meet few of a million instances.
         self._inverses = np.empty((3, 3, len(numbers)))
@@ -280,6 +287,7 @@ class Placements:
         return array_bytes(self) + sum(mesh.nbytes for mesh in self._own_meshes)
 
     def pool(self, number: int) -> Pool:
+        """Return the pool with that number, and build it if this is its first use."""
         if number not in self._built:
             self._built[number] = pool_of(self._members[number])
         return self._built[number]
@@ -324,7 +332,8 @@ def _world_boxes(meshes: list[TriangleMesh], mesh_numbers: Ints, matrices: Float
         rows = matrices.take(numbers, axis=0)[:, :3].transpose(2, 1, 0).copy()
         linear, location = rows[:3], rows[3]
         one, other = (linear * side[:, None] for side in gather(bounds, mesh_numbers[numbers]))
-        low, high = np.minimum(one, other), np.maximum(one, other)
+        low = np.minimum(one, other)
+        high = np.maximum(one, other)
         magnitude = np.maximum(high, -low).max(axis=(0, 1)) + largest(np.abs(location))
         padding = np.where(np.isfinite(magnitude), SLACK * MAX_CONDITION * magnitude, np.nan)
         boxes[:3, numbers] = low.sum(axis=0) + location - padding

@@ -37,6 +37,7 @@ class _PerTriangle:
         self._starts = starts[instances.mesh_numbers]
 
     def at(self, ids: Ints) -> np.ndarray:
+        """Return the values of the triangles with those ids, along the last axis."""
         return gather(self._values, gather(self._starts, instance_of(ids)) + primitive_of(ids))
 
 
@@ -56,7 +57,8 @@ class MaterialTable:
         filled = [each or [NO_MATERIAL] for each in slots]
         self._materials = np.array([number for each in filled for number in each], np.int32)
         counts = np.array([len(each) for each in filled], np.int64)
-        self._first, self._count = (np.cumsum(counts) - counts)[slot_numbers], counts[slot_numbers]
+        self._first = (np.cumsum(counts) - counts)[slot_numbers]
+        self._count = counts[slot_numbers]
         self._slots = _PerTriangle(instances, triangle_slots) if triangle_slots else None
 
     def of(self, ids: Ints) -> Ints:
@@ -83,7 +85,8 @@ class Cutouts:
         attributes: Mapping[str, Mapping[TriangleMesh, Attribute]],
         threshold: float,
     ) -> None:
-        self._materials, self._threshold = materials, threshold
+        self._materials = materials
+        self._threshold = threshold
         self._functions = {number: each for number, each in enumerate(alphas) if callable(each)}
         # Both have a last entry for NO_MATERIAL.
         self._varies = np.array([*map(callable, alphas), False])
@@ -106,6 +109,7 @@ class Cutouts:
         return counts
 
     def _sample(self, ids: Ints, u: Floats, v: Floats, name: str) -> Floats:
+        """Return the (width, n) values of an attribute at n hits, by linear interpolation."""
         if name not in self._corner_values:
             return np.zeros((1, len(ids)))
         a, b, c = self._corner_values[name].at(ids)

@@ -52,6 +52,7 @@ class _Group(NamedTuple):
 
 
 def _area_vectors(corners: Floats) -> Floats:
+    """Return the (3, n) normals of (axis, corner, n) triangles, each twice its area long."""
     return np.array(cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0]))
 
 
@@ -99,11 +100,15 @@ class Passes:
     def __init__(
         self, instances: InstanceSet, hits: Hits, locate: Callable[[Ints], Floats]
     ) -> None:
-        self.instances, self._hits, self._locate = instances, hits, locate
+        self.instances = instances
+        self._hits = hits
+        self._locate = locate
 
     @cached_property
     def _groups(self) -> list[_Group]:
-        found, rays = [], np.flatnonzero(self._hits.face != NOTHING)
+        """The hits, in chunks that are each on one mesh. Misses are in none."""
+        found = []
+        rays = np.flatnonzero(self._hits.face != NOTHING)
         matrices = self.instances.matrices[:, :3].transpose(1, 2, 0)
         for mesh, where in self.instances.by_mesh(gather(self._hits.instance, rays)):
             own = rays[where]
@@ -115,6 +120,10 @@ class Passes:
         return found
 
     def _filled(self, width: int, values: Callable[[_Group], Floats | None]) -> Floats:
+        """Return an (n, width) pass, from a function that gives the (width, k) values of a group.
+
+        Rays that miss stay NaN, and so do the groups for which the function returns None.
+        """
         result = np.full((len(self._hits.face), width), np.nan)
         for group in self._groups:
             with np.errstate(all="ignore"):
@@ -125,28 +134,35 @@ class Passes:
         return result
 
     def location(self) -> Floats:
+        """Return the (n, 3) world points that were hit."""
         return self._filled(3, lambda group: self._locate(group.rays))
 
     def depth(self, of_points: Callable[[Floats], Floats] | None) -> Floats:
+        """Return the (n, 1) depths, by a function of (3, k) world points or else along each ray."""
         if of_points is None:
             return self._filled(1, lambda group: self._hits.distance[None, group.rays])
         return self._filled(1, lambda group: of_points(self._locate(group.rays))[None])
 
     def normal(self) -> Floats:
+        """Return the (n, 3) unit normals of the polygons that were hit, in world space."""
         return self._filled(
             3, lambda g: _turned_normals(g.matrices, gather(_polygon_normals(g.mesh), g.triangles))
         )
 
     def barycentric(self) -> Floats:
+        """Return the (n, 3) weights of the corners of the triangles that were hit."""
         return self._filled(3, self._weights)
 
     def _weights(self, group: _Group) -> Floats:
+        """Return the (corner, k) barycentric weights of a group's hits, from their locations."""
         a, b, c = group.mesh.corners(group.triangles).transpose(1, 0, 2)
         one, other, start = (product(group.matrices, each) for each in (b - a, c - a, a))
         offset = self._locate(group.rays) - group.matrices[:, 3] - start
         normal = cross(one, other)
-        across, size = cross(normal, offset), dot(normal, normal)
-        u, v = dot(across, other) / size, -dot(across, one) / size
+        across = cross(normal, offset)
+        size = dot(normal, normal)
+        u = dot(across, other) / size
+        v = -dot(across, one) / size
         return np.array([1 - u - v, u, v])
 
     def triangle(self) -> Ints:
@@ -193,6 +209,7 @@ class Passes:
         return self._filled(max([*widths, 1 if by_instance is None else len(by_instance)]), values)
 
     def _sampled(self, group: _Group, attribute: Attribute) -> Floats:
+        """Return the (width, k) values of an attribute at the hits of a group."""
         indices = gather(attribute.indices, group.triangles)
         if len(indices) > 1 and attribute.is_discrete:
             indices = np.take_along_axis(indices, self._weights(group).argmax(axis=0)[None], axis=0)

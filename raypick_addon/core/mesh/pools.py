@@ -14,16 +14,21 @@ from .triangles import TriangleMesh
 
 # Up to this many small meshes, a loop over them is cheaper than a copy.
 FEW_MESHES = 8
+# In primitives. A larger mesh gets a pool of its own, which needs no copy.
 MAX_MEMBER_SIZE = 1 << 15
-# These bound what must be built again when one member changes.
-MAX_POOL_SIZE = 1 << 19
+# A pool is full once it has this many primitives or this many members. When the vertices of one
+# member move, only its own pool is built again.
+FULL_POOL_SIZE = 1 << 19
 MAX_MEMBERS = 1 << 13
 
 
 class Pool(NamedTuple):
-    """`mesh` is all the members, one after the other, and each keeps its own element numbers.
+    """Meshes that are joined into `mesh`, one after the other. Each keeps its element numbers.
 
-    `starts` and `vertex_starts` say where each member begins, and end with the totals.
+    `starts` and `vertex_starts` are (members + 1,). They have the index of each member's first
+    primitive and of its first vertex, and end with the totals. `serials` has each member's
+    `serial`, a number that no other mesh ever gets. A mesh never changes, so equal serials mean
+    equal geometry.
     """
 
     mesh: Primitives
@@ -36,26 +41,34 @@ class Pool(NamedTuple):
         return self.mesh.nbytes + self.starts.nbytes + self.vertex_starts.nbytes
 
 
-def share_out(meshes: Sequence[Primitives]) -> list[list[int]]:
-    """Return the members of each pool, as indices of the meshes. An empty mesh joins none."""
+def group_into_pools(meshes: Sequence[Primitives]) -> list[list[int]]:
+    """Return the members of each pool, as indices of the meshes.
+
+    An empty mesh joins no pool, and a large one is alone in its pool. Small ones fill one pool
+    after another in their order, unless there are only a few.
+    """
     small = [n for n, mesh in enumerate(meshes) if 0 < mesh.count <= MAX_MEMBER_SIZE]
     pools = [[n] for n, mesh in enumerate(meshes) if mesh.count > MAX_MEMBER_SIZE]
     if len(small) <= FEW_MESHES:
         return pools + [[number] for number in small]
-    size = MAX_POOL_SIZE
+    members: list[int] = []
+    size = 0
     for number in small:
-        if size >= MAX_POOL_SIZE or len(pools[-1]) == MAX_MEMBERS:
-            pools.append([])
-            size = 0
-        pools[-1].append(number)
+        members.append(number)
         size += meshes[number].count
+        if size >= FULL_POOL_SIZE or len(members) == MAX_MEMBERS:
+            pools.append(members)
+            members, size = [], 0
+    if members:
+        pools.append(members)
     return pools
 
 
 def pool_of(members: Sequence[Primitives]) -> Pool:
-    """Return the pool of those meshes.
+    """Return the pool of some meshes, which must be all points, all segments or all triangles.
 
-    The first member owns it, so that it and its trees outlast a scene in which objects only move.
+    The pool is cached on its first member, and not on a scene. So it is reused, with the BVHs that
+    have been built over it, when objects only move.
     """
     serials = [mesh.serial for mesh in members]
     known: Pool | None = members[0].derived.find("pool")
@@ -67,7 +80,8 @@ def pool_of(members: Sequence[Primitives]) -> Pool:
     if len(members) == 1:
         return Pool(members[0], starts, vertex_starts, serials)
 
-    positions = np.concatenate([mesh.rows for mesh in members]).T[:3]
+    vertex_rows = np.concatenate([mesh.rows for mesh in members])
+    positions = vertex_rows[:, :3].T
     indices = np.concatenate([mesh.indices for mesh in members], axis=1)
     indices += np.repeat(vertex_starts[:-1], sizes).astype(indices.dtype)
     elements = np.concatenate([mesh.elements for mesh in members])

@@ -32,7 +32,9 @@ class Primitives:
         self.rows = as_rows(positions)
         self.positions = self.rows[:, :3].T
         self.indices = np.ascontiguousarray(indices)
-        self.elements, self.count, self.is_cage = elements, len(elements), is_cage
+        self.elements = elements
+        self.count = len(elements)
+        self.is_cage = is_cage
         self.derived = DerivedData()
         # Tells this mesh from all others, without keeping it alive as a reference would.
         self.serial = next(_serials)
@@ -81,4 +83,5 @@ class Primitives:
 
 
 def no_primitives(corners: int) -> Primitives:
+    """Return an empty mesh of points, segments or triangles, by their number of corners."""
     return Primitives(np.empty((3, 0)), np.empty((corners, 0), np.int32), np.empty(0, np.int32))

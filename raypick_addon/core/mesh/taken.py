@@ -1,4 +1,9 @@
-"""What a search has found so far. It is asked by primitive, and answers for elements or objects."""
+"""What a search has found so far, as a table of flags.
+
+Searches find primitives, but users select elements or objects. So each primitive has a label, which
+is the index of the flag of the face or the object that it belongs to. Once that flag is set, the
+search skips all other primitives with the same label.
+"""
 
 from abc import ABC, abstractmethod
 
@@ -30,9 +35,11 @@ class Taken(ABC):
         """Return what is flagged as sorted elements, by the number of their instance."""
 
     def add(self, ids: Ints) -> None:
+        """Set the flag of whatever each of these primitives belongs to."""
         self.flags[self.labels(ids)] = True
 
     def lacks(self, ids: Ints) -> Mask:
+        """Return, for each primitive, whether its flag is still unset."""
         return np.asarray(~gather(self.flags, self.labels(ids)))
 
 
@@ -40,7 +47,8 @@ class TakenElements(Taken):
     """A flag for each element of some pickable instances, given as rising numbers."""
 
     def __init__(self, instances: InstanceSet, numbers: Ints) -> None:
-        self._instances, self._numbers = instances, numbers
+        self._instances = instances
+        self._numbers = numbers
         limits = np.array([mesh.element_limit for mesh in instances.distinct_meshes], np.int64)
         counts = limits[instances.mesh_numbers[numbers]]
         self._starts = np.append(0, np.cumsum(counts, dtype=np.int64))
@@ -49,7 +57,9 @@ class TakenElements(Taken):
         self._first_labels[numbers] = self._starts[:-1]
 
     def labels(self, ids: Ints) -> Ints:
-        elements, last = self._instances.elements(ids), self._starts[-1]
+        """Return the index of the flag of each primitive's element."""
+        elements = self._instances.elements(ids)
+        last = self._starts[-1]
         labels = np.minimum(gather(self._first_labels, instance_of(ids)) + elements, last)
         labels[elements == NO_FACE] = last
         return np.asarray(labels)
@@ -62,6 +72,7 @@ class TakenElements(Taken):
                 own[found[number][found[number] < len(own)]] = True
 
     def by_instance(self, flags: Mask) -> dict[int, Ints]:
+        """Return the flagged elements of every instance, sorted and perhaps none."""
         labels = np.flatnonzero(flags[:-1])
         bounds = labels.searchsorted(self._starts)
         labels -= np.repeat(self._starts[:-1], np.diff(bounds))
@@ -84,13 +95,16 @@ class TakenObjects(Taken):
         self._examples[owners] = np.arange(len(owners))
 
     def labels(self, ids: Ints) -> Ints:
+        """Return the number of each primitive's object, which is the index of its flag."""
         return gather(self._owners, instance_of(ids))
 
     def add(self, ids: Ints) -> None:
+        """Set the flags of these primitives' objects, and note which instance was found."""
         super().add(ids)
         self._examples[self.labels(ids)] = instance_of(ids)
 
     def by_instance(self, flags: Mask) -> dict[int, Ints]:
+        """Return one instance of each flagged object, with the element 0."""
         return dict.fromkeys(self._examples[:-1][flags[:-1]].tolist(), np.zeros(1, np.int64))
 
     def open_instances(self, numbers: Ints) -> Ints:
@@ -104,7 +118,8 @@ class TakenObjects(Taken):
         """
         numbers = numbers[sort_order(self._owners[numbers])]
         ends = np.cumsum(self._sizes[numbers], dtype=np.int64)
-        starts, firsts = ends - self._sizes[numbers], run_starts(self._owners[numbers])
+        starts = ends - self._sizes[numbers]
+        firsts = run_starts(self._owners[numbers])
         totals = np.diff(starts[firsts], append=ends[-1:])
         counts = np.minimum(totals, max(1, min(each, in_all // max(1, len(firsts)))))
         owner, step = expand(np.zeros_like(counts), counts)

@@ -54,6 +54,10 @@ class Texture:
         return [self._wrapped(start + step, weight, size) for step, weight in weights.items()]
 
     def _wrapped(self, index: Ints, weight: Floats, size: int) -> tuple[Ints, Floats]:
+        """Bring (n,) texel indices into the image, and return them with their weights.
+
+        With CLIP, a texel outside the image gets no weight.
+        """
         if self.extension == "REPEAT":
             return index % size, weight
         if self.extension == "MIRROR":

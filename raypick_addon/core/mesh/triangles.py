@@ -52,4 +52,5 @@ class TriangleMesh(Primitives):
 
 
 def no_triangles() -> TriangleMesh:
+    """Return a new surface that is empty."""
     return TriangleMesh(np.empty((3, 0)), np.empty((3, 0), np.int32), np.empty(0, np.int32))

@@ -1,4 +1,7 @@
-"""Which triangles of a scene share a corner, across instances and unmerged vertices alike."""
+"""Which triangles of a scene share a corner, across instances and unmerged vertices alike.
+
+Each corner's position in the world is hashed, and corners with the same hash count as one vertex.
+"""
 
 import numpy as np
 

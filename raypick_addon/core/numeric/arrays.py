@@ -12,7 +12,7 @@ Ints = NDArray[np.integer[Any]]
 Mask = NDArray[np.bool_]
 
 EPSILON = float(np.finfo(np.float64).eps)
-# Filters widen by this share of the magnitudes involved, which is well above what the
+# Filters widen by this fraction of the magnitudes involved, which is well above what the
 # intersector tolerates. So a filter can change the speed of a pick but never its answer.
 SLACK = 1024 * EPSILON
 # Temporaries of this length stay in the processor's cache.
@@ -28,8 +28,9 @@ def gather(array: NDArray[Any], indices: Ints) -> NDArray[Any]:
 
 
 def as_rows(vectors: NDArray[Any]) -> NDArray[Any]:
-    """Turn (3, n) vectors into (n, 4) rows, a size that numpy copies fast and that fits a cache
-    line.
+    """Turn (3, n) vectors into (n, 4) rows, with a zero in the last column.
+
+    numpy copies rows of that size fastest, and each lies within one cache line.
     """
     rows = np.zeros((vectors.shape[1], 4), vectors.dtype)
     for axis, values in enumerate(vectors):
@@ -133,7 +134,7 @@ def _radix_order(keys: Ints) -> Ints:
 
 
 def grouped(keys: Ints) -> Iterator[tuple[int, Ints]]:
-    """Yield each key that occurs, with its places. Keys are from 0 to 2**32."""
+    """Yield each key that occurs, with the indices at which it does. Keys are from 0 to 2**32."""
     is_small = keys.max(initial=0) < 1 << 16
     order = keys.astype(np.uint16).argsort(kind="stable") if is_small else sort_order(keys)
     starts = run_starts(gather(keys, order))
@@ -141,8 +142,9 @@ def grouped(keys: Ints) -> Iterator[tuple[int, Ints]]:
 
 
 def product(matrices: Floats, vectors: Floats) -> Floats:
-    """Multiply (3, 3, ...) matrices and (3, ...) vectors. Unlike BLAS, one and a million round
-    alike.
+    """Multiply (3, 3, ...) matrices and (3, ...) vectors, item by item.
+
+    Unlike BLAS, this rounds one vector exactly as it rounds a million.
     """
     return np.asarray(
         matrices[:, 0] * vectors[0] + matrices[:, 1] * vectors[1] + matrices[:, 2] * vectors[2]
@@ -150,7 +152,7 @@ def product(matrices: Floats, vectors: Floats) -> Floats:
 
 
 def hashed(values: Ints) -> Ints:
-    """Scramble uint64 values, so that sums of them cancel only by design."""
+    """Scramble uint64 values, so that two different sums of them are almost never equal."""
     labels = values * _MIX[0]
     labels ^= labels >> np.uint64(29)
     labels *= _MIX[1]

@@ -1,4 +1,4 @@
-"""Data that is computed from a mesh or a scene, and lives exactly as long as that owner."""
+"""Data that is computed from a mesh or a scene, and is freed with it at the latest."""
 
 from collections.abc import Callable, Hashable
 from typing import Any, Protocol, TypeVar
@@ -17,9 +17,11 @@ T = TypeVar("T", bound=HasBytes)
 
 
 class DerivedData:
-    """The trees, normals and other tables of one owner, each built when it is first needed.
+    """The trees, normals and other tables of one mesh or scene, each built when first needed.
 
-    The owner adds `nbytes` to its own size, which is how the cache's limit sees all of them.
+    A name is a string such as "wide tree", or a tuple such as ("centers", "FACE"). The mesh or the
+    scene adds `nbytes` to its own size, which is how the limit in scene/cache.py sees these values.
+    So a value must not count the mesh or the scene that holds it.
     """
 
     def __init__(self) -> None:
@@ -33,7 +35,10 @@ class DerivedData:
         return value
 
     def find(self, name: Hashable) -> Any:
-        """Return the value of that name, or None if it has not been built."""
+        """Return the value of that name, or None if it has not been built.
+
+        Only the caller knows the type that goes with a name.
+        """
         return self._values.get(name)
 
     def keep(self, name: Hashable, value: T) -> T:
@@ -47,5 +52,5 @@ class DerivedData:
 
 
 def array_bytes(holder: object) -> int:
-    """Return the size of the arrays that an object holds as attributes, cached ones included."""
+    """Return the size of an object's attributes that are arrays, `cached_property` included."""
     return sum(value.nbytes for value in vars(holder).values() if isinstance(value, np.ndarray))

@@ -6,11 +6,11 @@ class InputError(Exception):
 
 
 class BadValueError(InputError, ValueError):
-    pass
+    """An argument has the right type, but a value that cannot be used."""
 
 
 class BadTypeError(InputError, TypeError):
-    pass
+    """An argument has the wrong type."""
 
 
 class UnavailableError(InputError, RuntimeError):

@@ -5,17 +5,18 @@ from contextlib import closing
 from typing import TypeVar, cast
 
 T = TypeVar("T")
-# A task yields how far it is, as a share from 0 to 1, and returns its result.
+# A task yields how far it is, as a fraction from 0 to 1, and returns its result.
 Task = Generator[float, None, T]
 Progress = Callable[[float], None]
 
 
 def no_progress(_share: float) -> None:
-    """For callers that show none."""
+    """Ignore a report of progress, for a caller that shows none."""
 
 
-def subtask(progress: Progress, start: float, share: float) -> Progress:
-    return lambda done: progress(start + share * done)
+def subtask(progress: Progress, start: float, fraction: float) -> Progress:
+    """Return the progress function of a part of the work, as `scaled` does for a task."""
+    return lambda done: progress(start + fraction * done)
 
 
 def finish(task: Task[T], progress: Progress = no_progress) -> T:
@@ -27,12 +28,12 @@ def finish(task: Task[T], progress: Progress = no_progress) -> T:
             return cast(T, end.value)
 
 
-def scaled(task: Task[T], start: float, share: float) -> Task[T]:
-    """Run a task as the part of a larger one that begins at `start` and takes `share` of it."""
+def scaled(task: Task[T], start: float, fraction: float) -> Task[T]:
+    """Run a task as the part of a larger one that begins at `start` and takes `fraction` of it."""
     with closing(task):
         while True:
             try:
                 done = next(task)
             except StopIteration as end:
                 return cast(T, end.value)
-            yield start + share * done
+            yield start + fraction * done

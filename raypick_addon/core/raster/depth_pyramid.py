@@ -10,10 +10,16 @@ from ..numeric.arrays import Floats, Ints, gather
 
 
 class Grid:
-    """Square cells over a rectangle, with a border of one cell that is outside it."""
+    """Square cells over a rectangle, with a border of one cell that is outside it.
+
+    `low` and `high` are the (2,) corners of the rectangle, and `cell` is the side of a cell. The
+    grid also knows the layout of a pyramid over its cells: all levels in one flat array, the finest
+    first and each row by row.
+    """
 
     def __init__(self, low: Floats, high: Floats, cell: float) -> None:
-        self.low, self.cell = low - cell, cell
+        self.low = low - cell
+        self.cell = cell
         self.columns, self.rows = (int(length / cell) + 3 for length in high - low)
         self._shapes = [(self.rows, self.columns)]
         while max(self._shapes[-1]) > 2:
@@ -27,8 +33,10 @@ class Grid:
         self._levels = np.minimum(levels, len(sizes) - 1)
 
     def cells(self, points: Floats, inset: int = 0) -> Ints:
-        """Return the (column row, n) cell of each (x y, n) point. An inset of 1 avoids
-        the border.
+        """Return the (2, n) column and row of the cell of each of the (2, n) points.
+
+        A point outside gets the nearest cell. With an `inset` of 1, that is never one of the
+        border.
         """
         found = (points - self.low[:, None].astype(points.dtype)) / points.dtype.type(self.cell)
         for values, size in zip(found, (self.columns, self.rows), strict=True):
@@ -36,12 +44,14 @@ class Grid:
         return found.astype(np.int32)
 
     def lookups(self, low: Ints, high: Ints) -> Ints:
-        """Return (4, n) places in a pyramid that cover the cells from `low` to `high`,
-        both (2, n).
+        """Return (4, n) indices into a pyramid, which together cover each block of cells.
+
+        `low` and `high` are the (2, n) first and last column and row of the blocks.
         """
         level = gather(self._levels, np.maximum(*(high - low)))
         (left, bottom), (right, top) = low >> level, high >> level
-        start, width = gather(self._starts, level), gather(self._widths, level)
+        start = gather(self._starts, level)
+        width = gather(self._widths, level)
         bottom, top = start + bottom * width, start + top * width
         return np.array([bottom + left, bottom + right, top + left, top + right])
 
@@ -59,6 +69,6 @@ class Grid:
 
 
 def greatest(pyramid: Floats, lookups: Ints) -> Floats:
-    """Return the greatest depth at each four lookups."""
+    """Return the (n,) greatest depths of a pyramid, at the (4, n) result of `Grid.lookups`."""
     a, b, c, d = gather(pyramid, lookups)
     return np.asarray(np.maximum(np.maximum(a, b), np.maximum(c, d)))

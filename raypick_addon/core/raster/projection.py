@@ -24,7 +24,7 @@ Cull = Callable[[Primitives, Floats], Ints]
 
 
 def every_triangle(mesh: Primitives, _planes: Floats) -> Ints:
-    """Cull nothing."""
+    """Return all the triangles of a mesh, for a caller that culls none."""
     return np.arange(mesh.count)
 
 
@@ -59,6 +59,7 @@ class _Placement(NamedTuple):
 
 
 def _placement(instance: Instance, frustum: Frustum) -> _Placement:
+    """Work out all that depends only on one instance and one view."""
     matrix = frustum.screen[[0, 1, 3]] @ (frustum.view_matrix @ instance.matrix)
     planes = instance.local_planes(frustum.planes)
     # Hits on an instance that is well inside every plane need no check.
@@ -89,7 +90,9 @@ class Projection:
         cull: Cull = every_triangle,
         margin: float = 0.0,
     ) -> None:
-        self.instance, self._frustum, self._cull = instance, frustum, cull
+        self.instance = instance
+        self._frustum = frustum
+        self._cull = cull
         self.is_perspective = frustum.is_perspective  # Then w is the depth, and else it is 1.
         self._bounding = instance.local_planes(frustum.planes_around(low - margin, high + margin))
         self._margin = margin
@@ -116,8 +119,9 @@ class Projection:
             yield Pieces(labels, x, y, depth, self.slack_at(smallest(depth)))
 
     def facing(self, pieces: Pieces) -> Floats:
-        """Return about the cosine between each normal and the way to the viewer. Its
-        sign is exact.
+        """Return about the cosine between each piece's normal and the direction to the viewer.
+
+        It is positive for a front face, and its sign is exact.
         """
         scale = self._frustum.pixels_per_unit(largest(pieces.depth))
         x, y, depth = (values[1:] - values[0] for values in (pieces.x, pieces.y, pieces.depth))
@@ -126,7 +130,7 @@ class Projection:
             return np.asarray(self.front_sign * normals[2] / np.sqrt(dot(normals, normals)))
 
     def vertices(self, which: slice) -> Floats:
-        """Return (x y depth, n) for some vertices, with NaN for one that is clipped away."""
+        """Return (xyz, n) for some vertices, with NaN for one that is clipped away."""
         points = self.instance.mesh.positions[:, which].astype(np.float64, order="C")
         screen = self._project(points)
         if len(self._cutting):
@@ -139,6 +143,7 @@ class Projection:
         return slack + self._margin
 
     def _project(self, points: Floats) -> Floats:
+        """Return x, y and t, as (3, n), of (3, n) points in the object's space."""
         screen = transform(self._matrix, points)
         if self.is_perspective:
             np.maximum(screen[2], self.depth_slack, out=screen[2])

@@ -54,8 +54,10 @@ class Samples(ABC):
         """Return the x and the y of some points."""
 
     def cells(self, axis: int, low: Floats, high: Floats) -> tuple[Ints, Ints]:
-        """Return the first and one past the last column (axis 0) or row (axis 1) of
-        (n,) intervals.
+        """Return the columns (axis 0) or the rows (axis 1) that may have points in (n,) intervals.
+
+        The intervals run from `low` to `high`, in pixels. The results are the first cell of each,
+        and one past its last.
         """
         first = np.ceil((low - self.low[axis]) / self.cell - self.spread)
         past = np.floor((high - self.low[axis]) / self.cell) + 1
@@ -83,13 +85,16 @@ class Lattice(Samples):
     def __init__(self, low: Floats, cell: float, columns: int, rows: int) -> None:
         self.size = columns, rows
         self.count = columns * rows
-        self.low, self.cell = low, cell
+        self.low = low
+        self.cell = cell
         self.high = low + cell * (np.array(self.size) - 1)
 
     def first_in(self, rows: Ints, columns: Ints) -> Ints:
+        """Return the number of the point of each cell."""
         return rows * self.size[0] + columns
 
     def positions(self, samples: Ints) -> tuple[Floats, Floats]:
+        """Return the x and the y of some points, from their numbers."""
         rows = samples // self.size[0]
         columns = samples - rows * self.size[0]
         return columns * self.cell + self.low[0], rows * self.cell + self.low[1]
@@ -105,7 +110,8 @@ class ScatteredPoints(Samples):
 
     def __init__(self, points: Floats, numbers: Ints) -> None:
         self.count = points.shape[1]
-        self.low, self.high = points.min(axis=1), points.max(axis=1)
+        self.low = points.min(axis=1)
+        self.high = points.max(axis=1)
         cell_count = CELLS_PER_POINT * self.count
         keys, counts = self._divide(points, cell_count)
         if self.crowding > BUNCHED and cell_count < MAX_FINE_CELLS:
@@ -117,8 +123,9 @@ class ScatteredPoints(Samples):
         self.order = gather(numbers, order)
 
     def _divide(self, points: Floats, wanted: int) -> tuple[Ints, Ints]:
-        """Lay out about that many cells. Return the cell of each point, and the count
-        in each cell.
+        """Lay out about `wanted` cells, and set `cell`, `size` and `crowding` to match.
+
+        Return the number of each point's cell, and how many points each cell has.
         """
         width, height = self.high - self.low
         self.cell = max(cell_size(width, height, wanted), 1e-12)
@@ -135,9 +142,11 @@ class ScatteredPoints(Samples):
         return ((self._points - self.low[:, None]) / self.cell).astype(np.float32)
 
     def first_in(self, rows: Ints, columns: Ints) -> Ints:
+        """Return the number of the first point that is in or after each cell."""
         return gather(self._starts, rows * self.size[0] + columns)
 
     def positions(self, samples: Ints) -> tuple[Floats, Floats]:
+        """Return the x and the y of some points, from their numbers."""
         x, y = gather(self._points, samples)
         return x, y
 
@@ -146,14 +155,18 @@ class LoosePoints(Samples):
     """So few points that each is compared with every triangle. They are all in one cell."""
 
     def __init__(self, points: Floats) -> None:
-        self._points, self.count = points, points.shape[1]
-        self.low, self.high = points.min(axis=1), points.max(axis=1)
+        self._points = points
+        self.count = points.shape[1]
+        self.low = points.min(axis=1)
+        self.high = points.max(axis=1)
         self.order = np.arange(self.count)
 
     def first_in(self, rows: Ints, columns: Ints) -> Ints:
+        """Return 0 for the only cell, and the count of the points for any cell after it."""
         return np.where(rows + columns > 0, self.count, 0)
 
     def positions(self, samples: Ints) -> tuple[Floats, Floats]:
+        """Return the x and the y of some points, from their numbers."""
         x, y = gather(self._points, samples)
         return x, y
 

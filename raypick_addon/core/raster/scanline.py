@@ -1,7 +1,10 @@
 """Scanline rasterization, which pairs triangles with the samples whose rays may hit them.
 
-No true hit is ever dropped. `limits` bounds each sample's depth like a depth buffer, and the caller
-lowers it between batches as it finds hits.
+No true hit is ever dropped. `limits` is (samples,), and bounds each sample's t like a depth buffer.
+The caller lowers it between batches as it finds hits, so that hidden triangles make no pairs.
+
+The general way cuts each triangle into rows of cells. Three cases have a quicker one: a few loose
+points, a dense mesh of small triangles (small_triangles.py), and slivers (slivers.py).
 """
 
 from collections.abc import Iterator
@@ -53,17 +56,18 @@ def pairs(
     if is_dense(projection):
         shortcut = SmallTriangles(projection, samples, limits)
         yield from shortcut.pairs(triangles, subtask(progress, 0, 0.5))
-        triangles, done = np.concatenate(shortcut.left_over), 0.5
+        triangles = np.concatenate(shortcut.left_over)
+        done = 0.5
     if _lie_in_many_layers(projection, triangles, samples):
         batches = _front_to_back(projection, triangles, samples, limits)
     else:
         batches = ((CHUNK, pieces) for pieces in projection.pieces(triangles))
     per_triangle = (1 - done) / max(1, len(triangles))
     for count, pieces in batches:
-        share = min(count * per_triangle, 1 - done)
-        report = subtask(progress, done, share)
+        fraction = min(count * per_triangle, 1 - done)
+        report = subtask(progress, done, fraction)
         yield from _by_rows(pieces, projection.depth_slack, samples, limits, report, are_opaque)
-        done += share
+        done += fraction
 
 
 def _lie_in_many_layers(projection: Projection, triangles: Ints, samples: Samples) -> bool:
@@ -98,7 +102,8 @@ def _front_to_back(
         for pieces in projection.pieces(distinct(labels[start : start + count])):
             left, right = _cell_range(samples, 0, pieces.x, pieces.slack)
             bottom, top = _cell_range(samples, 1, pieces.y, pieces.slack)
-            low, high = np.array([left, bottom]), np.array([right, top]) - 1
+            low = np.array([left, bottom])
+            high = np.array([right, top]) - 1
             lookups = tiles.lookups(low // TILE + 1, np.maximum(low, high) // TILE + 1)
             may_show = smallest(pieces.depth) - projection.depth_slack <= greatest(pyramid, lookups)
             which = np.flatnonzero(may_show)
@@ -126,8 +131,9 @@ def _by_rows(
     progress: Progress,
     are_opaque: bool,
 ) -> Pairs:
-    """Cut each triangle into rows of cells, and pair it with the samples in them that are inside
-    it.
+    """Cut each piece into rows of cells, and pair it with the samples there that it may cover.
+
+    `depth_slack` bounds the rounding error of the pieces' depths.
     """
     left, right = _cell_range(samples, 0, pieces.x, pieces.slack)
     bottom, top = _cell_range(samples, 1, pieces.y, pieces.slack)
@@ -152,7 +158,8 @@ def _by_rows(
         progress(batch.start / len(heights))
         piece, row = expand(bottom[batch], heights[batch])
         piece += batch.start
-        first, past = gather(left, piece), gather(right, piece)
+        first = gather(left, piece)
+        past = gather(right, piece)
         if len(wide := np.flatnonzero(past - first > LONG_RUN)):
             extent = _extent_in_rows(gather(edges, piece[wide]), samples, row[wide])
             low, high = samples.cells(0, *extent)

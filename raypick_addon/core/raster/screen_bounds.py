@@ -1,5 +1,4 @@
-"""The screen bounds of a dense mesh's triangles, from a table in which each vertex is projected
-once.
+"""The screen bounds of the triangles of a dense mesh, with each vertex projected only once.
 
 Positions are counted in cells of the samples' grid, for which float32 is precise enough to find
 candidates.
@@ -33,7 +32,8 @@ BATCH = 2 * CHUNK
 
 def is_dense(projection: Projection) -> bool:
     """Return whether there are so many candidates that it pays to project every vertex."""
-    count, vertex_count = len(projection.candidates), projection.instance.mesh.positions.shape[1]
+    count = len(projection.candidates)
+    vertex_count = projection.instance.mesh.positions.shape[1]
     return count >= MIN_TRIANGLES and vertex_count <= min(3 * count, MAX_VERTICES)
 
 
@@ -54,6 +54,7 @@ class ScreenBounds(NamedTuple):
     height: Floats
 
     def only(self, which: Ints) -> "ScreenBounds":
+        """Return the triangles at those indices."""
         return ScreenBounds(*(gather(field, which) for field in self))
 
     def are_small(self, columns: int, rows: int) -> Mask:
@@ -69,12 +70,14 @@ class ScreenBounds(NamedTuple):
 
 
 class VertexTable:
-    """The x, y and depth of every vertex. `slack` bounds the rounding of small
-    triangles, in cells.
+    """The x, y and depth of every vertex of one projected mesh, as (vertex, 4) rows in float32.
+
+    `slack` bounds the rounding error of the corners of small triangles, in cells.
     """
 
     def __init__(self, projection: Projection, samples: Samples) -> None:
-        self._mesh, self._spread = projection.instance.mesh, samples.spread
+        self._mesh = projection.instance.mesh
+        self._spread = samples.spread
         self._rows = np.empty((self._mesh.positions.shape[1], 4), np.float32)
         self.least_depth = np.inf
         for chunk in chunks(len(self._rows)):
@@ -94,7 +97,8 @@ class VertexTable:
         vertices = gather(self._mesh.triangles, triangles)
         x, y, depth = gather_rows(self._rows, vertices, np.float32)
         before = self.slack + self._spread
-        left, bottom = np.ceil(smallest(x) - before), np.ceil(smallest(y) - before)
+        left = np.ceil(smallest(x) - before)
+        bottom = np.ceil(smallest(y) - before)
         width = np.floor(largest(x) + self.slack) - left + 1
         height = np.floor(largest(y) + self.slack) - bottom + 1
         return ScreenBounds(triangles, x, y, smallest(depth), left, bottom, width, height), depth

@@ -18,7 +18,7 @@ _SPREAD: Ints = np.bitwise_or.reduce([(_CELLS >> bit & 1) << 4 * bit for bit in 
 
 
 def _longest_edges(corners: Floats) -> Floats:
-    """Return the longest edge of each (x y, corner, n) triangle, as (x y, end, n).
+    """Return the longest edge of each (xy, corner, n) triangle, as (xy, end, n).
 
     The edges are turned to run much the same way, so that neighbours sort next to each other.
     """
@@ -39,7 +39,8 @@ def _rectangles(corners: Floats, steps: Floats, slack: Floats, size: int) -> Flo
     starts = np.arange(0, len(slack), size)
     angles = np.arctan2(*np.add.reduceat(steps, starts, axis=1)[::-1])
     axes = np.array([np.cos(angles), np.sin(angles)])
-    (x, y), (cos, sin) = corners, np.repeat(axes, size, axis=1)[:, : len(slack)]
+    x, y = corners
+    cos, sin = np.repeat(axes, size, axis=1)[:, : len(slack)]
     turned = np.array([x * cos + y * sin, y * cos - x * sin])
     low = np.minimum.reduceat(turned.min(axis=1) - slack, starts, axis=1)
     high = np.maximum.reduceat(turned.max(axis=1) + slack, starts, axis=1)
@@ -49,7 +50,7 @@ def _rectangles(corners: Floats, steps: Floats, slack: Floats, size: int) -> Flo
 
 
 class SliverTree:
-    """A tree over (x y, corner, n) triangles, each of which is widened by its `slack`.
+    """A tree over (xy, corner, n) triangles, each of which is widened by its `slack`.
 
     They are sorted along a Morton curve through the four coordinates of their longest edge.
     """
@@ -75,10 +76,13 @@ class SliverTree:
 
 
 class _Meets(Unordered):
+    """The predicate of a `SliverTree`, made from a function that tests its rectangles."""
+
     def __init__(self, meets: Callable[[Floats, Ints], Mask]) -> None:
         self._meets = meets
 
     def enter(self, queries: Ints, bounds: Floats) -> tuple[Mask, None]:
+        """Return which children to enter. The function gets them as (6, child, n) rectangles."""
         rectangles = bounds.reshape(6, -1, WIDTH).transpose(0, 2, 1).copy()
         return self._meets(rectangles, queries).T.ravel(), None
 
@@ -87,7 +91,8 @@ def pairs_by_tree(corners: Floats, slack: Floats, samples: Samples) -> Pairs:
     """Yield batches of (triangle, sample), for each sample within the triangle's rectangle."""
 
     def holds(rectangles: Floats, points: Ints) -> Mask:
-        (cos, sin, along, across, length, width), (x, y) = rectangles, samples.positions(points)
+        cos, sin, along, across, length, width = rectangles
+        x, y = samples.positions(points)
         is_near = np.abs(y * cos - x * sin - across) <= width
         return np.asarray(is_near & (np.abs(x * cos + y * sin - along) <= length))
 

@@ -69,8 +69,10 @@ class SmallTriangles:
             yield from self._pair(bounds, np.arange(chunk.stop - chunk.start))
 
     def _deepest_in_tiles(self) -> Floats:
-        """Return, by [row, column], the greatest limit under a small triangle that starts in each
-        tile.
+        """Return a coarse depth buffer, as [row, column] of tiles that are SMALL cells wide.
+
+        Each entry is the greatest limit in that tile and in its neighbours above and to the right,
+        which is all that a small triangle can reach if it starts in the tile.
         """
         tiles = self._samples.greatest_in_tiles(self._limits, SMALL)
         tiles = np.pad(tiles, ((0, 1), (0, 1)), constant_values=-np.inf)
@@ -79,8 +81,9 @@ class SmallTriangles:
         return tiles
 
     def _pair(self, bounds: ScreenBounds, which: Ints) -> Pairs:
-        """Yield the pairs of the triangles `which`, without the samples at which they
-        are hidden.
+        """Yield batches of (triangle, sample) for the entries `which` of the bounds.
+
+        A sample is left out if its limit shows that the triangle is hidden there.
         """
         if not len(which):
             return
@@ -109,10 +112,12 @@ class SmallTriangles:
         # Each edge bounds x from one side, at offset + slope * row. A level one is no help.
         is_sloped = np.abs(a) > 1e-6 * np.abs(b)
         per_a = -1 / np.where(is_sloped, a, 1)
-        slope, offset = b * per_a, (c + samples.spread * np.maximum(b, 0)) * per_a
+        slope = b * per_a
+        offset = (c + samples.spread * np.maximum(b, 0)) * per_a
         from_left = np.where(is_sloped & (a > 0), offset - samples.spread, -np.inf)
         from_right = np.where(is_sloped & (a < 0), offset, np.inf)
-        left, bottom = bounds.left.astype(np.int32), bounds.bottom.astype(np.int32)
+        left = bounds.left.astype(np.int32)
+        bottom = bounds.bottom.astype(np.int32)
 
         runs = []
         for row in range(int(bounds.height[0])):
@@ -123,7 +128,8 @@ class SmallTriangles:
                 np.floor(smallest(from_right[:, tall] + shift)) + 1, bounds.width[tall]
             )
             piece = np.flatnonzero(past > first)
-            rows, columns = gather(bottom, piece) + row, gather(left, piece)
+            rows = gather(bottom, piece) + row
+            columns = gather(left, piece)
             starts, stops = (
                 samples.first_in(rows, columns + gather(cells, piece).astype(np.int32))
                 for cells in (first, past)

@@ -13,23 +13,28 @@ from ..numeric.arrays import Floats, Ints, chunks, gather
 
 
 class ScreenWires(NamedTuple):
-    """What clipping leaves of some primitives, as (axis, end, n) in `world` and (x y t, end, n)."""
+    """Points or segments after clipping. `primitives` says which (n,) ones are left.
+
+    `world` is (axis, end, n). `screen` has the same shape, with x, y and the ray's t as its axes.
+    """
 
     primitives: Ints
     world: Floats
     screen: Floats
 
-    def point_at(self, which: Ints, shares: Floats, is_perspective: bool) -> Floats:
-        """Return (3, n) world points on the wires `which`, at shares of their way across the
-        screen.
+    def point_at(self, which: Ints, fractions: Floats, is_perspective: bool) -> Floats:
+        """Return a (3, n) world point on each of the wires `which`.
+
+        `fractions` says how far along its wire each point is, as measured on the screen. In
+        perspective that differs from the fraction in the world.
         """
         if self.world.shape[1] == 1:
             return gather(self.world[:, 0], which)
         if is_perspective:
             near, far = gather(self.screen[2], which)
-            shares = shares * near / (shares * near + (1 - shares) * far)
+            fractions = fractions * near / (fractions * near + (1 - fractions) * far)
         start, end = gather(self.world, which).transpose(1, 0, 2)
-        return np.asarray(start + (end - start) * shares)
+        return np.asarray(start + (end - start) * fractions)
 
 
 def project_wires(instance: Instance, frustum: Frustum, which: Ints) -> Iterator[ScreenWires]:

@@ -19,7 +19,7 @@ NUDGE = 1e-6
 
 
 class OverlapSamples(NamedTuple):
-    """Points as (x y t, n), with the piece that each is on and whether it is inside the region."""
+    """Points as (xyt, n), with the piece that each is on and whether it is inside the region."""
 
     piece: Ints
     points: Floats
@@ -48,13 +48,15 @@ def sample_overlap(pieces: Pieces, polygon: Polygon, is_perspective: bool) -> Ov
 
 
 def _linear_corners(pieces: Pieces, is_perspective: bool) -> tuple[Floats, Floats, Floats]:
-    """Return x, y and a depth that runs linearly across the screen. In perspective
-    that is 1 / t.
+    """Return the (corner, n) x and y of the pieces, and a depth that is linear in those.
+
+    In perspective that depth is 1 / t, and otherwise it is t.
     """
     return pieces.x, pieces.y, 1 / pieces.depth if is_perspective else pieces.depth
 
 
 def _centers(corners: Iterable[Floats]) -> Floats:
+    """Return the (3, n) centroids of triangles, from their (corner, n) x, y and depth."""
     return np.array([a + b + c for a, b, c in corners]) / 3
 
 
@@ -72,8 +74,8 @@ def _beside_edges(
 ) -> tuple[Ints, list[Floats]]:
     """Find a point of triangle i on each side of the edge from `start[:, i]` to `end[:, i]`.
 
-    `corners` is (x y depth, corner, n), and the points are `nudge` away from the edge. Return the
-    indices of the edges that do run through their triangle, and two (x y depth, k) arrays.
+    `corners` is (xyz, corner, n), and the points are `nudge` away from the edge. Return the
+    indices of the edges that do run through their triangle, and two (xyz, k) arrays.
     """
     length = np.hypot(*(end - start))
     along_x, along_y = (end - start) / length
@@ -93,8 +95,8 @@ def _beside_edges(
     first = np.maximum(np.minimum(one[3], other[3]), 0)
     last = np.minimum(np.maximum(one[3], other[3]), length[split])
     chord = other[3] - one[3]  # Zero for a triangle that is seen edge-on.
-    share = ((first + last) / 2 - one[3]) / np.where(chord == 0, 1, chord)
-    center = one + (other - one) * share.clip(0, 1)
+    fraction = ((first + last) / 2 - one[3]) / np.where(chord == 0, 1, chord)
+    center = one + (other - one) * fraction.clip(0, 1)
     meets = first <= last
     beside = [center + (tip - center) * (nudge[split] / np.abs(tip[4])) for tip in (below, above)]
     return split[meets], [point[:3, meets] for point in beside]

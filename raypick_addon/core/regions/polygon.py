@@ -17,7 +17,8 @@ class Polygon:
         """`points` is (n, 2), and the last is joined to the first."""
         following = np.roll(points, -1, axis=0)
         has_length = (points != following).any(axis=1)
-        self.starts, self.ends = points[has_length].T, following[has_length].T
+        self.starts = points[has_length].T
+        self.ends = following[has_length].T
         self.is_empty = self.starts.shape[1] < 3
         self.low = self.starts.min(axis=1, initial=np.inf)
         self.high = self.starts.max(axis=1, initial=-np.inf)
@@ -36,7 +37,8 @@ class Polygon:
             return inside
         order = y.argsort()
         x, y = x[order], y[order]
-        first, past = y.searchsorted(self._sloped[1]), y.searchsorted(self._sloped[3])
+        first = y.searchsorted(self._sloped[1])
+        past = y.searchsorted(self._sloped[3])
         for batch in weighted_chunks(past - first, 4 * CHUNK):
             edge, point = expand(first[batch], past[batch] - first[batch])
             x0, y0, x1, y1 = self._sloped[:, batch]
@@ -53,7 +55,8 @@ class Polygon:
         The outline is halved until few pairs are left, so that a long lasso does not meet every
         box.
         """
-        edge_low, edge_high = np.minimum(self.starts, self.ends), np.maximum(self.starts, self.ends)
+        edge_low = np.minimum(self.starts, self.ends)
+        edge_high = np.maximum(self.starts, self.ends)
         pending = [(0, self.starts.shape[1], np.arange(low.shape[1]), low, high)]
         while pending:
             first, past, boxes, low, high = pending.pop()

@@ -1,4 +1,8 @@
-"""Which of the elements that touch a region are far enough inside it."""
+"""Which of the elements that touch a region are far enough inside it.
+
+An element is judged by its islands, which are the separate copies of it that a Mirror or an Array
+draws. It is taken if any one of them passes.
+"""
 
 from collections.abc import Iterator
 from typing import Literal, get_args
@@ -40,6 +44,10 @@ def filter_by_rule(
 def _has_center_inside(
     instance: Instance, frustum: Frustum, polygon: Polygon, which: Ints, islands: Ints
 ) -> Mask:
+    """Return, for each island, whether its centre is unclipped and inside the polygon.
+
+    `which` lists primitives of the instance, and `islands` gives the island of each.
+    """
     centers = instance.to_world(island_centers(instance.mesh, which, islands))
     passes = keeps(frustum.planes, centers)
     passes[passes] = polygon.contains(*frustum.project(centers[:, passes]))
@@ -49,6 +57,10 @@ def _has_center_inside(
 def _is_enclosed(
     instance: Instance, frustum: Frustum, polygon: Polygon, which: Ints, islands: Ints
 ) -> Mask:
+    """Return, for each island, whether all that clipping leaves of it is inside the polygon.
+
+    The arguments are those of `_has_center_inside`.
+    """
     has_inside, has_outside = np.zeros((2, islands.max() + 1), bool)
     for owners, inside in _overlaps(instance, frustum, polygon, which):
         island = islands[which.searchsorted(owners)]

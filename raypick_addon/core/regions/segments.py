@@ -1,4 +1,8 @@
-"""Cutting segments on the screen where the outline of a region crosses them."""
+"""Cutting segments on the screen where the outline of a region crosses them.
+
+Each segment is intersected with the edges of the region that are near it. Between two crossings it
+is wholly inside or wholly outside, which a test of the midpoint tells.
+"""
 
 from typing import NamedTuple
 
@@ -10,9 +14,10 @@ from .polygon import Polygon
 
 
 class Stretches(NamedTuple):
-    """Parts of segments, as (n,) arrays. Each is wholly inside the region or wholly outside.
+    """Sub-segments, as (n,) arrays. Each is wholly inside the region or wholly outside.
 
-    It runs along `segment` from the share `first` to the share `last`.
+    Stretch i is the part of the segment with the index `segment[i]` between the fractions
+    `first[i]` and `last[i]` of its length.
     """
 
     segment: Ints
@@ -23,24 +28,29 @@ class Stretches(NamedTuple):
 
 @np.errstate(all="ignore")
 def cut_segments(ends: Floats, polygon: Polygon) -> Stretches:
-    """Cut (x y, end, n) segments into stretches. A point, with one end, is a single stretch."""
+    """Cut (xy, end, n) segments into stretches. A point, with one end, is a single stretch."""
     start, step = ends[:, 0], ends[:, -1] - ends[:, 0]
-    owners, shares = [np.arange(start.shape[1])], [np.zeros(start.shape[1])]
+    owners = [np.arange(start.shape[1])]
+    fractions = [np.zeros(start.shape[1])]
     by_end = ends.transpose(1, 0, 2)
     are_points = len(by_end) == 1
     nearby_edges = () if are_points else polygon.edges_near(smallest(by_end), largest(by_end))
     for edge, near in nearby_edges:
         (x, y), (edge_x, edge_y) = step[:, near], polygon.ends[:, edge] - polygon.starts[:, edge]
         gap_x, gap_y = polygon.starts[:, edge] - start[:, near]
-        turn = x * edge_y - y * edge_x
-        along, along_edge = (gap_x * edge_y - gap_y * edge_x) / turn, (gap_x * y - gap_y * x) / turn
+        determinant = x * edge_y - y * edge_x
+        along, along_edge = (
+            (gap_x * edge_y - gap_y * edge_x) / determinant,
+            (gap_x * y - gap_y * x) / determinant,
+        )
         # A segment that only ends on the outline is not cut by it.
         cuts = (np.minimum(along, 1 - along) * np.hypot(x, y) > NUDGE) & (
             np.abs(along_edge - 0.5) < 0.501
         )
         owners.append(near[cuts])
-        shares.append(along[cuts])
-    segment, first = np.concatenate(owners), np.concatenate(shares)
+        fractions.append(along[cuts])
+    segment = np.concatenate(owners)
+    first = np.concatenate(fractions)
     last = np.ones(len(first))
     if len(segment) > start.shape[1]:
         order = np.lexsort((first, segment))

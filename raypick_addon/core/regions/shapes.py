@@ -24,6 +24,7 @@ class Shape(ABC):
         self.path = [start]
 
     def move_to(self, point: Point) -> None:
+        """Add a position of the cursor to the path."""
         if point != self.path[-1]:
             self.path.append(point)
 
@@ -38,7 +39,8 @@ class Shape(ABC):
         return self.path[-1][0] >= self.path[0][0]
 
     @abstractmethod
-    def outline(self, radius: float) -> Floats: ...
+    def outline(self, radius: float) -> Floats:
+        """Return the (n, 2) polygon to draw now. Only a brush makes use of `radius`."""
 
     def polygons(self, radius: float) -> list[Floats]:
         """Return what has been covered. For a brush, that is what is new since the last call."""
@@ -46,14 +48,19 @@ class Shape(ABC):
 
 
 class Box(Shape):
+    """The rectangle between the first and the last point of the path."""
+
     def outline(self, radius: float) -> Floats:
-        """As in Blender, the box has the whole of the pixels at both of its corners."""
+        """Return the (4, 2) corners. As in Blender, the pixels at both ends are wholly inside."""
         corners = np.array([self.path[0], self.path[-1]])
-        (x0, y0), (x1, y1) = corners.min(axis=0) - 0.5, corners.max(axis=0) + 0.5
+        x0, y0 = corners.min(axis=0) - 0.5
+        x1, y1 = corners.max(axis=0) + 0.5
         return np.array([(x0, y0), (x1, y0), (x1, y1), (x0, y1)])
 
 
 class Lasso(Shape):
+    """The path itself, closed by a line from its end to its start."""
+
     @property
     def goes_right(self) -> bool:
         """A lasso ends where it began, so its first clear step to either side decides."""
@@ -61,18 +68,23 @@ class Lasso(Shape):
         return next((step > 0 for step in steps if abs(step) > CLEAR_STEP), True)
 
     def outline(self, radius: float) -> Floats:
+        """Return the path as an (n, 2) polygon."""
         return np.array(self.path)
 
 
 class Brush(Shape):
+    """A circle that is swept along the path."""
+
     selects_while_moving = True
 
     def outline(self, radius: float) -> Floats:
+        """Return the circle at the cursor, as an (n, 2) polygon."""
         return capsule(self.path[-1], self.path[-1], radius)
 
     def polygons(self, radius: float) -> list[Floats]:
-        """The whole way between positions, so that a fast stroke leaves no gap."""
-        path, self.path = _without_straight_points(self.path), self.path[-1:]
+        """Return a capsule for each step since the last call, so that no gap is left."""
+        path = _without_straight_points(self.path)
+        self.path = self.path[-1:]
         steps = zip(path, path[1:] or path, strict=False)
         return [capsule(start, end, radius) for start, end in steps]
 
@@ -82,8 +94,8 @@ def _without_straight_points(path: list[Point]) -> list[Point]:
     if len(path) < 3:
         return path
     points = np.array(path) - path[0]
-    shares = (points @ points[-1] / max(points[-1] @ points[-1], 1e-12)).clip(0, 1)
-    distances = np.linalg.norm(points - shares[:, None] * points[-1], axis=1)
+    fractions = (points @ points[-1] / max(points[-1] @ points[-1], 1e-12)).clip(0, 1)
+    distances = np.linalg.norm(points - fractions[:, None] * points[-1], axis=1)
     if distances.max() <= 1:
         return [path[0], path[-1]]
     bend = int(distances.argmax())
@@ -91,7 +103,7 @@ def _without_straight_points(path: list[Point]) -> list[Point]:
 
 
 def capsule(start: Point, end: Point, radius: float) -> Floats:
-    """The area that a circle sweeps from start to end."""
+    """Return the area that a circle sweeps from `start` to `end`, as an (n, 2) polygon."""
     steps = math.ceil(math.pi / 2 / math.acos(1 - ROUNDNESS / radius))
     heading = math.atan2(end[1] - start[1], end[0] - start[0])
     angles = heading + np.linspace(-math.pi / 2, math.pi / 2, steps + 1)

@@ -54,7 +54,13 @@ def objects_touching(query: RegionQuery, polygon: Polygon, owners: Ints) -> Task
 def _take_in_one_stage(
     query: RegionQuery, polygon: Polygon, numbers: Ints, taken: TakenObjects
 ) -> Task[None]:
-    instances, frustum = query.caster.instances.of_kind(query.kind), query.caster.frustum
+    """Take the objects of the instances `numbers` by their wires, or by covered faces too.
+
+    The middles of a few primitives are tried first, and the objects that are left get the complete
+    test.
+    """
+    instances = query.caster.instances.of_kind(query.kind)
+    frustum = query.caster.frustum
     # The middle of a primitive says nothing about the side that it turns to the viewer.
     rounds = ROUNDS[:2] if query.caster.backfaces or query.kind != FACE else ()
     for each, _ in rounds:
@@ -78,20 +84,28 @@ def _take_in_one_stage(
 def _take_visible_surfaces(
     query: RegionQuery, polygon: Polygon, numbers: Ints, taken: TakenObjects
 ) -> Task[None]:
-    caster, sampler = query.caster, Sampler(query.caster, polygon, taken)
+    """Take the objects of the instances `numbers` whose surfaces show within the polygon.
+
+    Each round casts rays to more triangles and more pixels. If the query is exact, the objects that
+    are left are then proved seen or hidden.
+    """
+    caster = query.caster
+    sampler = Sampler(query.caster, polygon, taken)
     if (sampler.high <= sampler.low).any():
         return
-    start, scale = 0.0, 0.4 if query.exact else 1.0
-    for (each, step), share in zip(ROUNDS, np.array([0.02, 0.08, 0.4]) * scale, strict=True):
+    start = 0.0
+    scale = 0.4 if query.exact else 1.0
+    for (each, step), fraction in zip(ROUNDS, np.array([0.02, 0.08, 0.4]) * scale, strict=True):
         if not len(numbers := taken.open_instances(numbers)):
             return
         ids, _ = taken.spread(numbers, each, MAX_SAMPLES_PER_ROUND)
-        yield from scaled(sampler.at_triangles(ids), start, share)
-        numbers, pixels = taken.open_instances(numbers), sampler.pixels(step)
+        yield from scaled(sampler.at_triangles(ids), start, fraction)
+        numbers = taken.open_instances(numbers)
+        pixels = sampler.pixels(step)
         if len(numbers) and pixels.count:
             is_wanted = _pixels_in_boxes(caster.frustum, caster.instances.boxes[:, numbers], pixels)
-            yield from scaled(sampler.at_pixels(pixels, is_wanted), start + share, share)
-        start += 2 * share
+            yield from scaled(sampler.at_pixels(pixels, is_wanted), start + fraction, fraction)
+        start += 2 * fraction
     if not query.exact:
         return
     numbers = yield from scaled(
@@ -101,15 +115,19 @@ def _take_visible_surfaces(
     shows_backs = np.ones_like(sampler.shows_backs)
     for chunk in weighted_chunks(caster.instances.sizes[numbers], PRIMITIVES_AT_ONCE):
         if len(own := taken.open_instances(numbers[chunk])):
-            first, share = (
-                0.5 * chunk.start / len(numbers),
-                0.5 * (chunk.stop - chunk.start) / len(numbers),
+            first = 0.5 * chunk.start / len(numbers)
+            fraction = 0.5 * (chunk.stop - chunk.start) / len(numbers)
+            yield from scaled(
+                refine(caster, polygon, own, taken, shows_backs), 0.5 + first, fraction
             )
-            yield from scaled(refine(caster, polygon, own, taken, shows_backs), 0.5 + first, share)
 
 
 def _pixels_in_boxes(frustum: Frustum, boxes: Floats, pixels: Lattice) -> Mask:
-    """Flag the pixels that lie within the screen bounds of any of the (6, n) boxes."""
+    """Flag the pixels that lie within the screen bounds of any of the (6, n) boxes.
+
+    Each box adds +1 or -1 at its four corners, so the running sum along both axes counts the boxes
+    over each pixel.
+    """
     if not are_inside(boxes, frustum.planes[:1]).all():  # One reaches behind the near plane.
         return np.ones(pixels.count, bool)
     columns, rows = pixels.size

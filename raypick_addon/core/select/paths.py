@@ -74,7 +74,8 @@ class _Search:
         self, topology: Topology, kind: Kind, source: int, steps_faces: bool, counts_steps: bool
     ) -> None:
         self.key = kind, source, steps_faces, counts_steps
-        self._kind, self._counts_steps = kind, counts_steps
+        self._kind = kind
+        self._counts_steps = counts_steps
         plain = {VERT: [EDGE], EDGE: [VERT], FACE: [EDGE]}
         over_faces = {VERT: [EDGE, FACE], EDGE: [FACE, VERT], FACE: [EDGE, VERT]}
         self._junction_kinds = (over_faces if steps_faces else plain)[kind]
@@ -85,7 +86,8 @@ class _Search:
         self._entered_by = np.full(count, -1, np.int32)
         self._costs[source] = 0
         self._frontier: Ints = np.array([source], np.int32)
-        self._band, self._relaxed = 0.0, 0
+        self._band = 0.0
+        self._relaxed = 0
 
     @property
     def nbytes(self) -> int:
@@ -99,7 +101,8 @@ class _Search:
                 break
             self._relax(topology, costs <= least + self._band)
             yield min(1.0, self._relaxed / len(self._costs))
-        path, node = [], target if self._costs[target] < np.inf else -1
+        path = []
+        node = target if self._costs[target] < np.inf else -1
         while node >= 0:
             path.append(node)
             node = self._previous.item(node)
@@ -134,7 +137,8 @@ class _Search:
         starts = gather(nodes, places)
         # Leaving by the junction that it came in by would give the path a spur.
         is_onward = gather(self._entered_by, starts) != 2 * junctions + number
-        starts, junctions = starts.compress(is_onward), junctions.compress(is_onward)
+        starts = starts.compress(is_onward)
+        junctions = junctions.compress(is_onward)
         places, ends = topology.incidence(junction_kind, self._kind).of(junctions)
         starts = gather(starts, places)
         useful = np.flatnonzero(gather(self._costs, ends) > gather(self._costs, starts))
@@ -147,7 +151,8 @@ class _Search:
         if self._counts_steps:
             return np.ones(len(starts))
         centers = topology.centers(self._kind)
-        start, end = gather(centers, starts), gather(centers, ends)
+        start = gather(centers, starts)
+        end = gather(centers, ends)
         if self._kind == VERT:
             return np.sqrt(_dot(end - start, end - start))
         if junction_kind == EDGE:
@@ -156,12 +161,14 @@ class _Search:
         else:
             pivot = gather(topology.centers(junction_kind), junctions)
         first, second = pivot - start, end - pivot
-        first_length, second_length = np.sqrt(_dot(first, first)), np.sqrt(_dot(second, second))
+        first_length = np.sqrt(_dot(first, first))
+        second_length = np.sqrt(_dot(second, second))
         cosines = np.abs(_dot(first, second)) / (first_length * second_length + _TINY)
         return np.asarray((first_length + second_length) * (2 - np.sqrt(cosines) / 2))
 
 
 def _dot(one: Floats, other: Floats) -> Floats:
+    """Return the (n,) dot products of (3, n) vectors."""
     products = one * other
     return np.asarray(products[0] + products[1] + products[2])
 
@@ -169,7 +176,8 @@ def _dot(one: Floats, other: Floats) -> Floats:
 def _nearest_to_line(start: Floats, end: Floats, one: Floats, other: Floats) -> Floats:
     """Return the point of each segment that is nearest to a line through two points. All (3, n)."""
     along, line, offset = end - start, other - one, one - start
-    line_square, shared = _dot(line, line), _dot(along, line)
+    line_square = _dot(line, line)
+    shared = _dot(along, line)
     numerator = _dot(offset, along) * line_square - _dot(offset, line) * shared
     denominator = np.maximum(_dot(along, along) * line_square - shared**2, _TINY)
     return np.asarray(start + along * (numerator / denominator).clip(0, 1))
@@ -219,7 +227,8 @@ def _adjacent_vertices(topology: Topology, vertices: Ints) -> tuple[Ints, Ints]:
 
 def _depths(topology: Topology, kind: Kind, sources: Ints, goals: Ints) -> Task[Ints]:
     """Count the edges to each vertex, breadth first, until the goals are reached. Others get -1."""
-    depths, is_in_chain = np.full(topology.count(VERT), -1, np.int32), _is_in_chain(topology)
+    depths = np.full(topology.count(VERT), -1, np.int32)
+    is_in_chain = _is_in_chain(topology)
 
     def step_from(vertices: Ints, depth: int) -> Ints:
         found = _adjacent_vertices(topology, vertices)[1]
@@ -236,7 +245,8 @@ def _depths(topology: Topology, kind: Kind, sources: Ints, goals: Ints) -> Task[
     depths[sources], depth, done = 0, 0, 0
     frontier = sources if kind == FACE else with_chains(sources, 0)
     while len(frontier) and (depth == 0 or depths[goals].min() < 0):
-        depth, done = depth + 1, done + len(frontier)
+        depth = depth + 1
+        done = done + len(frontier)
         frontier = with_chains(step_from(frontier, depth), depth)
         yield done / len(depths)
     return depths

@@ -1,4 +1,9 @@
-"""Which elements a region of the screen touches."""
+"""Which elements a region of the screen touches.
+
+This module finds the instances near the region, and chooses the method for them: the two stages of
+core/visibility for faces that must show, a test of overlap on the screen for faces that need not,
+and wires_in_region.py for vertices and edges.
+"""
 
 from dataclasses import dataclass
 
@@ -56,17 +61,21 @@ class RegionQuery:
         return take_wires(self.caster, self.kind, polygon, numbers, taken, self.through)
 
     def _take_visible_faces(self, polygon: Polygon, numbers: Ints, taken: Taken) -> Task[None]:
-        sampler, share = Sampler(self.caster, polygon, taken), 0.35 if self.exact else 1.0
+        """Sample the faces of the instances `numbers`, and if `exact` refine the rest."""
+        sampler = Sampler(self.caster, polygon, taken)
+        fraction = 0.35 if self.exact else 1.0
         if not len(numbers) or (sampler.high <= sampler.low).any():
             return
-        yield from scaled(sampler.at_face_centers(numbers), 0, 0.7 * share)
-        yield from scaled(sampler.at_pixels(sampler.pixels()), 0.7 * share, 0.3 * share)
+        yield from scaled(sampler.at_face_centers(numbers), 0, 0.7 * fraction)
+        yield from scaled(sampler.at_pixels(sampler.pixels()), 0.7 * fraction, 0.3 * fraction)
         if self.exact:
             second_stage = refine(self.caster, polygon, numbers, taken, sampler.shows_backs)
-            yield from scaled(second_stage, share, 1 - share)
+            yield from scaled(second_stage, fraction, 1 - fraction)
 
     def _take_faces_through(self, polygon: Polygon, numbers: Ints, taken: Taken) -> Task[None]:
-        total, done = sum(self.caster.instances.sizes[numbers].tolist()), 0
+        """Project the faces of the instances `numbers`, and take all that overlap the polygon."""
+        total = sum(self.caster.instances.sizes[numbers].tolist())
+        done = 0
         for projection in self.caster.projections(numbers, polygon.low, polygon.high):
             for step, pieces in enumerate(projection.pieces(projection.candidates)):
                 yield (done + step * CHUNK) / total

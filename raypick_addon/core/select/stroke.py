@@ -20,7 +20,8 @@ class Stroke:
     """
 
     def __init__(self, query: RegionQuery, rule: Rule) -> None:
-        self._query, self._rule = query, rule
+        self._query = query
+        self._rule = rule
         self._covered = Union()
         self._waiting: dict[int, Ints] = {}
 
@@ -36,7 +37,9 @@ class Stroke:
             for number, elements in (yield from scaled(through.touching(polygon), 0.8, 0)).items():
                 resumed = elements[np.isin(elements, self._waiting.get(number, ()))]
                 touched[number] = distinct(np.concatenate([touched[number], resumed]))
-        taken, done, total = {}, 0, max(1, sum(map(len, touched.values())))
+        taken = {}
+        done = 0
+        total = max(1, sum(map(len, touched.values())))
         for number, elements in touched.items():
             parts = [elements[:0]]
             for chunk in chunks(len(elements), 4 * CHUNK):
@@ -49,6 +52,7 @@ class Stroke:
         return taken
 
     def _filter_by_rule(self, number: int, elements: Ints) -> Ints:
+        """Return those elements of one instance that pass the rule, for all polygons so far."""
         caster = self._query.caster
         instance = caster.instances.of_kind(self._query.kind)[number]
         return filter_by_rule(self._rule, instance, caster.frustum, self._covered, elements)

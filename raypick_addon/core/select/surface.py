@@ -32,14 +32,18 @@ class Limits(NamedTuple):
 
     @property
     def is_by_angle(self) -> bool:
+        """Whether the groups are surfaces, which `crease` and `spread` apply to."""
         return not (self.is_linked or self.same)
 
     @property
     def has_spread(self) -> bool:
+        """Whether a group depends on the face that it starts from."""
         return self.is_by_angle and self.spread < math.pi - _ROUNDING
 
 
 class _Labels(NamedTuple):
+    """The label of each face under the limits that were last asked for."""
+
     limits: Limits
     labels: Ints
 
@@ -94,6 +98,7 @@ def edges_of_groups(topology: Topology, faces: Ints, limits: Limits) -> Ints:
 
 
 def _labels(topology: Topology, limits: Limits, first: int | None) -> Ints:
+    """Compute what `group_labels` returns."""
     if limits.same == "MATERIAL":
         labels = np.maximum(topology.materials, 0)
     elif limits.is_linked:
@@ -133,7 +138,8 @@ def _filled_normals(topology: Topology) -> Floats:
     is_missing = np.asarray(~topology.normals.any(axis=0))
     if not is_missing.any():
         return topology.normals
-    normals, (_, faces, edges) = topology.normals.copy(), topology.neighbours
+    normals = topology.normals.copy()
+    _, faces, edges = topology.neighbours
     is_left_out = is_missing & (topology.incidence(FACE, VERT).counts != 3)
     has_taker, is_barred = (gather(flags, faces).any(axis=0) for flags in (is_missing, is_left_out))
     pairs = np.flatnonzero(has_taker & ~is_barred)
@@ -155,7 +161,8 @@ def _share_uvs(topology: Topology) -> Mask:
     (one, other), _, edges = topology.neighbours
     if topology.uvs is None:
         return ~topology.marks.get("SEAM", np.zeros(topology.count(EDGE), bool))[edges]
-    uvs, following = topology.uvs, topology.next_corners()
+    uvs = topology.uvs
+    following = topology.next_corners()
     is_parallel = topology.corner_vertices[one] == topology.corner_vertices[other]
     at_start = uvs[one] - uvs[np.where(is_parallel, other, following[other])]
     at_end = uvs[following[one]] - uvs[np.where(is_parallel, following[other], other)]

@@ -13,7 +13,7 @@ from ..mesh.elements import Kind
 from ..numeric.arrays import Floats, Ints, distinct, expand, gather, run_starts, weighted_chunks
 from ..numeric.derived import array_bytes
 
-# How far a centre may be from the exact mirror image, as a share of the mesh's extent.
+# How far a centre may be from the exact mirror image, as a fraction of the mesh's extent.
 TOLERANCE = 2e-5
 # A unit vector that no row of a regular grid is likely to be at right angles to.
 _DIRECTION = np.array([0.5390253, 0.7155417, 0.4443776])
@@ -21,13 +21,16 @@ _PAIRS_PER_CHUNK = 1 << 18
 
 
 class _SortedCenters:
+    """The centres of the shown elements of one kind, sorted along _DIRECTION."""
+
     def __init__(self, topology: Topology, kind: Kind) -> None:
         centers = topology.centers(kind)
         shown = np.flatnonzero(topology.is_shown[kind] & np.isfinite(centers).all(axis=0))
         centers = gather(centers, shown)
         keys = _DIRECTION @ centers
         order = np.argsort(keys)
-        self._keys, self._elements = keys[order], shown[order]
+        self._keys = keys[order]
+        self._elements = shown[order]
         self._centers = gather(centers, order)
         self._tolerance = TOLERANCE * float(np.abs(centers).max(initial=0))
 
@@ -36,7 +39,10 @@ class _SortedCenters:
         return array_bytes(self)
 
     def nearest(self, points: Floats) -> Ints:
-        """Return the element at each of the (3, n) points that has one."""
+        """Return the element whose centre is nearest to each of the (3, n) points.
+
+        A point with no centre within the tolerance is left out.
+        """
         keys = _DIRECTION @ points
         firsts = self._keys.searchsorted(keys - self._tolerance)
         counts = self._keys.searchsorted(keys + self._tolerance, side="right") - firsts

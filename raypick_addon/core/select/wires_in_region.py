@@ -1,4 +1,9 @@
-"""Which vertices, edges or lines touch a region."""
+"""Which vertices, edges or lines touch a region.
+
+They are projected, and segments are cut at the region's outline into stretches. If they must show,
+rays go to sample points on the stretches inside: to the middles first, then near the ends, and then
+all along. Each round leaves out the elements that an earlier one has taken.
+"""
 
 from collections.abc import Callable
 
@@ -25,7 +30,7 @@ MAX_SAMPLES_PER_SEGMENT = 2048
 
 # Some wires, with their stretches that are inside the region.
 _Batch = tuple[ScreenWires, Stretches]
-# From the lengths of stretches in pixels: which stretch each sample is on, and at what share of it.
+# From the lengths of stretches in pixels: which stretch each sample is on, and how far along.
 _Pattern = Callable[[Floats], tuple[Ints, Floats]]
 
 
@@ -38,7 +43,9 @@ def take_wires(
     """
     instances = caster.instances.of_kind(kind)
     planes = caster.frustum.planes_around(polygon.low, polygon.high)
-    total, done, start = max(1, sum(instances.sizes[numbers].tolist())), 0, 0.0
+    total = max(1, sum(instances.sizes[numbers].tolist()))
+    done = 0
+    start = 0.0
     waiting: list[_Batch] = []
     for ids in ids_within(instances, numbers, planes):
         done += len(ids)
@@ -59,6 +66,7 @@ def take_wires(
 
 
 def _take_visible(caster: ViewCaster, batches: list[_Batch], taken: Taken) -> Task[None]:
+    """Take the wires that show at a sample, trying the cheapest pattern of samples first."""
     are_points = batches[0][0].world.shape[1] == 1
     patterns = [_at_middles] if are_points else [_at_middles, _at_ends, _all_along]
     for done, pattern in enumerate(patterns):
@@ -78,10 +86,10 @@ def _sample(
         lengths = np.hypot(*gather(steps, segment[still_open])) * (last - first)[still_open]
         weights = 1 + np.minimum(lengths / SAMPLE_SPACING, MAX_SAMPLES_PER_SEGMENT).astype(np.int64)
         for chunk in weighted_chunks(weights, 8 * CHUNK):
-            stretch, shares = pattern(lengths[chunk])
+            stretch, fractions = pattern(lengths[chunk])
             stretch = still_open[chunk][stretch]
-            shares = first[stretch] + (last - first)[stretch] * shares
-            points = wires.point_at(segment[stretch], shares, caster.frustum.is_perspective)
+            fractions = first[stretch] + (last - first)[stretch] * fractions
+            points = wires.point_at(segment[stretch], fractions, caster.frustum.is_perspective)
             found.append((wires.primitives[segment[stretch]], points))
             yield 0
             if sum(len(ids) for ids, _ in found) >= MAX_SAMPLES_AT_ONCE:
@@ -92,21 +100,27 @@ def _sample(
 
 
 def _cast(caster: ViewCaster, found: list[tuple[Ints, Floats]], taken: Taken) -> Task[None]:
+    """Take the primitives whose points show. `found` has pairs of ids and (3, n) world points."""
     ids, points = (np.concatenate(each, axis=-1) for each in zip(*found, strict=True))
     taken.add(ids[(yield from find_visible(caster, points))])
 
 
 def _at_middles(lengths: Floats) -> tuple[Ints, Floats]:
+    """Return the pattern with one sample in the middle of each stretch."""
     return np.arange(len(lengths)), np.full(len(lengths), 0.5)
 
 
 def _at_ends(lengths: Floats) -> tuple[Ints, Floats]:
-    """A segment that is shorter than a pixel is looked at a tenth of its length from each end."""
+    """Return the pattern with a sample END_INSET within each end of each stretch.
+
+    For a stretch that is shorter than a pixel, the inset shrinks with its length.
+    """
     insets = END_INSET / np.maximum(lengths, 1)
     return np.tile(np.arange(len(lengths)), 2), np.concatenate([insets, 1 - insets])
 
 
 def _all_along(lengths: Floats) -> tuple[Ints, Floats]:
+    """Return the pattern with samples SAMPLE_SPACING apart. A short stretch gets none."""
     counts = np.minimum(lengths / SAMPLE_SPACING, MAX_SAMPLES_PER_SEGMENT).astype(np.int64)
     counts[counts < MIN_SAMPLES] = 0
     stretch, step = expand(np.zeros_like(counts), counts)

@@ -26,7 +26,7 @@ GROWTH = 4
 class Nearby(NamedTuple):
     """Points on wires, nearest to the cursor first. `gap` is that distance in pixels.
 
-    `world` is (3, n) and `screen` is (x y t, n). The other fields are (n,).
+    `world` is (3, n) and `screen` is (xyt, n). The other fields are (n,).
     """
 
     instance: Ints
@@ -37,6 +37,7 @@ class Nearby(NamedTuple):
     screen: Floats
 
     def only(self, which: Ints) -> "Nearby":
+        """Return the points at those indices."""
         return Nearby(*(gather(field, which) for field in self))
 
 
@@ -47,14 +48,17 @@ def nearby(
 
     With `all_along`, other points of each segment come too, in case the closest one is covered.
     """
-    none, frustum = np.empty(0, np.int64), caster.frustum
+    none = np.empty(0, np.int64)
+    frustum = caster.frustum
     found = [Nearby(none, none, none, np.empty(0), np.empty((3, 0)), np.empty((3, 0)))]
     bounds = point[:, 0] - radius, point[:, 0] + radius
-    instances, planes = caster.instances.of_kind(kind), frustum.planes_around(*bounds)
+    instances = caster.instances.of_kind(kind)
+    planes = frustum.planes_around(*bounds)
     for ids in ids_within(instances, instances_within(instances, planes), planes):
         wires = project_ids(instances, frustum, ids)
-        which, shares, gaps = _near_points(wires, point, radius, all_along)
-        world, near = wires.point_at(which, shares, frustum.is_perspective), wires.primitives[which]
+        which, fractions, gaps = _near_points(wires, point, radius, all_along)
+        world = wires.point_at(which, fractions, frustum.is_perspective)
+        near = wires.primitives[which]
         labels = instance_of(near), primitive_of(near), instances.elements(near)
         found.append(Nearby(*labels, gaps, world, frustum.to_screen(world)))
     joined = found[-1]
@@ -68,27 +72,27 @@ def nearby(
 def _near_points(
     wires: ScreenWires, point: Floats, radius: float, all_along: bool
 ) -> tuple[Ints, Floats, Floats]:
-    """Return the wire, the share of its length and the gap of each sample within the radius."""
+    """Return the wire, the fraction of its length and the gap of each sample within the radius."""
     start = wires.screen[:2, 0] - point
     which: Ints = np.arange(start.shape[1])
-    shares = np.zeros(len(which))
+    fractions = np.zeros(len(which))
     if wires.screen.shape[1] > 1:
         step = wires.screen[:2, 1] - wires.screen[:2, 0]
         length = np.maximum(np.hypot(*step), 1e-9)
         inset = np.minimum(END_INSET / length, 0.5)
-        shares = (-(start * step).sum(axis=0) / length**2).clip(inset, 1 - inset)
+        fractions = (-(start * step).sum(axis=0) / length**2).clip(inset, 1 - inset)
         if all_along and length.max(initial=0) > 2 * END_INSET + MIN_SPACING:
             spacing = max(MIN_SPACING, 2 * radius / SAMPLES_ACROSS) / length
             before, after = (
                 np.minimum(room / spacing, SAMPLES_ACROSS // 2).astype(np.int64)
-                for room in (shares - inset, 1 - inset - shares)
+                for room in (fractions - inset, 1 - inset - fractions)
             )
             which, place = expand(-before, before + after + 1)
-            shares = shares[which] + place * spacing[which]
-        start = gather(start, which) + gather(step, which) * shares
+            fractions = fractions[which] + place * spacing[which]
+        start = gather(start, which) + gather(step, which) * fractions
     gaps = np.abs(start[0]) + np.abs(start[1])
     is_near = np.flatnonzero(gaps < radius)
-    return which[is_near], shares[is_near], gaps[is_near]
+    return which[is_near], fractions[is_near], gaps[is_near]
 
 
 def nearest(
@@ -100,7 +104,8 @@ def nearest(
     of wires within reach.
     """
     count = caster.instances.of_kind(kind).primitive_count
-    inner, radius = 0.0, FIRST_RADIUS / math.sqrt(count + 1)
+    inner = 0.0
+    radius = FIRST_RADIUS / math.sqrt(count + 1)
     while count and inner < reach:
         radius = min(radius, reach)
         found = nearby(caster, kind, point, radius, all_along=not through)

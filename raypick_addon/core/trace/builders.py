@@ -27,8 +27,8 @@ MAX_CELL_SIZE = 1024
 # The bits of a narrow tree's sort key: the tree's number, one for a huge box, and the curve.
 CURVE_BITS = 16
 MAX_TREES = 1 << 13
-# A box is huge if it is this many times the mean size, and spans this share of its tree.
-HUGE_SIZE, HUGE_SHARE = 8, 1 / 8
+# A box is huge if it is this many times the mean size, and spans this fraction of its tree.
+HUGE_SIZE, HUGE_FRACTION = 8, 1 / 8
 
 _BITS = 10
 _CELLS = np.arange(1 << _BITS, dtype=np.int32)
@@ -52,7 +52,8 @@ class WideTree:
         while len(levels[0]) > WIDE // 4:
             levels.insert(0, _grouped(_unions(levels[0])))
         # Testing all of the top few nodes at once spares a single query the level above them.
-        self.bvh, self.roots = BVH.from_levels(levels), np.arange(len(levels[0]), dtype=np.int32)
+        self.bvh = BVH.from_levels(levels)
+        self.roots = np.arange(len(levels[0]), dtype=np.int32)
 
     @property
     def nbytes(self) -> int:
@@ -102,6 +103,7 @@ def _morton_order(centers: Floats) -> Ints:
 
 
 def _leaf_boxes(vertex_rows: Floats, indices: Ints, leaves: Ints) -> Floats:
+    """Return the (6, leaf) boxes around the primitives that `leaves` lists for each."""
     boxes = np.empty((6, len(leaves)), vertex_rows.dtype)
     for chunk in chunks(len(leaves), CHUNK // LEAF_SIZE // 2):
         vertices = gather(indices, leaves[chunk].T).reshape(len(indices) * LEAF_SIZE, -1)
@@ -118,7 +120,8 @@ def _grouped(boxes: Floats) -> Floats:
 
 def _unions(bounds: Floats) -> Floats:
     """Return the (6, node) box around the children of each node."""
-    low, high = np.fmin.reduce(bounds[:, :3], axis=2), np.fmax.reduce(bounds[:, 3:], axis=2)
+    low = np.fmin.reduce(bounds[:, :3], axis=2)
+    high = np.fmax.reduce(bounds[:, 3:], axis=2)
     return np.vstack([low.T, high.T])
 
 
@@ -146,6 +149,7 @@ class NarrowTrees:
 
 
 def _rounded_outwards(boxes: Floats) -> Floats:
+    """Return (6, n) boxes in float32 that hold the given ones."""
     if boxes.dtype == np.float32:
         return boxes
     outwards = np.array([-np.inf] * 3 + [np.inf] * 3, np.float32)[:, None]
@@ -162,7 +166,7 @@ def _sort_keys(boxes: Floats, starts: Ints, tree_boxes: Floats) -> Ints:
     extents = np.maximum(largest(tree_boxes[3:] - tree_boxes[:3]), 1e-300)
     sizes = largest(boxes[3:] - boxes[:3])
     mean_sizes = np.add.reduceat(sizes, starts[:-1], dtype=np.float64) / counts
-    is_huge = sizes > gather(np.maximum(HUGE_SIZE * mean_sizes, HUGE_SHARE * extents), trees)
+    is_huge = sizes > gather(np.maximum(HUGE_SIZE * mean_sizes, HUGE_FRACTION * extents), trees)
     scales = ((1 << CURVE_BITS) - 1) / extents
     keys = np.empty(len(trees), np.int64)
     for chunk in chunks(len(keys)):
@@ -182,15 +186,18 @@ def _split_top_down(keys: Ints, starts: Ints) -> list[tuple[Ints, Ints]]:
     For each level, return where the parts begin and how long they are, both as (node, NARROW).
     """
     levels: list[tuple[Ints, Ints]] = []
-    first, size = starts[:-1].astype(np.int32), np.diff(starts).astype(np.int32)
+    first = starts[:-1].astype(np.int32)
+    size = np.diff(starts).astype(np.int32)
     places = np.arange(NARROW, dtype=np.int32)
     while len(first):
-        part_firsts, part_sizes = first[:, None] + places, (places < size[:, None]).astype(np.int32)
+        part_firsts = first[:, None] + places
+        part_sizes = (places < size[:, None]).astype(np.int32)
         long = np.flatnonzero(size > NARROW)
         part_firsts[long], part_sizes[long] = _cut_in_four(keys, first[long], size[long])
         levels.append((part_firsts, part_sizes))
         inner = np.flatnonzero(part_sizes > 1)
-        first, size = part_firsts.take(inner), part_sizes.take(inner)
+        first = part_firsts.take(inner)
+        size = part_sizes.take(inner)
     return levels
 
 
@@ -201,7 +208,8 @@ def _cut_in_four(keys: Ints, first: Ints, size: Ints) -> tuple[Ints, Ints]:
     rows = np.arange(len(first)) * NARROW
     for new in range(1, NARROW):
         longest = rows + sizes.argmax(axis=1)
-        first, size = firsts.take(longest), sizes.take(longest)
+        first = firsts.take(longest)
+        size = sizes.take(longest)
         last_key = gather(keys, first + size - 1)
         differences = gather(keys, first) ^ last_key
         bit = np.maximum(np.frexp(differences)[1] - 1, 0)
@@ -216,18 +224,23 @@ def _linked_bottom_up(
 ) -> BVH:
     """Give each part of `_split_top_down` its box and its link. `order` sorts the boxes."""
     end = sum(len(firsts) for firsts, _ in levels)
-    bounds, children = np.empty((end, 6, NARROW), np.float32), np.empty((end, NARROW), np.int32)
+    bounds = np.empty((end, 6, NARROW), np.float32)
+    children = np.empty((end, NARROW), np.int32)
     below: Floats = np.empty((6, 0), np.float32)
     for firsts, sizes in reversed(levels):
         own_boxes = gather(order, firsts.ravel())
-        level, links = gather(boxes, own_boxes), ~gather(items, own_boxes)
-        inner, empty = np.flatnonzero(sizes > 1), np.flatnonzero(sizes == 0)
+        level = gather(boxes, own_boxes)
+        links = ~gather(items, own_boxes)
+        inner = np.flatnonzero(sizes > 1)
+        empty = np.flatnonzero(sizes == 0)
         links[inner] = end + np.arange(len(inner))
         for row, row_below in zip(level, below, strict=True):
             row[inner], row[empty] = row_below, np.nan
-        nodes, level = slice(end - len(firsts), end), level.reshape(6, -1, NARROW)
+        nodes = slice(end - len(firsts), end)
+        level = level.reshape(6, -1, NARROW)
         bounds[nodes], children[nodes] = level.transpose(1, 0, 2), links.reshape(-1, NARROW)
-        below, end = level[:, :, 0].copy(), nodes.start
+        below = level[:, :, 0].copy()
+        end = nodes.start
         for child in range(1, NARROW):
             np.fmin(below[:3], level[:3, :, child], out=below[:3])
             np.fmax(below[3:], level[3:, :, child], out=below[3:])

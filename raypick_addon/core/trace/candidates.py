@@ -1,4 +1,9 @@
-"""Candidates for one ray or one region: by a sweep at first, and by a wide tree once that pays."""
+"""Candidates for one ray or one region, which are both given as a set of planes.
+
+The first search of a mesh is a sweep: it tests every vertex against the planes, and drops the
+primitives that are wholly outside one, as outcodes do in Cohen-Sutherland clipping. That is far
+cheaper than building a tree, which an edit would throw away. Later searches use a wide BVH.
+"""
 
 import math
 from collections.abc import Iterator
@@ -45,7 +50,8 @@ def near_ray(mesh: Primitives, origin: Floats, direction: Floats) -> Ints:
     """Return a superset of the triangles that one ray hits. Both vectors are (3, 1)."""
     if mesh.count <= SMALL_MESH:
         return np.arange(mesh.count)
-    planes, tree = planes_along_ray(origin, direction, mesh.extent), _tree_if_it_pays(mesh)
+    planes = planes_along_ray(origin, direction, mesh.extent)
+    tree = _tree_if_it_pays(mesh)
     if tree is None:
         return _sweep(mesh, planes)
     leaves = _leaves_within(tree, planes)
@@ -136,13 +142,14 @@ def ids_within(
 
 
 def _leaves_within(tree: WideTree, planes: Floats) -> Ints:
+    """Return, in rising order, the leaves whose boxes reach within all the (k, 4) planes."""
     queries = _ONE_QUERY[: len(tree.roots)]
     found = [leaves for _, leaves in traverse(tree.bvh, BoxTest(planes), queries, tree.roots)]
     return found[0] if len(found) == 1 else np.concatenate([queries[:0], *found])
 
 
 def _is_first_search(derived: DerivedData) -> bool:
-    """One sweep is far cheaper than building a tree, so the tree waits for a second search."""
+    """Note that a mesh or a scene is being searched, and return whether it is the first time."""
     is_first = derived.find("searched") is None
     if is_first:
         derived.keep("searched", np.empty(0))
@@ -150,6 +157,7 @@ def _is_first_search(derived: DerivedData) -> bool:
 
 
 def _tree_if_it_pays(mesh: Primitives) -> WideTree | None:
+    """Return the wide tree of a mesh, or None at its first search."""
     if _is_first_search(mesh.derived):
         return None
     return mesh.derived.get(WIDE_TREE, lambda: WideTree(mesh.rows, mesh.indices))

@@ -28,7 +28,8 @@ class _BoxDistance:
     """
 
     def __init__(self, points: Floats, scales: Floats, limits: Floats, rows: Ints) -> None:
-        self._limits, self._rows = limits, rows
+        self._limits = limits
+        self._rows = rows
         self._is_even = bool((scales == scales[:1]).all())
         longest = largest(scales)
         # Working in the units of the longest axis keeps the squares within the range of float32.
@@ -39,6 +40,10 @@ class _BoxDistance:
         self._fill(slice(4, 7), slice(None), np.broadcast_to(scales / longest, points.shape))
 
     def _fill(self, rows: slice | int, queries: Ints | slice, values: Floats) -> None:
+        """Write values into the table, once for each child of a node.
+
+        Its rows are the point's x, y and z, the squared limit, and the scale of each axis.
+        """
         repeated = values.astype(np.float32, order="C").repeat(NARROW, axis=-1)
         self._table[rows, queries] = repeated.view(_PER_NODE)
 
@@ -50,10 +55,12 @@ class _BoxDistance:
         return np.asarray(squares.astype(np.float32))
 
     def enter(self, queries: Ints, bounds: Floats) -> tuple[Mask, Floats]:
+        """Return which children are within their query's limit, and their squared distances."""
         squares, limits = self._squares(queries, bounds)
         return squares <= limits, squares
 
     def _squares(self, queries: Ints, bounds: Floats) -> tuple[Floats, Floats]:
+        """Return the squared distance to each child's box, and the squared limit of its query."""
         table = gather(self._table[: 4 if self._is_even else 7], queries).view(np.float32)
         gaps = np.minimum(np.maximum(table[:3], bounds[:3], out=bounds[:3]), bounds[3:])
         gaps -= table[:3]
@@ -67,6 +74,7 @@ class _NearestBox(_BoxDistance):
     """Enters only the nearest child of each node, which leads to one leaf for a first bound."""
 
     def enter(self, queries: Ints, bounds: Floats) -> tuple[Mask, None]:  # type: ignore[override]
+        """Return a flag for the nearest child of each node, if that is within the limit."""
         points = gather(self._table[:3], queries).view(np.float32)
         offsets = (bounds[:3] + bounds[3:]) * np.float32(0.5) - points
         offsets *= offsets
@@ -86,7 +94,9 @@ class ClosestPoints:
     """
 
     def __init__(self, instances: InstanceSet, points: Floats, distances: Floats) -> None:
-        self._instances, self._points, self.distances = instances, points, distances
+        self._instances = instances
+        self._points = points
+        self.distances = distances
         self.ids = np.full(len(distances), NOTHING, np.int64)
         self.locations = np.full(points.shape, np.nan)
         if instances.placements.is_usable.any():
@@ -95,6 +105,7 @@ class ClosestPoints:
                 self._search(_BoxDistance)
 
     def _search(self, predicate: type[_BoxDistance]) -> None:
+        """Traverse the tree of instances with that predicate, and search each instance reached."""
         rows = np.arange(len(self.distances), dtype=np.int32)
         if len(self._instances.sizes) == 1:
             self._search_instances(predicate, rows, np.zeros_like(rows))
@@ -127,6 +138,11 @@ class ClosestPoints:
                     self._keep_closest(gather(row, query), ids, corners)
 
     def _keep_closest(self, rows: Ints, ids: Ints, corners: Floats) -> None:
+        """Record triangle i for the point `rows[i]`, if it is the closest so far.
+
+        `corners` is (axis, corner, n) in world space. A point may have several triangles in one
+        call.
+        """
         points = gather(self._points, rows)
         offsets = offsets_to_triangles(points, corners)
         distances = np.sqrt(dot(offsets, offsets))
@@ -134,17 +150,17 @@ class ClosestPoints:
         rounding = SLACK * (largest(np.abs(points)) + np.abs(corners).max(axis=(0, 1)))
         # Of several triangles for one point, the last write stays, and the others try again.
         while True:
-            known, known_ids = gather(self.distances, rows), gather(self.ids, rows)
+            known = gather(self.distances, rows)
+            known_ids = gather(self.ids, rows)
             is_tied = (np.abs(distances - known) <= rounding) & (known_ids != NOTHING)
             better = np.flatnonzero(np.where(is_tied, ids < known_ids, distances <= known))
             if not len(better):
                 return
-            rows, ids, distances = (
-                gather(rows, better),
-                gather(ids, better),
-                gather(distances, better),
-            )
-            points, offsets = gather(points, better), gather(offsets, better)
+            rows = gather(rows, better)
+            ids = gather(ids, better)
+            distances = gather(distances, better)
+            points = gather(points, better)
+            offsets = gather(offsets, better)
             rounding = gather(rounding, better)
             order = np.argsort(-distances) if len(rows) < 256 else slice(None)
             self.distances[rows[order]], self.ids[rows[order]] = distances[order], ids[order]
@@ -159,7 +175,9 @@ def _least_scales(matrices: Floats) -> Floats:
     x, y, z = axes = matrices[:, :3].transpose(1, 0, 2)
     lengths = np.sqrt([dot(axis, axis) for axis in axes])
     x, y, z = axes / lengths[:, None]
-    xy, yz, zx = np.abs(dot(x, y)), np.abs(dot(y, z)), np.abs(dot(z, x))
+    xy = np.abs(dot(x, y))
+    yz = np.abs(dot(y, z))
+    zx = np.abs(dot(z, x))
     by_angles = 1 - largest(np.array([xy + zx, xy + yz, yz + zx]))
     by_volume = dot(x, cross(y, z)) ** 2 / 2.25  # The two other eigenvalues sum to 3 at most.
     is_even = largest(lengths) <= 1.01 * lengths.min(axis=0)

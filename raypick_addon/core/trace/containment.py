@@ -72,7 +72,8 @@ def _along_line(instances: InstanceSet, points: Floats, direction: Floats) -> li
         return np.bincount(pair_of_hit, values, len(pairs)).astype(np.int64)
 
     is_ahead = hits.rays < count
-    ahead, behind = sums(signs * is_ahead), sums(signs * ~is_ahead)
+    ahead = sums(signs * is_ahead)
+    behind = sums(signs * ~is_ahead)
     is_grazed = sums(np.minimum(np.minimum(hits.u, hits.v), 1 - hits.u - hits.v) < EDGE_MARGIN) > 0
     holds = ((ahead == behind) & (ahead != 0)) | ((ahead % 2 == 1) & (behind % 2 == 1))
     leaks = ahead % 2 != behind % 2

@@ -12,7 +12,11 @@ from ..numeric.arrays import CHUNK, SLACK, Floats, Ints, Mask, chunks, gather, g
 
 
 class Cylinders:
-    """An endless cylinder around each row of `groups`, along its first triangle's longest edge."""
+    """An infinite cylinder around each group of triangles, along its first one's longest edge.
+
+    `vertex_rows` is (vertex, 4), `triangles` is (3, n), and `groups` is (group, size) indices of
+    triangles.
+    """
 
     def __init__(self, vertex_rows: Floats, triangles: Ints, groups: Ints) -> None:
         # Rows: a point on the axis, the axis as a unit vector, the radius.
@@ -36,8 +40,10 @@ class Cylinders:
 
 
 def _cylinders_around(points: Floats) -> Floats:
-    """Fit (7, group) cylinders to (axis, point, group) points, of which the first three are a
-    triangle.
+    """Fit a cylinder around each group of points, and return them as (7, group).
+
+    `points` is (axis, point, group). The longest edge of the triangle that the first three make
+    gives the axis.
     """
     edges = points[:, [1, 2, 0]] - points[:, :3]
     axis = np.take_along_axis(edges, lengths(edges).argmax(axis=0)[None, None], axis=1)[:, 0]

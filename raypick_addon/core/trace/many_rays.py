@@ -71,7 +71,9 @@ def candidates_of(
 ) -> Iterator[Candidates]:
     """Yield the pairs of the ray `which[i]` and the triangle `ids[i]`, ready for the hit filter."""
     for chunk in chunks(len(ids), CHUNK // 4):
-        ray, own, numbers = which[chunk], ids[chunk], instance_of(ids[chunk])
+        ray = which[chunk]
+        own = ids[chunk]
+        numbers = instance_of(ids[chunk])
         numbers = numbers[:1] if (numbers == numbers[0]).all() else numbers
         local = rays.in_objects(ray, *instances.placements.inverses(numbers))
         yield Candidates(ray, own, *local, instances.corners(own))
@@ -80,11 +82,10 @@ def candidates_of(
 def candidates(
     instances: InstanceSet, rays: RayBatch, which: Ints, limits: Floats, reach: Floats | None = None
 ) -> Iterator[Candidates]:
-    """Yield the triangles that the rays `which` may hit before t = `limits[which]`, near ones
-    first.
+    """Yield the triangles that the rays `which` may hit before their limits, near ones first.
 
-    The caller may lower the limits between batches. `reach` is, for each ray, how far in world
-    units it may pass a triangle and still hit it.
+    `limits` bounds the t of every ray of the batch, and the caller may lower it between batches.
+    `reach` is, for each ray, how far in world units it may pass a triangle and still hit it.
     """
     for ray, numbers in _instances_met(instances, rays, which, limits, reach):
         yield from candidates_in(instances, rays, ray, numbers, limits, reach)
@@ -100,7 +101,8 @@ def _instances_met(
     if len(usable) == 1:  # The tree of its mesh begins with the same test.
         yield which, np.zeros_like(which)
         return
-    tree, padding = top_level_tree(instances), 0.0 if reach is None else gather(reach, which)
+    tree = top_level_tree(instances)
+    padding = 0.0 if reach is None else gather(reach, which)
     test = SlabTest(*rays.in_world(which), tree.boxes, limits, which, padding)
     for queries, numbers in traverse(tree.bvh, test, test.live, np.zeros_like(test.live)):
         for chunk in chunks(len(queries), RAYS_AT_ONCE):
@@ -118,7 +120,9 @@ def candidates_in(
     """Yield the candidates of each ray `which[i]` within the usable instance `numbers[i]`."""
     placed = instances.placements
     for pool, where in placed.by_pool(numbers):
-        ray, own, trees = which[where], numbers[where], trees_of(pool)
+        ray = which[where]
+        own = numbers[where]
+        trees = trees_of(pool)
         roots = gather(placed.slots, own)
         inverses, locations = placed.inverses(own[:1] if (own == own[0]).all() else own)
         origin, direction = rays.in_objects(ray, inverses, locations)
@@ -179,10 +183,12 @@ class Tracer(NamedTuple):
     def _search(
         self, origin: Floats, direction: Floats, limits: Floats, any_hit: bool = False
     ) -> Search:
+        """Return the request for all those rays, under this tracer's rules."""
         rules = HitFilter(self.backfaces, distances=(self.min_distance, self.max_distance))
         which = np.arange(len(limits), dtype=np.int32)
         return Search(self.instances, FreeRays(origin, direction), which, limits, rules, any_hit)
 
     def _hits(self, search: Search) -> Iterator[RayHits]:
+        """Yield batches of the hits that count. The caller lowers the limits in between."""
         for found in first_candidates(search, self.accelerator):
             yield search.rules.hits(self.instances, search.rays, found)

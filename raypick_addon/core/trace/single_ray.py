@@ -37,6 +37,7 @@ class RayHit(NamedTuple):
 
     @property
     def barycentric(self) -> Vector:
+        """The weights of the triangle's three corners."""
         return max(0.0, 1 - self.u - self.v), self.u, self.v
 
 
@@ -54,9 +55,11 @@ class Trace(NamedTuple):
     is_blocked: bool = False
 
     def distance(self, hit: RayHit) -> float:
+        """Return how far a hit is from the ray's origin, in world units."""
         return hit.t * math.sqrt(dot(self.direction, self.direction))
 
     def location(self, hit: RayHit) -> Vector:
+        """Return the point of a hit, in world space."""
         (px, py, pz), (x, y, z) = self.origin, self.direction
         return px + x * hit.t, py + y * hit.t, pz + z * hit.t
 
@@ -70,9 +73,11 @@ class _OneRay(NamedTuple):
     direction: Floats
 
     def in_world(self, which: Ints) -> tuple[Floats, Floats]:
+        """Return the (3, 1) origin and direction, which serve for any number of candidates."""
         return self.origin, self.direction
 
     def in_objects(self, which: Ints, inverses: Floats, locations: Floats) -> tuple[Floats, Floats]:
+        """Return the ray in the space of each of k objects, as `RayBatch` describes."""
         x, y = (np.array([value]) for value in self.point)
         return ViewRays(self.rays, lambda _: (x, y)).in_objects(which, inverses, locations)
 
@@ -88,8 +93,11 @@ def trace(
     distances: tuple[float, float] | None = None,
 ) -> Trace:
     """Cast the ray at `point`. The hits must lie within the planes and the distances."""
-    ray, rules = _OneRay(rays, point, *rays.one_at(*point)), HitFilter(backfaces, planes, distances)
-    found, tested, limit = [], 0, np.array([np.inf])
+    ray = _OneRay(rays, point, *rays.one_at(*point))
+    rules = HitFilter(backfaces, planes, distances)
+    found = []
+    tested = 0
+    limit = np.array([np.inf])
     for candidates in _candidates(instances, ray, limit):
         tested += len(candidates.ids)
         hits = rules.hits(instances, ray, candidates)
@@ -99,20 +107,24 @@ def trace(
                 limit[0] = min(limit[0], min(hits.t.tolist()) * (1 + NEARLY_TIED))
     hits = near_to_far(instances, RayHits.joined(found))
 
-    listed, shown = [], slice(1 if nearest_only else None)
+    listed = []
+    shown = slice(1 if nearest_only else None)
     for whole_id, t, u, v in zip(*(field[shown].tolist() for field in hits[1:]), strict=True):
-        number, triangle = instance_of(whole_id), primitive_of(whole_id)
+        number = instance_of(whole_id)
+        triangle = primitive_of(whole_id)
         mesh = instances.distinct_meshes[instances.mesh_numbers[number]]
         face = mesh.faces.item(triangle) if number < instances.count else NO_FACE
         listed.append(RayHit(t, number, triangle, face, u, v))
     is_blocked = bool(listed) and listed[0].face == NO_FACE
-    origin, direction = tuple(ray.origin[:, 0].tolist()), tuple(ray.direction[:, 0].tolist())
+    origin = tuple(ray.origin[:, 0].tolist())
+    direction = tuple(ray.direction[:, 0].tolist())
     return Trace(instances, origin, direction, list(_each_face_once(listed)), tested, is_blocked)
 
 
 def _candidates(instances: InstanceSet, ray: _OneRay, limit: Floats) -> Iterator[Candidates]:
     """Yield the triangles that the ray may hit before t = `limit[0]`, an instance at a time."""
-    met, crowd = instances_along(instances, ray.origin, ray.direction), []
+    met = instances_along(instances, ray.origin, ray.direction)
+    crowd = []
     for place, (least_t, number) in enumerate(met):
         if least_t > limit[0]:
             break
@@ -135,6 +147,7 @@ def _candidates(instances: InstanceSet, ray: _OneRay, limit: Floats) -> Iterator
 
 
 def _each_face_once(hits: list[RayHit]) -> Iterator[RayHit]:
+    """Yield the first hit on each face, and none on a surface that has no face to select."""
     seen = set()
     for hit in hits:
         if hit.face != NO_FACE and (hit.instance, hit.face) not in seen:
@@ -143,9 +156,7 @@ def _each_face_once(hits: list[RayHit]) -> Iterator[RayHit]:
 
 
 def world_normal(instance: Instance, hit: RayHit) -> Vector:
-    """Return the unit normal of the whole polygon that was hit, which is the one that Blender
-    shows.
-    """
+    """Return the unit normal of the whole polygon that was hit, as Blender shows it."""
     mesh = instance.mesh
     span = mesh.span_of(hit.face)
     corners = mesh.corners(span)

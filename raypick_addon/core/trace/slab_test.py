@@ -14,16 +14,15 @@ _PER_NODE = np.dtype(f"V{4 * NARROW}")
 def entry_into(
     boxes: Floats, origin: Floats, direction: Floats, padding: Floats | float = 0.0
 ) -> tuple[Floats, Mask, Floats]:
-    """Return the t at which each ray enters its box, whether it does, and the padding that was
-    used.
+    """Run the slab test in float64, for ray i and box i.
 
-    This is in float64. The padding includes the rounding error of a point on the ray.
+    `boxes` is (6, n), and `origin` and `direction` are (3, n). Any of them may have one column for
+    all. Return the t at which each ray enters its box, whether it does, and the padding that was
+    used, which includes the rounding error of a point on the ray.
     """
     padded = padding + SLACK * (largest(np.abs(origin)) + largest(np.abs(boxes))) + 1e-37
-    one, other = (
-        (boxes[:3] - padded - origin) / direction,
-        (boxes[3:] + padded - origin) / direction,
-    )
+    one = (boxes[:3] - padded - origin) / direction
+    other = (boxes[3:] + padded - origin) / direction
     start = np.maximum(largest(np.fmin(one, other)), 0)
     return start, (start <= smallest(np.fmax(one, other))) & (start < np.inf), padded
 
@@ -47,7 +46,8 @@ class SlabTest:
         rays: Ints,
         padding: Floats | float = 0.0,
     ) -> None:
-        self._limits, self._rays = limits, rays
+        self._limits = limits
+        self._rays = rays
         start, meets, padding = entry_into(boxes, origin, direction, padding)
         self.live = np.flatnonzero(meets & (start <= gather(limits, rays))).astype(np.int32)
         # Each ray starts where it enters the tree, since an origin far away would lose its digits.
@@ -63,6 +63,10 @@ class SlabTest:
 
     @np.errstate(all="ignore")
     def limits(self, queries: Ints) -> Floats:
+        """Return how far each query may still go from where it enters the tree.
+
+        This also stores those limits in the table that `enter` reads.
+        """
         limits = gather(self._limits, gather(self._rays, queries))
         # The limit may be that of a hit at the very start, so allow for the rounding of both.
         remaining = limits * (1 + SLACK) - gather(self._start, queries)
@@ -72,6 +76,7 @@ class SlabTest:
 
     @np.errstate(all="ignore")
     def enter(self, queries: Ints, bounds: Floats) -> tuple[Mask, Floats]:
+        """Return which children each query's ray meets within its limit, and where it enters."""
         rays = gather(self._table, queries).view(np.float32)
         bounds -= rays[:6]
         planes = bounds.reshape(2, 3, -1)

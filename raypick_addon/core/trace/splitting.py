@@ -22,13 +22,15 @@ SPARE_BOXES = 1 << 19
 
 def leaf_boxes(mesh: Primitives) -> tuple[Floats, Ints]:
     """Return (6, n) boxes that together hold the primitives, and the rising primitive of each."""
-    boxes, slices = np.empty((6, mesh.count), mesh.rows.dtype), np.ones(mesh.count, np.int32)
+    boxes = np.empty((6, mesh.count), mesh.rows.dtype)
+    slices = np.ones(mesh.count, np.int32)
     for chunk in chunks(mesh.count):
         corners = mesh.rows.take(mesh.indices[:, chunk], axis=0, mode="clip")
         boxes[:3, chunk], boxes[3:, chunk] = smallest(corners).T[:3], largest(corners).T[:3]
         if len(corners) == 3:
             slices[chunk] = _wanted_slices(corners, boxes[:, chunk])
-    extra, allowed = slices.sum(dtype=np.int64) - mesh.count, max(SPARE_BOXES, mesh.count)
+    extra = slices.sum(dtype=np.int64) - mesh.count
+    allowed = max(SPARE_BOXES, mesh.count)
     if extra > allowed:
         slices = 1 + ((slices - 1) * (allowed / extra)).astype(np.int32)
     if (slices == 1).all():
@@ -39,8 +41,8 @@ def leaf_boxes(mesh: Primitives) -> tuple[Floats, Ints]:
     sliced = np.flatnonzero(gather(slices, primitives) > 1)
     for chunk in chunks(len(sliced)):
         which = sliced[chunk]
-        shares = (places[which] + np.array([[0], [1]])) / slices[primitives[which]]
-        boxes[:, which] = _slice_boxes(mesh.corners(primitives[which]), boxes[:, which], shares)
+        fractions = (places[which] + np.array([[0], [1]])) / slices[primitives[which]]
+        boxes[:, which] = _slice_boxes(mesh.corners(primitives[which]), boxes[:, which], fractions)
     return boxes, primitives.astype(np.int32)
 
 
@@ -54,20 +56,21 @@ def _wanted_slices(corners: Floats, boxes: Floats) -> Ints:
 
 
 @np.errstate(all="ignore")
-def _slice_boxes(corners: Floats, boxes: Floats, shares: Floats) -> Floats:
-    """Return the box of each triangle between two (2, n) shares of its own box's longest side."""
-    axis, column = (boxes[3:] - boxes[:3]).argmax(axis=0), np.arange(boxes.shape[1])
+def _slice_boxes(corners: Floats, boxes: Floats, fractions: Floats) -> Floats:
+    """Return the box of each triangle between two (2, n) fractions of its box's longest side."""
+    axis = (boxes[3:] - boxes[:3]).argmax(axis=0)
+    column = np.arange(boxes.shape[1])
     padding = SLACK * np.abs(boxes).max(axis=0)
     low, high = boxes[axis, column], boxes[axis + 3, column]
-    first, last = low + (high - low) * shares + np.array([-padding, padding])
+    first, last = low + (high - low) * fractions + np.array([-padding, padding])
     found = np.full_like(boxes, np.nan)
     # The corners of a slice are where the triangle's edges enter and leave it.
     for start, end in ((0, 1), (1, 2), (2, 0)):
         one, other = corners[axis, start, column], corners[axis, end, column]
         misses = (np.maximum(one, other) < first) | (np.minimum(one, other) > last)
         for cut in (first, last):
-            share = np.nan_to_num((cut - one) / (other - one)).clip(0, 1)
-            point = corners[:, start] + (corners[:, end] - corners[:, start]) * share
+            fraction = np.nan_to_num((cut - one) / (other - one)).clip(0, 1)
+            point = corners[:, start] + (corners[:, end] - corners[:, start]) * fraction
             point[:, misses] = np.nan
             np.fmin(found[:3], point - padding, out=found[:3])
             np.fmax(found[3:], point + padding, out=found[3:])

@@ -25,7 +25,9 @@ MANY_SLIVERS = 200
 def are_sliced(fragments: Fragments, points: Floats, lines: Floats) -> Mask:
     """Flag the slivers of which the occluder hides only a short slice, if there are many such.
 
-    `lines` bounds each occluded area, and `points` is a (2, n) point within it.
+    `lines` is (line, coefficient, n) and bounds each occluded area. `points` has a (2, n) point
+    within each area. The hidden length is the distance from that point to the nearest line,
+    forwards and backwards along the sliver.
     """
     low, high = fragments.bounds
     is_sliced = np.asarray(np.maximum(*(high - low)[:2]) > SLENDER)
@@ -41,7 +43,7 @@ def are_sliced(fragments: Fragments, points: Floats, lines: Floats) -> Mask:
 
 
 def _unpaired_edges(surfaces: Iterable[tuple[Projection, Ints]], backfaces: bool) -> Floats:
-    """Return the (x y, end, n) edges beyond which no triangle goes on.
+    """Return the (xy, end, n) edges beyond which no triangle goes on.
 
     All triangles are wound the same way on the screen. An edge is then inside a surface if some
     other triangle runs along it backwards, which hashes of the ends tell.
@@ -56,22 +58,24 @@ def _unpaired_edges(surfaces: Iterable[tuple[Projection, Ints]], backfaces: bool
     starts = np.concatenate(found, axis=2).clip(-1e18, 1e18).astype(np.float32)
     one = hashed(labels_of(starts[:2]) + starts[2].view(np.uint32))
     other = np.roll(one, -1, axis=0)
-    keys, wanted = np.sort(hashed(one) + other, axis=None), hashed(other) + one
+    keys = np.sort(hashed(one) + other, axis=None)
+    wanted = hashed(other) + one
     is_unpaired = gather(keys, keys.searchsorted(wanted)) != wanted
     ends = starts[:2, is_unpaired], np.roll(starts[:2], -1, axis=1)[:, is_unpaired]
     return np.stack(ends, axis=1).astype(np.float64)
 
 
 class Contours:
-    """The contours of some projected triangles, in a tree."""
+    """The contours of some projected triangles, as (axis, end, n) edges in a `SliverTree`."""
 
     def __init__(self, surfaces: Iterable[tuple[Projection, Ints]], backfaces: bool) -> None:
         self._edges = _unpaired_edges(surfaces, backfaces)
         self._tree = SliverTree(self._edges[:, [0, 1, 1]], np.full(self._edges.shape[2], MARGIN))
 
     def split(self, slivers: Fragments) -> tuple[Fragments, Fragments]:
-        """Cut slivers into the stretches that a contour may cross, and those in between. Return
-        both.
+        """Cut slivers across their length, wherever a contour enters or leaves them.
+
+        Return the parts that a contour may cross, and then the parts in between.
         """
         cos, sin, middle, _, length, _ = rectangles = slivers.rectangles
         sliver, start, stop = self._crossings(rectangles)
@@ -117,7 +121,10 @@ def _by_sliver(slivers: Ints, values: Floats) -> tuple[Ints, Floats]:
 
 
 def _overlap(one: Floats, other: Floats) -> Mask:
-    """Return whether oriented rectangles overlap, by the four axes that could separate them."""
+    """Return whether oriented rectangles overlap, by the four axes that could separate them.
+
+    Both arrays have the six rows of `Fragments.rectangles`, and broadcast together.
+    """
     is_near = np.ones(one.shape[1:], bool)
     for (cos, sin, along, across, length, width), each in ((one, other), (other, one)):
         c, s = each[0] * cos + each[1] * sin, each[1] * cos - each[0] * sin
@@ -134,7 +141,9 @@ def _within(edges: Floats, rectangles: Floats) -> tuple[Floats, Floats]:
     """Return the interval of each rectangle's axis beside which its edge runs inside it."""
     (x, y), (cos, sin, middle, across, length, width) = edges, rectangles
     along, beside = x * cos + y * sin, y * cos - x * sin - across
-    shares = (np.array([-1, 1])[:, None] * (width + MARGIN) - beside[0]) / (beside[1] - beside[0])
-    ends = along[0] + np.nan_to_num(shares).clip(0, 1) * (along[1] - along[0])
+    fractions = (np.array([-1, 1])[:, None] * (width + MARGIN) - beside[0]) / (
+        beside[1] - beside[0]
+    )
+    ends = along[0] + np.nan_to_num(fractions).clip(0, 1) * (along[1] - along[0])
     start = np.maximum(ends.min(axis=0) - 2 * MARGIN, middle - length)
     return start, np.minimum(ends.max(axis=0) + 2 * MARGIN, middle + length)

@@ -13,13 +13,15 @@ from ..raster.projection import Pieces
 class Fragments:
     """Convex polygons on the screen, each a part of the triangle whose id is in `owners`.
 
-    `corners` is (x y z, n), one fragment after the other, and `counts` says how many each has. z is
+    `corners` is (xyz, n), one fragment after the other, and `counts` says how many each has. z is
     a depth that runs linearly across the screen: see `linear`. A line is (a, b, c), and keeps the
     side where ax + by + c >= 0.
     """
 
     def __init__(self, corners: Floats, counts: Ints, owners: Ints) -> None:
-        self.corners, self.counts, self.owners = corners, counts, owners
+        self.corners = corners
+        self.counts = counts
+        self.owners = owners
 
     def __len__(self) -> int:
         return len(self.owners)
@@ -32,6 +34,7 @@ class Fragments:
 
     @classmethod
     def joined(cls, parts: Sequence["Fragments"]) -> "Fragments":
+        """Concatenate one or more sets of fragments."""
         fields = zip(*((part.corners, part.counts, part.owners) for part in parts), strict=True)
         return cls(*(np.concatenate(field, axis=-1) for field in fields))
 
@@ -42,9 +45,10 @@ class Fragments:
 
     @cached_property
     def bounds(self) -> tuple[Floats, Floats]:
-        """The least and the greatest (x y z, fragment) of the corners."""
+        """The least and the greatest (xyz, fragment) of the corners."""
         low = gather(self.corners, self.starts)
-        high, last = low.copy(), self.starts + self.counts - 1
+        high = low.copy()
+        last = self.starts + self.counts - 1
         for step in range(1, self.counts.max(initial=0)):
             which = slice(None) if step < 4 else np.flatnonzero(self.counts > step)
             corner = gather(self.corners, np.minimum(self.starts[which] + step, last[which]))
@@ -75,24 +79,26 @@ class Fragments:
         return Fragments(corners, self.counts[which], self.owners[which])
 
     def only(self, keep: Mask) -> "Fragments":
+        """Return the fragments that are flagged."""
         if keep.all():
             return self
         corners = self.corners.compress(np.repeat(keep, self.counts), axis=1)
         return Fragments(corners, self.counts.compress(keep), self.owners.compress(keep))
 
     def part(self, span: slice) -> "Fragments":
+        """Return a run of the fragments, without copying their corners."""
         start, counts = self.starts[span.start], self.counts[span]
         corners = self.corners[:, start : start + counts.sum(dtype=np.int64)]
         return Fragments(corners, counts, self.owners[span])
 
     def centers(self) -> Floats:
-        """Return the (x y z, fragment) mean of the corners."""
+        """Return the (xyz, fragment) mean of the corners."""
         return np.asarray(np.add.reduceat(self.corners, self.starts, axis=1) / self.counts)
 
-    def near_corners(self, share: float) -> tuple[Floats, Ints]:
-        """Return a point that share of the way from each corner to the centre, and its owner."""
+    def near_corners(self, fraction: float) -> tuple[Floats, Ints]:
+        """Return a point that fraction of the way from each corner to the centre, and its owner."""
         steps = np.repeat(self.centers(), self.counts, axis=1) - self.corners
-        return self.corners + share * steps, np.repeat(self.owners, self.counts)
+        return self.corners + fraction * steps, np.repeat(self.owners, self.counts)
 
     def areas(self) -> Floats:
         """Return each area in square pixels, by the shoelace formula."""
@@ -100,19 +106,21 @@ class Fragments:
         return np.abs(np.add.reduceat(x * np.roll(y, -1) - y * np.roll(x, -1), self.starts)) / 2
 
     def fans(self) -> tuple[Ints, Floats]:
-        """Split the fragments into triangles. Return the fragment of each, and (x y z,
-        corner, n).
+        """Split each fragment into a fan of triangles.
+
+        Return the index of each triangle's fragment, and the triangles as (axis, corner, n).
         """
         fragment, second = expand(self.starts + 1, self.counts - 2)
         return fragment, gather(self.corners, np.array([self.starts[fragment], second, second + 1]))
 
     def cut(self, lines: Floats, keeps_inside: bool) -> "Fragments":
-        """Cut each fragment by its own lines, which are (line, a b c, fragment).
+        """Cut each fragment by its own lines, which are (line, abc, fragment).
 
         With `keeps_inside`, return what all the lines keep. Otherwise return the rest, as one
         convex piece for each line.
         """
-        corners, numbers = self.corners, np.repeat(np.arange(len(self)), self.counts)
+        corners = self.corners
+        numbers = np.repeat(np.arange(len(self)), self.counts)
         outside = [Fragments(corners[:, :0], self.counts[:0], self.owners[:0])]
         for a, b, c in lines:
             heights = gather(a, numbers) * corners[0] + gather(b, numbers) * corners[1]
@@ -122,7 +130,8 @@ class Fragments:
             corners, numbers, sides = _with_crossings(corners, numbers, heights, is_inside)
             if not keeps_inside:
                 outside.append(self._made_of(corners, numbers, sides[1]))
-            corners, numbers = gather(corners, sides[0]), gather(numbers, sides[0])
+            corners = gather(corners, sides[0])
+            numbers = gather(numbers, sides[0])
         if keeps_inside:
             return self._made_of(corners, numbers, np.arange(len(numbers)))
         return Fragments.joined(outside)
@@ -135,7 +144,7 @@ class Fragments:
         return Fragments(gather(corners, which), counts, self.owners[numbers[starts]])
 
     def lattice_points(self, per_pixel: int, inset: float) -> Iterator[tuple[Floats, Ints]]:
-        """Yield batches of the (x y z, n) pixel centres in the fragments, with their owners.
+        """Yield batches of the (xyz, n) pixel centres in the fragments, with their owners.
 
         The image is `per_pixel` times finer than the view. A centre that is within twice `inset` of
         a fragment's outline is moved inside it.
@@ -143,7 +152,8 @@ class Fragments:
         rows = np.ceil(self.corners[1] * per_pixel - 0.5).astype(np.int64)
         first = np.minimum.reduceat(rows, self.starts)
         heights = np.maximum.reduceat(rows, self.starts) - first
-        following, number = _following(self.starts, len(rows)), np.arange(len(self))
+        following = _following(self.starts, len(rows))
+        number = np.arange(len(self))
         for batch in weighted_chunks(heights, 4 * CHUNK):
             fragment, row = expand(first[batch], heights[batch])
             shift = np.cumsum(heights[batch], dtype=np.int64) - heights[batch] - first[batch]
@@ -152,8 +162,10 @@ class Fragments:
             which, crossed = expand(np.minimum(start, end), np.abs(end - start))
             one, other = (gather(self.corners, e[which]) for e in (edge, following[edge]))
             y = (crossed + 0.5) / per_pixel
-            ends, reach = np.empty((3, 2, len(row))), np.empty((2, len(row)))
-            side, place = (end > start)[which].astype(np.intp), crossed + shift[of_edge][which]
+            ends = np.empty((3, 2, len(row)))
+            reach = np.empty((2, len(row)))
+            side = (end > start)[which].astype(np.intp)
+            place = crossed + shift[of_edge][which]
             ends[:, side, place] = crossing(one, other, one[1] - y, other[1] - y)
             reach[side, place] = 2 * inset * np.hypot(1, (other - one)[0] / (other - one)[1])
             span, points = _along_rows(ends, reach.clip(max=1 / per_pixel), per_pixel, inset)
@@ -175,11 +187,11 @@ def _following(starts: Ints, count: int) -> Ints:
 def _with_crossings(
     corners: Floats, numbers: Ints, heights: Floats, is_inside: Mask
 ) -> tuple[Floats, Ints, list[Ints]]:
-    """Append a corner wherever an edge crosses a line. `heights` is each corner's value of the
-    line.
+    """Append a corner wherever an edge of a fragment crosses a line.
 
-    Return all corners, the fragment of each, and two lists of indices: the corners of the inside
-    parts in order, and those of the outside parts.
+    `numbers` is each corner's fragment, and `heights` its value of that fragment's line. Return all
+    corners, the fragment of each, and two lists of indices: the corners of the inside parts in
+    order, and those of the outside parts.
     """
     following = _following(run_starts(numbers), len(numbers))
     crosses = is_inside != gather(is_inside, following)
@@ -198,14 +210,15 @@ def _with_crossings(
 
 
 def _along_rows(ends: Floats, reach: Floats, per_pixel: int, inset: float) -> tuple[Ints, Floats]:
-    """Return the span and the (x y z, n) position of each pixel centre on some horizontal spans.
+    """Return the span and the (xyz, n) position of each pixel centre on some horizontal spans.
 
-    `ends` is (x y z, end, span), and `reach` says how far beyond each end a centre still counts.
+    `ends` is (xyz, end, span), and `reach` says how far beyond each end a centre still counts.
     """
     first = np.ceil(np.minimum(*(ends[0] - reach)) * per_pixel - 0.5).astype(np.int64)
     past = np.floor(np.maximum(*(ends[0] + reach)) * per_pixel + 0.5).astype(np.int64)
     span, column = expand(first, (past - first) * (np.abs(ends[0, 1] - ends[0, 0]) > 2 * inset))
     one, other = gather(ends, span).transpose(1, 0, 2)
-    left, right = np.minimum(one[0], other[0]), np.maximum(one[0], other[0])
+    left = np.minimum(one[0], other[0])
+    right = np.maximum(one[0], other[0])
     x = ((column + 0.5) / per_pixel).clip(left + inset, right - inset)
     return span, crossing(one, other, one[0] - x, other[0] - x)

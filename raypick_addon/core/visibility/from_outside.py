@@ -1,8 +1,12 @@
 """Which faces can be seen from anywhere outside: those from which some ray escapes.
 
 Rays go along the normals first, and then at random. The faces that are left show only through
-narrow openings, if at all, so they get rays that are aimed along the escape rays of their
-neighbours. That is guided visibility sampling (Wonka et al., SIGGRAPH 2006).
+narrow openings, if at all. So they get rays that are aimed along the escape rays of their
+neighbours, which is guided visibility sampling (Wonka et al., SIGGRAPH 2006).
+
+A guide is a triangle whose escape ray is known. A patch is a connected set of unseen triangles, and
+its border is those of them that touch a guide. A patch is resolved once its border has had some
+rounds of rays in vain. What is not resolved when the budget of rays ends is in doubt.
 """
 
 from collections.abc import Iterator
@@ -32,32 +36,39 @@ GUIDED_RAYS = 6
 PROBES = 2
 # A patch of unseen triangles is resolved after this many guided rounds in a row without a find.
 IDLE_ROUNDS = 3
-# The border is searched only within this share of the budget. The rest is to follow up finds.
-BORDER_SHARE = 0.85
+# The border is searched only within this fraction of the budget. The rest is to follow up finds.
+BORDER_FRACTION = 0.85
 # Where few triangles are at the border of the unseen ones, a round still has this many rays.
 MIN_RAYS_PER_ROUND = 1 << 14
 RAYS_AT_ONCE = 1 << 14
-# As shares of the scene's extent and of a triangle: clear of the own surface, and of its edges.
+# As fractions of the scene's extent and of a triangle: clear of the own surface, and of its edges.
 CLEARANCE = 1e-11
 INSET = 1e-4
 
 
 class EscapeSearch:
-    """Adds to `seen` what those of the sorted triangle ids stand for from which a ray escapes.
+    """One search for the triangles from which a ray escapes the scene.
 
-    Within this class, a triangle is an index into those ids.
+    `ids` are the sorted triangles to test, and each one that is found is added to `seen`. Within
+    this class, a triangle is an index into `ids`.
     """
 
     def __init__(self, instances: InstanceSet, ids: Ints, seen: Taken, quality: int) -> None:
-        self._instances, self._ids, self._seen, self._quality = instances, ids, seen, quality
-        self._labels, self._random = seen.labels(ids), np.random.default_rng(0)
+        self._instances = instances
+        self._ids = ids
+        self._seen = seen
+        self._quality = quality
+        self._labels = seen.labels(ids)
+        self._random = np.random.default_rng(0)
         self.budget = quality * max(RAYS_PER_TRIANGLE * len(ids), MIN_RAYS)
         self.rays_cast = 0
         boxes = np.nan_to_num(instances.boxes)
         extent = float(np.abs(boxes).max(initial=0))
-        self._tracer, self._outside = Tracer(instances, CLEARANCE * extent), 8 * extent
+        self._tracer = Tracer(instances, CLEARANCE * extent)
+        self._outside = 8 * extent
         self._size = 0.0
-        self._normals, self._areas = np.empty((3, len(ids)), np.float32), np.zeros(len(ids))
+        self._normals = np.empty((3, len(ids)), np.float32)
+        self._areas = np.zeros(len(ids))
         # For each triangle, the start and the direction of a ray that got out. NaN if none has.
         self._escapes = np.full((6, len(ids)), np.nan)
         self._fresh: list[Ints] = []
@@ -66,18 +77,21 @@ class EscapeSearch:
 
     @cached_property
     def welded(self) -> Welded:
+        """Which of the triangles share corners. It is built only if guided rays are needed."""
         return Welded(self._instances, self._ids)
 
     def along_normals(self) -> Task[None]:
         """Cast a ray from each side of each triangle. This comes first, and resolves most."""
-        low, high = np.full(3, np.inf), np.full(3, -np.inf)
+        low = np.full(3, np.inf)
+        high = np.full(3, -np.inf)
         for chunk in chunks(len(self._ids)):
             yield 0
             a, b, c = self._instances.world_corners(self._ids[chunk]).transpose(1, 0, 2)
             normals = np.array(cross(b - a, c - a))
             self._areas[chunk] = areas = lengths(normals)
             self._normals[:, chunk] = normals / np.where(areas > 0, areas, 1)
-            low, high = np.minimum(low, a.min(axis=1)), np.maximum(high, a.max(axis=1))
+            low = np.minimum(low, a.min(axis=1))
+            high = np.maximum(high, a.max(axis=1))
             self._size = float((high - low).max())
         for side in (1, -1):
             for triangles in self._batches(self._unseen()):
@@ -86,8 +100,9 @@ class EscapeSearch:
                 yield self._progress
 
     def run(self) -> Task[Mask]:
-        """Search until all is resolved or the budget is spent. Return flags for what
-        is in doubt.
+        """Search until all is resolved or the budget is used up.
+
+        Return which entries of `seen.flags` are still in doubt.
         """
         yield from self.along_normals()
         rounds = RANDOM_ROUNDS * self._quality
@@ -100,12 +115,13 @@ class EscapeSearch:
         while self.rays_cast < self.budget:
             if len(fresh := self._take_fresh()):
                 yield from self._advance(fresh)
-            elif self.rays_cast < BORDER_SHARE * self.budget and len(self._unresolved()):
+            elif self.rays_cast < BORDER_FRACTION * self.budget and len(self._unresolved()):
                 yield from self._search_border()
             else:
                 break
 
-        in_doubt, flags = np.zeros_like(self._seen.flags), self._seen.flags
+        in_doubt = np.zeros_like(self._seen.flags)
+        flags = self._seen.flags
         in_doubt[self._labels[self._doubtful()]] = True
         # A face with no area shows nowhere, but is needed if its neighbours are.
         has_area = gather(np.bincount(self._labels, self._areas, len(flags)) > 0, self._labels)
@@ -117,6 +133,7 @@ class EscapeSearch:
 
     @property
     def _progress(self) -> float:
+        """The fraction of the budget that has been used."""
         return min(1.0, self.rays_cast / self.budget)
 
     def _batches(self, triangles: Ints) -> Iterator[Ints]:
@@ -126,30 +143,42 @@ class EscapeSearch:
                 yield batch
 
     def _are_seen(self, triangles: Ints) -> Mask:
+        """Return whether the face or the object of each triangle has been seen."""
         return gather(self._seen.flags, gather(self._labels, triangles))
 
     def _unseen(self) -> Ints:
+        """Return the triangles that have an area and are not seen yet."""
         return np.flatnonzero(~gather(self._seen.flags, self._labels) & (self._areas > 0))
 
     def _unresolved(self) -> Ints:
+        """Return the unseen triangles whose patches are still worth more rays."""
         unseen = self._unseen()
         return unseen[self._idle_rounds[unseen] < IDLE_ROUNDS * self._quality]
 
     def _corners(self, triangles: Ints) -> Floats:
+        """Return the (axis, corner, n) corners of some triangles, in world space."""
         return self._instances.world_corners(gather(self._ids, triangles))
 
     def _by_area(self, triangles: Ints) -> Ints:
+        """Draw one round's extra triangles from these, with repeats, in proportion to area."""
         if not len(triangles):
             return triangles
-        shares = self._areas[triangles] / self._areas[triangles].sum()
-        return np.repeat(triangles, self._random.multinomial(RAYS_BY_AREA // RANDOM_ROUNDS, shares))
+        fractions = self._areas[triangles] / self._areas[triangles].sum()
+        return np.repeat(
+            triangles, self._random.multinomial(RAYS_BY_AREA // RANDOM_ROUNDS, fractions)
+        )
 
     def _note(self, triangles: Ints, starts: Floats, directions: Floats) -> None:
+        """Mark triangles as seen, and keep the (3, n) rays that escaped from them."""
         self._fresh.append(triangles[~self._are_seen(triangles)])
         self._seen.add(self._ids[triangles])
         self._escapes[:3, triangles], self._escapes[3:, triangles] = starts, directions
 
     def _try(self, triangles: Ints, starts: Floats, directions: Floats) -> None:
+        """Cast a ray from each triangle, and note those that escape. The vectors are (3, n).
+
+        A ray that runs along the triangle's plane does not count, since it shows no area.
+        """
         self.rays_cast += len(triangles)
         directions = directions / lengths(directions)
         is_out = ~self._tracer.are_blocked(starts, directions)
@@ -163,20 +192,24 @@ class EscapeSearch:
         return np.asarray(dot(weights, self._corners(triangles).transpose(1, 0, 2)))
 
     def _any_directions(self, count: int) -> Floats:
+        """Return (3, count) unit vectors, spread evenly over the sphere."""
         vectors = self._random.standard_normal((3, count))
         return np.asarray(vectors / lengths(vectors))
 
     def _scales(self, least: float, most: float, count: int) -> Floats:
+        """Return random numbers from `least` to `most`, spread evenly on a logarithmic scale."""
         return np.exp(self._random.uniform(np.log(least), np.log(most), count))
 
     def _try_at_random(self, triangles: Ints) -> None:
+        """Cast a ray from a random point and side of each triangle, weighted by the cosine."""
         sides = self._random.choice([-0.999, 0.999], len(triangles))
         directions = gather(self._normals, triangles) * sides + self._any_directions(len(triangles))
         self._try(triangles, self._points_on(triangles), directions)
 
     def _take_fresh(self) -> Ints:
         """Return the triangles that have been found since the last call."""
-        fresh, self._fresh = self._fresh, []
+        fresh = self._fresh
+        self._fresh = []
         return distinct(np.concatenate([np.empty(0, np.intp), *fresh]))
 
     def _advance(self, fresh: Ints) -> Task[None]:
@@ -200,7 +233,7 @@ class EscapeSearch:
         is_sealed = ~np.isin(patches, patches[unresolved.searchsorted(triangles)])
         self._idle_rounds[unresolved[is_sealed]] = IDLE_ROUNDS * self._quality
         repeats = MIN_RAYS_PER_ROUND // (len(guides) + 1) + GUIDED_RAYS // 3
-        if (yield from self._follow_all(triangles, guides, repeats, BORDER_SHARE * self.budget)):
+        if (yield from self._follow_all(triangles, guides, repeats, BORDER_FRACTION * self.budget)):
             self._idle_rounds[unresolved] += 1
 
     def _follow_all(self, triangles: Ints, guides: Ints, repeats: int, budget: float) -> Task[bool]:
@@ -215,6 +248,7 @@ class EscapeSearch:
         return True
 
     def _guides(self) -> Ints:
+        """Return the triangles whose escape rays are known."""
         return np.flatnonzero(~np.isnan(self._escapes[0]))
 
     def _patches_next_to(self, finds: Ints) -> Ints:
@@ -232,7 +266,8 @@ class EscapeSearch:
 
     def _border(self, unseen: Ints, guides: Ints) -> tuple[Ints, Ints]:
         """Return pairs of an unseen triangle and a guide, one for each vertex that they share."""
-        guides, vertices = self._random.permutation(guides), self.welded.vertices
+        guides = self._random.permutation(guides)
+        vertices = self.welded.vertices
         at_vertex = np.full(self.welded.count, NOTHING)
         at_vertex[gather(vertices, guides).T] = guides[:, None]
         found = gather(at_vertex, gather(vertices, unseen))
@@ -244,6 +279,7 @@ class EscapeSearch:
         return start + direction * self._size * self._scales(3e-3, 3, len(guides)), direction
 
     def _jitter(self, count: int) -> Floats:
+        """Return (3, count) random offsets for unit directions, most of them small."""
         return self._any_directions(count) * self._scales(1e-3, 0.7, count)
 
     def _follow(self, triangles: Ints, guides: Ints) -> None:

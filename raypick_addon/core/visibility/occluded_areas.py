@@ -32,7 +32,7 @@ def corners_in_view(instances: InstanceSet, ids: Ints, frustum: Frustum) -> Floa
 def _edge_functions(corners: Floats, at: Floats) -> Floats:
     """Return each corner's barycentric weight divided by w, as a line about the (2, n) points `at`.
 
-    The result is (corner, a b c, n). This form also holds for a triangle that reaches behind the
+    The result is (corner, abc, n). This form also holds for a triangle that reaches behind the
     eye (Olano and Greer, 1997).
     """
     xw, yw, w = corners[:3]
@@ -42,22 +42,23 @@ def _edge_functions(corners: Floats, at: Floats) -> Floats:
 
 
 def _depth(edges: Floats, corners: Floats, is_perspective: bool) -> Floats:
-    """Return the depth of each triangle's plane as (a b c, n), in the sense of
-    `fragments.linear`.
+    """Return the depth of each triangle's plane as a function ax + by + c, in a (3, n) array.
+
+    That is the depth which `fragments.linear` makes. `edges` is the result of `_edge_functions`.
     """
     return np.asarray(-edges.sum(axis=0) if is_perspective else dot(edges, corners[3]))
 
 
 @np.errstate(all="ignore")
-def occluded_area(cover: Floats, covered: Floats, at: Floats, is_perspective: bool) -> Floats:
-    """Return (line, a b c, n) lines that keep the area in which `cover` hides `covered`.
+def occluded_area(occluder: Floats, covered: Floats, at: Floats, is_perspective: bool) -> Floats:
+    """Return (line, abc, n) lines that keep the area in which `occluder` hides `covered`.
 
-    Both are results of `corners_in_view`, and `at` is an (x y, n) point that is known to be hidden.
+    Both are results of `corners_in_view`, and `at` is an (xy, n) point that is known to be hidden.
     """
-    edges = _edge_functions(cover, at)
+    edges = _edge_functions(occluder, at)
     gap = _depth(_edge_functions(covered, at), covered, is_perspective)
-    gap -= _depth(edges, cover, is_perspective)
-    clips = [dot(edges, heights) for heights in cover[4:] if (heights < 0).any()]
+    gap -= _depth(edges, occluder, is_perspective)
+    clips = [dot(edges, heights) for heights in occluder[4:] if (heights < 0).any()]
     lines = np.array([*edges, gap, *clips])
     a, b, c = lines.transpose(1, 0, 2)
     # Whatever the rounding, the point itself goes, so that each cut makes progress.

@@ -23,7 +23,7 @@ from ..raster.screen_bounds import FLOAT32_ERROR
 SPAN = 4
 CELLS_PER_TRIANGLE = 2
 MAX_CELLS = 1 << 22
-# As a share of the median triangle's size.
+# As a fraction of the median triangle's size.
 CELL_SIZE = 0.7
 # In those triangles' sizes: how far behind the front a triangle may be, and count as near it.
 THICKNESS = 3
@@ -32,7 +32,7 @@ THICKNESS = 3
 class Outlines(NamedTuple):
     """Triangles on the screen in float32, with bounds that allow for the rounding.
 
-    `corners` is (x y, corner, n), `low` and `high` are (x y, n), and `near` and `far` bound their
+    `corners` is (xy, corner, n), `low` and `high` are (xy, n), and `near` and `far` bound their
     t. `hides` flags those that are precise enough to serve as occluders.
     """
 
@@ -45,6 +45,7 @@ class Outlines(NamedTuple):
     hides: Mask
 
     def only(self, which: Ints) -> "Outlines":
+        """Return the triangles at those indices."""
         return Outlines(*(gather(field, which) for field in self))
 
 
@@ -56,7 +57,8 @@ def outlines_of(
     rounding = FLOAT32_ERROR * np.abs([low, high]).max() * 4
     for pieces in projection.pieces(projection.candidates):
         corners = np.array([pieces.x, pieces.y]).clip(-1e18, 1e18).astype(np.float32)
-        by_corner, slack = corners.transpose(1, 0, 2), (pieces.slack + rounding).astype(np.float32)
+        by_corner = corners.transpose(1, 0, 2)
+        slack = (pieces.slack + rounding).astype(np.float32)
         depths = np.array([smallest(pieces.depth), largest(pieces.depth)])
         depths += projection.instance.offset
         depths += [[-1], [1]] * (np.abs(depths) * FLOAT32_ERROR + 2 * projection.depth_slack)
@@ -81,7 +83,8 @@ class OcclusionMap:
     """`depths` has, for each cell of the grid, a t beyond which all is hidden."""
 
     def __init__(self, grid: Grid, depths: Floats) -> None:
-        self.grid, self._pyramid = grid, grid.pyramid(depths)
+        self.grid = grid
+        self._pyramid = grid.pyramid(depths)
 
     @classmethod
     def build(
@@ -116,7 +119,7 @@ class OcclusionMap:
         return cls(grid, depths)
 
     def lookups(self, low: Floats, high: Floats) -> Ints:
-        """Return the places in the depth pyramid of rectangles whose corners are (x y, n)."""
+        """Return the places in the depth pyramid of rectangles whose corners are (xy, n)."""
         return self.grid.lookups(self.grid.cells(low, 1), self.grid.cells(high, 1))
 
     def hides(self, lookups: Ints, near: Floats) -> Mask:
@@ -125,14 +128,17 @@ class OcclusionMap:
 
 
 def _reached(grid: Grid, low: Floats, high: Floats) -> Iterator[tuple[Ints, Ints]]:
-    """Yield batches of (box, cell), for each cell that boxes with (x y, n) corners reach."""
+    """Yield batches of (box, cell), for each cell that boxes with (xy, n) corners reach."""
     first = grid.cells(low)
-    (across, up), start = grid.cells(high) - first, first[1] * grid.columns + first[0]
+    across, up = grid.cells(high) - first
+    start = first[1] * grid.columns + first[0]
     for row in range(up.max(initial=-1) + 1):
-        which, column = np.flatnonzero(up >= row), 0
+        which = np.flatnonzero(up >= row)
+        column = 0
         while len(which):
             yield which, gather(start, which) + (row * grid.columns + column)
-            which, column = which.compress(gather(across, which) > column), column + 1
+            which = which.compress(gather(across, which) > column)
+            column = column + 1
 
 
 def _near_the_front(grid: Grid, batches: list[Outlines], thickness: float) -> list[Outlines]:
@@ -140,7 +146,8 @@ def _near_the_front(grid: Grid, batches: list[Outlines], thickness: float) -> li
 
     Any choice of occluders would be correct. A good one has little boundary and little depth.
     """
-    nearest, places = np.full(grid.rows * grid.columns, np.inf, np.float32), []
+    nearest = np.full(grid.rows * grid.columns, np.inf, np.float32)
+    places = []
     for batch in batches:
         column, row = grid.cells((batch.low + batch.high) / 2)
         places.append(row * grid.columns + column)
@@ -158,24 +165,26 @@ def _near_the_front(grid: Grid, batches: list[Outlines], thickness: float) -> li
 
 
 def labels_of(corners: Floats) -> Ints:
-    """Hash (x y, ...) positions, so that vertices in one place count as one even if not merged."""
+    """Hash (xy, ...) positions, so that vertices in one place count as one even if not merged."""
     x, y = corners.view(np.uint32).astype(np.uint64)
     return hashed(x << np.uint64(32) | y)
 
 
 def _boundary(batches: list[Outlines]) -> Floats:
-    """Return (x y, end, n) directed edges: all of the triangles' boundary, and some that cancel.
+    """Return (xy, end, n) directed edges: all of the triangles' boundary, and some that cancel.
 
     Within a surface, each edge at a vertex is run along once in each direction, so the labels at
     the other ends cancel. On the boundary they do so by a chance of one in 2**64.
     """
     bits = max(1, (8 * sum(len(batch.triangles) for batch in batches)).bit_length())
-    balance, slots = np.zeros(1 << bits, np.uint64), []
+    balance = np.zeros(1 << bits, np.uint64)
+    slots = []
     for batch in batches:
         a, b, c = labels = labels_of(batch.corners)
         slots.append((labels >> np.uint64(64 - bits)).astype(np.intp))
         np.add.at(balance, slots[-1].ravel(), np.concatenate([b - c, c - a, a - b]))
-    is_open, edges = balance != 0, []
+    is_open = balance != 0
+    edges = []
     for batch, slot in zip(batches, slots, strict=True):
         flags = gather(is_open, slot)
         for ends in ([0, 1], [1, 2], [2, 0]):

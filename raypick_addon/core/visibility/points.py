@@ -1,4 +1,8 @@
-"""Whether points are covered. No surface covers a point that lies on it."""
+"""Whether points are covered, by a ray from the viewer to each.
+
+Each ray ends just before its point, and stops at its first hit. A triangle in whose plane the point
+lies is passed over, so that no surface covers its own vertices and edges.
+"""
 
 import numpy as np
 
@@ -31,7 +35,7 @@ def are_covered(caster: ViewCaster, points: Floats) -> Mask:
 
 
 def find_visible(caster: ViewCaster, points: Floats, are_rounded: bool = False) -> Task[Mask]:
-    """The work of `are_visible`, as a task."""
+    """Find what `are_visible` returns, as a task that can be cancelled."""
     frustum = caster.frustum
     planes = frustum.planes_around(np.zeros(2), np.array([frustum.width, frustum.height]))
     is_visible = keeps(planes, points)
@@ -41,12 +45,14 @@ def find_visible(caster: ViewCaster, points: Floats, are_rounded: bool = False) 
 
 
 def _find_covered(caster: ViewCaster, points: Floats, are_rounded: bool) -> Task[Mask]:
+    """Find whether a surface is in front of each of the (3, n) world points."""
     screen = caster.frustum.to_screen(points)
-    is_covered, done = np.zeros(points.shape[1], bool), 0
+    is_covered = np.zeros(points.shape[1], bool)
+    done = 0
     for group in even_groups(screen[:2], MAX_SAMPLES_AT_ONCE):
         limits = gather(screen[2], group.order)
         limits -= SLACK * np.abs(limits)
-        for share, hits in caster.hits(group, limits, SILHOUETTE_MARGIN):
+        for fraction, hits in caster.hits(group, limits, SILHOUETTE_MARGIN):
             before = np.flatnonzero(hits.t < gather(limits, hits.rays))
             if len(before):
                 rays = hits.rays[before]
@@ -54,7 +60,7 @@ def _find_covered(caster: ViewCaster, points: Floats, are_rounded: bool) -> Task
                 limits[
                     rays[~lie_on(caster.instances, hits.ids[before], own, are_rounded)]
                 ] = -np.inf
-            yield (done + share * group.count) / len(is_covered)
+            yield (done + fraction * group.count) / len(is_covered)
         is_covered[group.order] = limits == -np.inf
         done += group.count
     return is_covered

@@ -27,7 +27,7 @@ from ..trace.candidates import instances_within
 from .contours import Contours, are_sliced
 from .fragments import Fragments, linear
 from .occluded_areas import MARGIN, corners_in_view, occluded_area
-from .sightlines import ProjectedScene, find_covers, project_scene
+from .sightlines import ProjectedScene, find_occluders, project_scene
 from .view_caster import ViewCaster
 
 # Cutting slivers with slivers would never end. A fragment that is thinner than the pixels of an
@@ -38,14 +38,14 @@ FIRST_LENGTH = 2
 FEW, FREE_CUTS = 2000, 8
 MAX_FRAGMENTS = 1 << 19
 MAX_CUTS = 200
-# As a share of the way from a corner to the middle.
+# As a fraction of the way from a corner to the middle.
 END_INSET = 1e-3
 # About how many rays a doubtful triangle needs. A scene is traced if so many cost less that way.
 RAYS_PER_TRIANGLE = 4
 # Instances that expand to more triangles than this are never all projected at once.
 MAX_PROJECTED = 1 << 23
 
-# Batches of points (x y z, n) with their owners.
+# Batches of points (xyz, n) with their owners.
 _Points = Iterator[tuple[Floats, Ints]]
 
 
@@ -86,7 +86,8 @@ def refine_stand_ins(
     They do not cover each other.
     """
     low, high = map(caster.frustum.on_screen, (polygon.low, polygon.high))
-    numbers, everyone = np.arange(stand_ins.count), np.ones(stand_ins.count, bool)
+    numbers = np.arange(stand_ins.count)
+    everyone = np.ones(stand_ins.count, bool)
     surfaces = _all_candidates(
         ViewCaster(stand_ins, caster.frustum).projections(numbers, low, high)
     )
@@ -95,11 +96,16 @@ def refine_stand_ins(
 
 
 def _all_candidates(projections: Iterable[Projection]) -> Iterator[tuple[Projection, Ints]]:
+    """Yield each projection with all of its triangles that may reach the region."""
     return ((projection, projection.candidates) for projection in projections)
 
 
 class _Search:
-    """`subjects` holds the triangles that are tested, and the caster those that may cover them."""
+    """One run of the cutting and casting that the module's docstring describes.
+
+    `subjects` holds the triangles that are tested, and the caster those that may cover them.
+    `scene` is the occlusion map with what it leaves, or None if rays go through the trees.
+    """
 
     def __init__(
         self,
@@ -109,8 +115,12 @@ class _Search:
         taken: Taken,
         scene: ProjectedScene | None,
     ) -> None:
-        self._caster, self._polygon, self._subjects = caster, polygon, subjects
-        self._taken, self._scene, self._frustum = taken, scene, caster.frustum
+        self._caster = caster
+        self._polygon = polygon
+        self._subjects = subjects
+        self._taken = taken
+        self._scene = scene
+        self._frustum = caster.frustum
         self._low, self._high = map(self._frustum.on_screen, (polygon.low, polygon.high))
 
     def run(
@@ -141,7 +151,8 @@ class _Search:
 
     def _whole(self, projection: Projection, pieces: Pieces, hides_own_backs: Mask) -> Fragments:
         """Return those of some triangles that could show, as fragments."""
-        facing, owners = projection.facing(pieces), projection.instance.ids(pieces.triangles)
+        facing = projection.facing(pieces)
+        owners = projection.instance.ids(pieces.triangles)
         can_show = facing > EDGE_ON
         if self._caster.backfaces:
             is_back = facing < -EDGE_ON
@@ -169,9 +180,12 @@ class _Search:
         pending, thin, done = [(whole, 0, False)], [], 0.0
         while pending:
             fragments, cuts, is_split = pending.pop()
-            free_cuts, share = 0 if len(fragments) > FEW else FREE_CUTS, 0.3 * (1 - done)
-            fragments, points, covers = yield from scaled(self._covered(fragments), done, share)
-            parts, slivers, done = [], [], done + share
+            free_cuts = 0 if len(fragments) > FEW else FREE_CUTS
+            fraction = 0.3 * (1 - done)
+            fragments, points, occluders = yield from scaled(
+                self._covered(fragments), done, fraction
+            )
+            parts, slivers, done = [], [], done + fraction
             for chunk in chunks(len(fragments), CHUNK // 4):
                 yield done
                 covered = fragments.part(chunk)
@@ -179,12 +193,14 @@ class _Search:
                 thin.append(covered.only(is_thin))
                 if is_thin.all():
                     continue
-                covered, own_points = covered.only(~is_thin), points[:, chunk][:, ~is_thin]
-                lines = self._occluded_areas(covered, own_points, covers[chunk][~is_thin])
+                covered = covered.only(~is_thin)
+                own_points = points[:, chunk][:, ~is_thin]
+                lines = self._occluded_areas(covered, own_points, occluders[chunk][~is_thin])
                 may_split = self._scene is not None and not is_split
                 if may_split and (is_sliver := are_sliced(covered, own_points, lines)).any():
                     slivers.append(covered.only(is_sliver))
-                    covered, lines = covered.only(~is_sliver), lines[..., ~is_sliver]
+                    covered = covered.only(~is_sliver)
+                    lines = lines[..., ~is_sliver]
                 parts.append(self._uncovered(covered, lines))
             pending += [(each, cuts + 1, is_split) for each in _regrouped(parts)]
             for each in _regrouped(slivers):
@@ -196,28 +212,29 @@ class _Search:
                 thin = []
 
     def _cast(self, points: Floats, owners: Ints, nearest: bool = False) -> Task[Ints]:
-        """Take the owners of the (x y z, n) points that show, and return what covers each point."""
+        """Take the owners of the (xyz, n) points that show, and return what covers each point."""
         is_in_scene = self._subjects is self._caster.instances
         ignored = owners if is_in_scene else np.full_like(owners, NOTHING)
-        covers = yield from find_covers(self._caster, self._scene, points, ignored, nearest)
-        self._taken.add(owners.compress(covers == NOTHING))
-        return covers
+        occluders = yield from find_occluders(self._caster, self._scene, points, ignored, nearest)
+        self._taken.add(owners.compress(occluders == NOTHING))
+        return occluders
 
     def _covered(self, fragments: Fragments) -> Task[tuple[Fragments, Floats, Ints]]:
         """Cast a ray to each. Return those still in doubt, their points and what covers those."""
         if not len(fragments := fragments.only(self._taken.lacks(fragments.owners))):
             return fragments, np.empty((2, 0)), fragments.owners
         points, is_inside = self._point_in_each(fragments)
-        covers = np.full(len(fragments), NOTHING, np.int64)
-        covers[is_inside] = yield from self._cast(
+        occluders = np.full(len(fragments), NOTHING, np.int64)
+        occluders[is_inside] = yield from self._cast(
             points.compress(is_inside, 1), fragments.owners[is_inside], nearest=True
         )
         is_open = is_inside & self._taken.lacks(fragments.owners)
-        return fragments.only(is_open), points[:2, is_open], covers[is_open]
+        return fragments.only(is_open), points[:2, is_open], occluders[is_open]
 
     def _point_in_each(self, fragments: Fragments) -> tuple[Floats, Mask]:
-        """Return an (x y z, n) point of each fragment, inside the region if any is, and whether it
-        is.
+        """Choose a point of each fragment, inside the region if any of the fragment is.
+
+        Return the points as (3, n) screen x, y and linear depth, and whether each is inside.
         """
         points = fragments.centers()
         is_inside = self._polygon.contains(points[0], points[1])
@@ -231,13 +248,18 @@ class _Search:
                 is_inside[labels[piece[inside]]] = True
         return points, is_inside
 
-    def _occluded_areas(self, fragments: Fragments, points: Floats, covers: Ints) -> Floats:
-        cover = corners_in_view(self._caster.instances, covers, self._frustum)
+    def _occluded_areas(self, fragments: Fragments, points: Floats, occluders: Ints) -> Floats:
+        """Return the (line, coefficient, n) bounds of what its occluder hides of each fragment.
+
+        `occluders` are ids, and `points` are the (2, n) screen positions at which they were found.
+        """
+        occluder = corners_in_view(self._caster.instances, occluders, self._frustum)
         covered = corners_in_view(self._subjects, fragments.owners, self._frustum)
-        return occluded_area(cover, covered, points, self._frustum.is_perspective)
+        return occluded_area(occluder, covered, points, self._frustum.is_perspective)
 
     @cached_property
     def _contours(self) -> Contours:
+        """The contours of all that may show. They are found only if there are many slivers."""
         assert self._scene is not None
         return Contours(self._scene.not_hidden(), self._caster.backfaces)
 
@@ -274,6 +296,7 @@ class _Search:
                 yield from fragments.lattice_points(times, MARGIN)
 
     def _cast_within_region(self, batches: _Points) -> Task[None]:
+        """Cast rays to those points that are inside the region, collected into large batches."""
         waiting = []
         for batch in batches:
             yield 0
@@ -285,6 +308,7 @@ class _Search:
             yield from self._cast_together(waiting)
 
     def _cast_together(self, batches: list[tuple[Floats, Ints]]) -> Task[None]:
+        """Cast one batch of rays, to the points of these that are inside the region."""
         points, owners = (np.concatenate(each, axis=-1) for each in zip(*batches, strict=True))
         is_inside = self._polygon.contains(points[0], points[1])
         yield from self._cast(points.compress(is_inside, 1), owners.compress(is_inside))

@@ -22,7 +22,7 @@ from ..trace.candidates import ids_within
 from .occluded_areas import MARGIN
 from .view_caster import MAX_SAMPLES_AT_ONCE, ViewCaster, pixel_tiles
 
-# A face is covered only by one that is nearer by this share, so that duplicates count alike.
+# A face is covered only by one that is nearer by this fraction, so duplicates count alike.
 SAME_DEPTH = 1e-11
 # In pixels, and in a direction that no outline follows. A sample must stay inside the region when
 # it is moved this far either way, or a face that merely borders on the region would be taken.
@@ -36,23 +36,28 @@ class Sampler:
     """
 
     def __init__(self, caster: ViewCaster, polygon: Polygon, taken: Taken) -> None:
-        self._caster, self._polygon, self._taken = caster, polygon, taken
-        self._instances, self._frustum = caster.instances, caster.frustum
+        self._caster = caster
+        self._polygon = polygon
+        self._taken = taken
+        self._instances = caster.instances
+        self._frustum = caster.frustum
         self.low, self.high = map(self._frustum.on_screen, (polygon.low, polygon.high))
         self.planes = self._frustum.planes_around(self.low, self.high)
         self.shows_backs = np.zeros(len(self._instances.sizes), bool)
 
     def at_face_centers(self, numbers: Ints) -> Task[None]:
         """Cast a ray to the centre of each face of those instances."""
-        total, done, start = max(1, sum(self._instances.sizes[numbers].tolist())), 0, 0.0
+        total = max(1, sum(self._instances.sizes[numbers].tolist()))
+        done = 0
+        start = 0.0
         waiting: list[tuple[Ints, Floats, Mask]] = []
         for ids in ids_within(self._instances, numbers, self.planes, whole_elements=True):
             done += len(ids)
             waiting.append(self._in_region(*central_points(self._instances, ids)))
             yield start + 0.25 * (done / total - start)
             if sum(len(part[0]) for part in waiting) >= MAX_SAMPLES_AT_ONCE:
-                share = done / total - start
-                yield from scaled(self._cast(waiting), start + 0.25 * share, 0.75 * share)
+                fraction = done / total - start
+                yield from scaled(self._cast(waiting), start + 0.25 * fraction, 0.75 * fraction)
                 waiting, start = [], done / total
         yield from scaled(self._cast(waiting), 0.25 + 0.75 * start, 0.75 * (1 - start))
 
@@ -75,11 +80,14 @@ class Sampler:
             if is_wanted is not None and not is_wanted[start : start + tile.count].all():
                 wanted = np.flatnonzero(is_wanted[start : start + tile.count])
                 groups = list(even_groups(np.array(tile.positions(wanted)), MAX_SAMPLES_AT_ONCE))
-            share = tile.count / pixels.count / max(1, len(groups))
+            fraction = tile.count / pixels.count / max(1, len(groups))
             for done, samples in enumerate(groups):
-                yield from scaled(self._look(samples), start / pixels.count + done * share, share)
+                yield from scaled(
+                    self._look(samples), start / pixels.count + done * fraction, fraction
+                )
 
     def _look(self, samples: Samples) -> Task[None]:
+        """Cast a ray through each sample, and take the nearest face that it hits."""
         depths, ids = yield from scaled(self._caster.nearest(samples), 0, 0.9)
         hit = np.flatnonzero(ids != NOTHING)
         new = hit.compress(self._taken.lacks(gather(ids, hit)))
@@ -127,12 +135,13 @@ class Sampler:
     def _in_region(self, ids: Ints, corners: Floats, points: Floats) -> tuple[Ints, Floats, Mask]:
         """Keep the points on triangles that could show. Both arrays are in the objects' spaces.
 
-        Return the triangles, the points as (x y t, n), and whether each is seen from behind.
+        Return the triangles, the points as (xyt, n), and whether each is seen from behind.
         """
         world = self._instances.to_world(ids, points)
         with np.errstate(all="ignore"):
             screen = self._frustum.to_screen(world)
-        numbers, edges = instance_of(ids), corners[:, 1:] - corners[:, :1]
+        numbers = instance_of(ids)
+        edges = corners[:, 1:] - corners[:, :1]
         rows = self._instances.placements.rows
         linear = gather(rows, numbers[:1] if numbers[0] == numbers[-1] else numbers)
         normals = np.array(cross(product(linear, edges[:, 0]), product(linear, edges[:, 1])))
@@ -150,10 +159,12 @@ class Sampler:
         return np.where(is_mirrored, -cosines, cosines)
 
     def _can_show(self, cosines: Floats) -> Mask:
+        """Return which triangles are not edge-on, nor back faces that are ignored."""
         return np.asarray((np.abs(cosines) if self._caster.backfaces else cosines) > EDGE_ON)
 
     @np.errstate(all="ignore")
     def _are_inside(self, screen: Floats) -> Mask:
+        """Return which screen points are in the view, and inside the region by a margin."""
         x, y = screen[:2]
         is_inside = (x > 0) & (x < self._frustum.width) & (y > 0) & (y < self._frustum.height)
         for side in (_ASIDE, -_ASIDE):
@@ -170,11 +181,12 @@ class Sampler:
             own = gather(ids, group.order)
             limits = gather(points[2], group.order) * (1 - SAME_DEPTH)
             search = self._caster.any_hit(group, limits, own)
-            _, covers = yield from scaled(search, done / len(ids), group.count / len(ids))
-            shown = group.order.compress(covers == NOTHING)
+            _, occluders = yield from scaled(search, done / len(ids), group.count / len(ids))
+            shown = group.order.compress(occluders == NOTHING)
             self._take(gather(ids, shown), gather(is_back, shown))
             done += group.count
 
     def _take(self, ids: Ints, is_back: Mask) -> None:
+        """Take some triangles, and note the instances of those that were seen from behind."""
         self._taken.add(ids)
         self.shows_backs[instance_of(ids[is_back])] = True

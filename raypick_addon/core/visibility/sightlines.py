@@ -1,4 +1,9 @@
-"""Rays from the viewer to points on triangles, past only those others that can be in the way."""
+"""Rays from the viewer to points on triangles, tested only against what can be in the way.
+
+The scene is projected once, and the occlusion map drops the triangles that are surely hidden. For
+each batch of points, a depth pyramid of those points then drops the triangles that lie behind all
+the points under them.
+"""
 
 from collections.abc import Iterator
 
@@ -42,6 +47,7 @@ class ProjectedScene:
         self.parts: list[tuple[Projection, _NotHidden]] = []
 
     def not_hidden(self) -> Iterator[tuple[Projection, Ints]]:
+        """Yield each projection with those of its triangles that the occlusion map leaves."""
         return ((projection, left.triangles) for projection, left in self.parts)
 
     def in_front_of(self, samples: Samples, depths: Floats) -> list[Projection]:
@@ -62,7 +68,8 @@ def project_scene(
     caster: ViewCaster, numbers: Ints, low: Floats, high: Floats
 ) -> Task[ProjectedScene | None]:
     """Project those instances within a rectangle. The result is None if none reaches it."""
-    total, done = max(1, sum(caster.instances.sizes[numbers].tolist())), 0
+    total = max(1, sum(caster.instances.sizes[numbers].tolist()))
+    done = 0
     outlines: list[tuple[Projection, list[Outlines]]] = []
     for projection in caster.projections(numbers, low, high):
         outlines.append((projection, []))
@@ -82,19 +89,21 @@ def project_scene(
     return scene
 
 
-def find_covers(
+def find_occluders(
     caster: ViewCaster, scene: ProjectedScene | None, points: Floats, owners: Ints, nearest: bool
 ) -> Task[Ints]:
-    """Find a triangle in front of each (x y z, n) point, or NOTHING. It may have to be the
-    `nearest`.
+    """Find the id of a triangle in front of each point, or NOTHING if the point shows.
 
-    `owners` names the triangle that each point lies on, and z is as in `fragments.linear`.
+    `points` is (3, n): screen x and y, and the depth that `fragments.linear` makes. `owners` has
+    the id of the triangle that each lies on. With `nearest`, the result is the triangle nearest to
+    the viewer, and else any.
     """
-    covers = np.empty(len(owners), np.int64)
+    occluders = np.empty(len(owners), np.int64)
     limits = linear(points[2], caster.frustum.is_perspective) * (1 - SAME_DEPTH)
     for group in even_groups(points[:2], len(owners) + 1):
-        own, depths = gather(owners, group.order), gather(limits, group.order)
+        own = gather(owners, group.order)
+        depths = gather(limits, group.order)
         near = scene.in_front_of(group, depths) if scene else None
         search = caster.nearest if nearest else caster.any_hit
-        _, covers[group.order] = yield from search(group, depths, own, near)
-    return covers
+        _, occluders[group.order] = yield from search(group, depths, own, near)
+    return occluders

@@ -37,6 +37,7 @@ IMAGE_RAYS_AT_ONCE = 1 << 18
 
 
 def check_image_size(width: int, height: int, name: str) -> None:
+    """Raise an error that names the argument if an image would have too many pixels."""
     if width * height > MAX_PIXELS:
         raise BadValueError(
             f"{name} has {width}x{height} pixels; the limit is {MAX_PIXELS:,} in all"
@@ -44,6 +45,7 @@ def check_image_size(width: int, height: int, name: str) -> None:
 
 
 def pixel_centers(left: int, bottom: int, width: int, height: int) -> Lattice:
+    """Return the centres of a rectangle of pixels, as samples."""
     return Lattice(np.array([left + 0.5, bottom + 0.5]), 1.0, width, height)
 
 
@@ -122,6 +124,7 @@ class ViewCaster:
     def _traced(
         self, samples: Samples, limits: Floats, reach: Floats | None, ignored: Ints | None
     ) -> Iterator[tuple[float, RayHits]]:
+        """Do the work of `hits` with the trees. `reach` is each ray's margin in world units."""
         rays = ViewRays(self.frustum.rays, samples.positions)
         rules = HitFilter(self.backfaces, self.frustum.planes)
         for chunk in chunks(samples.count, self.rays_at_once):
@@ -146,14 +149,18 @@ class ViewCaster:
         reach: Floats | None,
         ignored: Ints | None,
     ) -> Iterator[tuple[float, RayHits]]:
-        rays, done = ViewRays(self.frustum.rays, samples.positions), 0
+        """Do the work of `hits` with the rasterizer. `triangle_count` serves the progress."""
+        rays = ViewRays(self.frustum.rays, samples.positions)
+        done = 0
         are_opaque = self.instances.alpha_test is None
         for projection in projections:
-            instance, shares = projection.instance, [0.0]
+            instance, fractions = projection.instance, [0.0]
             rules = HitFilter(self.backfaces)
             if projection.is_clipped:
                 rules = HitFilter(self.backfaces, self.frustum.planes)
-            for triangles, sample in pairs(projection, samples, limits, shares.append, are_opaque):
+            for triangles, sample in pairs(
+                projection, samples, limits, fractions.append, are_opaque
+            ):
                 ids = instance.ids(triangles)
                 if ignored is not None:
                     other = np.flatnonzero(ids != gather(ignored, sample))
@@ -163,8 +170,8 @@ class ViewCaster:
                 if reach is not None:
                     local_reach = gather(reach, sample) * instance.shrinkage(triangles)
                 found = Candidates(sample, ids, *local, local_reach)
-                share = (done + shares[-1] * instance.mesh.count) / triangle_count
-                yield share, rules.hits(self.instances, rays, found)
+                fraction = (done + fractions[-1] * instance.mesh.count) / triangle_count
+                yield fraction, rules.hits(self.instances, rays, found)
             done += instance.mesh.count
 
     def nearest(
@@ -180,9 +187,9 @@ class ViewCaster:
         """
         depths = np.full(samples.count, np.inf) if limits is None else limits
         ids = np.full(samples.count, NOTHING, np.int64)
-        for share, hits in self.hits(samples, depths, 0.0, ignored, projections):
+        for fraction, hits in self.hits(samples, depths, 0.0, ignored, projections):
             keep_nearest(self.instances, depths, ids, hits)
-            yield share
+            yield fraction
         return depths, ids
 
     def any_hit(
@@ -194,11 +201,11 @@ class ViewCaster:
     ) -> Task[tuple[Floats, Ints]]:
         """As `nearest`, but stop at each sample's first hit, and set its limit to -inf."""
         ids = np.full(samples.count, NOTHING, np.int64)
-        for share, hits in self.hits(samples, limits, 0.0, ignored, projections):
+        for fraction, hits in self.hits(samples, limits, 0.0, ignored, projections):
             before = np.flatnonzero(hits.t < gather(limits, hits.rays))
             rays = gather(hits.rays, before)
             limits[rays], ids[rays] = -np.inf, gather(hits.ids, before)
-            yield share
+            yield fraction
         return limits, ids
 
     def image(self, pixels: Lattice | None = None) -> Hits:
@@ -221,6 +228,7 @@ class ViewCaster:
         return hits
 
     def _fill(self, samples: Samples, hits: Hits) -> None:
+        """Write the nearest face of each sample into `hits`, which has an entry for each."""
         caster = replace(self, accelerator=many_rays.handed_in, rays_at_once=IMAGE_RAYS_AT_ONCE)
         depths, ids = finish(caster.nearest(samples))
         found = np.flatnonzero(ids != NOTHING)

@@ -63,7 +63,8 @@ class Device:
             left = yield from propose(self._shader.handle, scene, search)
         except Exception as error:
             # Drivers fail in every way, and Blender raises a bare Exception.
-            self.failure, self._shader = str(error) or type(error).__name__, None
+            self.failure = str(error) or type(error).__name__
+            self._shader = None
             log.warning("RayPick casts its rays without the GPU from now on: %s", self.failure)
             return search.which
         self.rays_resolved += len(search.which) - len(left)

@@ -43,7 +43,9 @@ def propose(
         # A search for any hit has promised nothing, so its next round looks for the nearest.
         goes_on = is_open & ((cut_offs > near) | any_hit)
         given_up.append(which[is_open & ~goes_on])
-        which, near, any_hit = which[goes_on], np.maximum(near, cut_offs)[goes_on], False
+        which = which[goes_on]
+        near = np.maximum(near, cut_offs)[goes_on]
+        any_hit = False
         if len(which) < MIN_RAYS_PER_ROUND:
             break
     return np.sort(np.concatenate([which, *given_up]))
@@ -66,7 +68,8 @@ def _dispatch(
     cut_offs = np.full(len(which), np.inf)
     if not len(live):
         return cut_offs, live, live
-    start, direction = gather(np.broadcast_to(start, which.shape), live), columns(direction, live)
+    start = gather(np.broadcast_to(start, which.shape), live)
+    direction = columns(direction, live)
     origin = columns(origin, live) - scene.center + direction * start
     lengths = largest(np.abs(direction))
     far = (gather(search.limits, which[live]) * (1 + NEARLY_TIED) - start) * lengths

@@ -20,14 +20,17 @@ SIDES = 12
 def run(shader: GPUShader) -> None:
     """Raise a RuntimeError unless the shader resolves most rays, and changes no answer."""
     instances = _two_sheets()
-    textures, (origins, directions), left = SceneTextures(instances), _rays(instances), []
+    textures = SceneTextures(instances)
+    origins, directions = _rays(instances)
+    left = []
 
     def with_shader(search: Search) -> Generator[Candidates, None, Ints]:
         left.append((yield from propose(shader, textures, search)))
         return left[-1]
 
     for rules in ((0.0, np.inf, True), (0.5, 1e4, False)):
-        ours, theirs = Tracer(instances, *rules, None), Tracer(instances, *rules, with_shader)
+        ours = Tracer(instances, *rules, None)
+        theirs = Tracer(instances, *rules, with_shader)
         t, ids = ours.nearest(origins, directions)
         same_hits = all(map(np.array_equal, theirs.nearest(origins, directions), (t, ids)))
         if not (same_hits and np.array_equal(theirs.are_blocked(origins, directions), ids >= 0)):

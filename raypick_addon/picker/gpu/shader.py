@@ -19,7 +19,7 @@ MAX_CANDIDATES = 5
 # A ray that needs more steps, or a deeper stack, is given up and left to numpy.
 MAX_STEPS = 4096
 STACK_SIZE = 48
-# As a share of the magnitudes involved. The ray's way into an object and the test of a triangle
+# As a fraction of the magnitudes involved. The ray's way into an object and the test of a triangle
 # take fewer than 24 roundings of 2**-24 each.
 ROUNDING = 2.0**-19
 # Stands for infinity, which a driver may assume never to occur.

@@ -96,7 +96,8 @@ class MeshTextures:
                 own = records[first:][chunk]
                 own[:, :3, :3] = np.array([a, b - a, c - a]).transpose(2, 0, 1)
                 own[:, :3, 3] = np.array(cross(b - a, c - a)).T
-        self.texture, self.nbytes = Resource(texture_of(texels)), texels.nbytes
+        self.texture = Resource(texture_of(texels))
+        self.nbytes = texels.nbytes
 
 
 class SceneTextures:
@@ -106,15 +107,17 @@ class SceneTextures:
     """
 
     def __init__(self, instances: InstanceSet) -> None:
-        placed, tree = instances.placements, top_level_tree(instances)
+        placed = instances.placements
+        tree = top_level_tree(instances)
         numbers = np.flatnonzero(placed.is_usable)
         self.box = tree.boxes
         self.center = (self.box[:3] + self.box[3:]) / 2
         self.extent = float(np.abs(self.box - np.tile(self.center, (2, 1))).max())
 
         inverses, locations = placed.inverses(numbers)
-        locations, stretch = locations - self.center, np.abs(inverses).sum(axis=1).max(axis=0)
-        # A bound on any coordinate within the object, and on what rounding is a share of there.
+        locations = locations - self.center
+        stretch = np.abs(inverses).sum(axis=1).max(axis=0)
+        # A bound on any coordinate within the object, and on what rounding is a fraction of there.
         reach = largest(np.abs(instances.boxes[:, numbers] - np.tile(self.center, (2, 1))))
         magnitudes = stretch * (largest(np.abs(locations)) + reach)
         fits = len(instances.sizes) < MAX_RECORDS and stretch.min() > 1 / MAX_MAGNITUDE
@@ -142,7 +145,8 @@ class SceneTextures:
         roots = self.meshes.first_nodes[places] + placed.slots[numbers]
         firsts = self.meshes.first_triangles[places] + starts
         own[numbers, 3] = np.column_stack([roots, firsts, stretch, magnitudes])
-        self.first_instance, self.nbytes = node_count, texels.nbytes
+        self.first_instance = node_count
+        self.nbytes = texels.nbytes
         self.top_level = Resource(texture_of(texels))
 
 

@@ -50,7 +50,8 @@ def read_cages(objects: list[tuple[Object, Depsgraph]], with_wires: bool) -> lis
     meshes: dict[Object, TriangleMesh] = {}
     waiting: dict[Object, tuple[Stack, _EditMesh]] = {}
     for ob, depsgraph in objects:
-        stack, evaluated = stack_of(ob, depsgraph), ob.evaluated_get(depsgraph)
+        stack = stack_of(ob, depsgraph)
+        evaluated = ob.evaluated_get(depsgraph)
         keeps_order = bool(mesh_of(ob).shape_keys) or mesh_of(ob) in ordered
         is_plain = not (stack.on_cage or stack.has_shape_keys)
         is_finished = evaluated.is_evaluated and stack.is_within(KEEPS_ELEMENTS)

@@ -100,7 +100,8 @@ def _copy(ob: Object, names: list[str], labeller: NodeTree | None) -> Object:
             if target and (target.animation_data or target.rigid_body):
                 setattr(modifier, name, _frozen(target))
     if labeller is None:
-        copy.parent, copy.use_shape_key_edit_mode = None, False
+        copy.parent = None
+        copy.use_shape_key_edit_mode = False
         return copy
     first = cast(NodesModifier, copy.modifiers.new(HELPER_NAME, "NODES"))
     first.node_group = labeller
@@ -127,7 +128,8 @@ def _labeller() -> NodeTree:
                 node.inputs[key].default_value = value
         return node.outputs[0] if node.outputs else None
 
-    index, geometry = add("GeometryNodeInputIndex", {}), add("NodeGroupInput", {})
+    index = add("GeometryNodeInputIndex", {})
+    geometry = add("NodeGroupInput", {})
     check = add("ShaderNodeVectorMath", {0: index, 1: _PRIMES}, operation="MODULO")
     check = add("ShaderNodeVectorMath", {0: check, 1: check}, operation="MULTIPLY")
     check = add("ShaderNodeVectorMath", {0: check, 1: _PRIMES}, operation="MODULO")
@@ -155,7 +157,8 @@ def originals(mesh: Mesh, kind: Kind, limit: int) -> Ints:
     `limit` is the number of such elements in the edit mesh. A label whose checksum is wrong was
     blended or made up by a modifier.
     """
-    count, domain = element_count(mesh, kind), _DOMAINS[kind]
+    count = element_count(mesh, kind)
+    domain = _DOMAINS[kind]
     indices = attribute(mesh, _label_name(domain, "INT"), np.int32)
     checks = attribute(mesh, _label_name(domain, "FLOAT_VECTOR"), np.float32, "vector", 3)
     if indices is None or checks is None or len(indices) != count:

@@ -1,6 +1,6 @@
 """A material's alpha, by a walk through its shader graph from the output.
 
-As in Cycles, alpha is one minus the share of a camera ray that goes straight on.
+As in Cycles, alpha is one minus the fraction of a camera ray that goes straight on.
 """
 
 from collections.abc import Iterable
@@ -63,12 +63,13 @@ def alpha_of(material: Material, images: Images, glass_is_clear: bool = False) -
 
 class _Walk:
     def __init__(self, images: Images, glass_is_clear: bool) -> None:
-        self._images, self._glass_is_clear = images, glass_is_clear
+        self._images = images
+        self._glass_is_clear = glass_is_clear
         self._links: dict[NodeTree, dict[NodeSocket, NodeSocket]] = {}
         self._visits = 0
 
     def transparency(self, shader_input: _Socket) -> Expression:
-        """Return the share of a ray that the shader at an input lets through."""
+        """Return the fraction of a ray that the shader at an input lets through."""
         socket, groups = self.source_of(shader_input)
         if not socket.is_output or socket.type != "SHADER":  # Black, or a colour that it emits.
             return _OPAQUE
@@ -105,10 +106,12 @@ class _Walk:
         """Return the number, vector or colour at an input."""
         # Each socket on the way converts the value to its own type.
         *passed, (source, groups) = self._route(value_input)
-        value, kind = self._produced(source, groups), source.type
+        value = self._produced(source, groups)
+        kind = source.type
         for socket, _ in reversed(passed):
             if socket.type != kind:
-                value, kind = converted(value, kind, socket.type), socket.type
+                value = converted(value, kind, socket.type)
+                kind = socket.type
         return value
 
     def _produced(self, socket: NodeSocket, groups: tuple[ShaderNodeGroup, ...]) -> Expression:

@@ -30,7 +30,8 @@ T = TypeVar("T")
 # Returns the value of a node's input, given its position or its identifier.
 Inputs = Callable[[int | str], Expression]
 
-_RGB, _ALPHA = slice(0, 3), slice(3, 4)
+_RGB = slice(0, 3)
+_ALPHA = slice(3, 4)
 _RAMP_STEPS = 256  # As Cycles tabulates a ramp.
 
 # By operation: how many inputs it takes, and the function.
@@ -120,7 +121,8 @@ def _invert(_node: Node, _output: str, inputs: Inputs) -> Expression:
 
 
 def _clamp(node: types.ShaderNodeClamp, _output: str, inputs: Inputs) -> Expression:
-    low, high = inputs(1), inputs(2)
+    low = inputs(1)
+    high = inputs(2)
     if node.clamp_type == "RANGE":
         low, high = apply(np.minimum, low, high), apply(np.maximum, low, high)
     return apply(np.minimum, apply(np.maximum, inputs(0), low), high)
@@ -164,7 +166,9 @@ def _rgb_to_bw(_node: Node, _output: str, inputs: Inputs) -> Expression:
 
 
 def _mapping(node: types.ShaderNodeMapping, _output: str, inputs: Inputs) -> Expression:
-    vector, rotation, scale = inputs("Vector"), inputs("Rotation"), inputs("Scale")
+    vector = inputs("Vector")
+    rotation = inputs("Rotation")
+    scale = inputs("Scale")
     if node.vector_type == "TEXTURE":  # The inverse of "POINT".
         moved = apply(np.subtract, vector, inputs("Location"))
         return apply(
@@ -180,7 +184,8 @@ def _rotated(vectors: Floats, angles: Floats, axes: tuple[int, ...]) -> Floats:
     rows = list(vectors)
     for axis in axes:
         a, b = (axis + 1) % 3, (axis + 2) % 3
-        cosine, sine = np.cos(angles[axis]), np.sin(angles[axis])
+        cosine = np.cos(angles[axis])
+        sine = np.sin(angles[axis])
         rows[a], rows[b] = rows[a] * cosine - rows[b] * sine, rows[a] * sine + rows[b] * cosine
     return np.array(np.broadcast_arrays(*rows))
 

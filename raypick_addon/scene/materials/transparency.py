@@ -46,7 +46,9 @@ class SceneMaterials:
     """Instance i has the shading `shadings[numbers[i]]`. Materials are numbered by name."""
 
     def __init__(self, instances: InstanceSet, shadings: Sequence[Shading], numbers: Ints) -> None:
-        self.instances, self.shadings, self.numbers = instances, shadings, numbers
+        self.instances = instances
+        self.shadings = shadings
+        self.numbers = numbers
         used = {uid for shading in shadings for uid in shading.slots}
         found = [each for each in bpy.data.materials if each.session_uid in used] if used else []
         found.sort(key=lambda material: material.name_full)
@@ -98,8 +100,10 @@ class Transparency:
         glass_is_clear: bool = False,
         images: Images | None = None,
     ) -> None:
-        self.threshold, self._see_through = threshold, set(see_through)
-        self._glass_is_clear, self._images = glass_is_clear, images or Images()
+        self.threshold = threshold
+        self._see_through = set(see_through)
+        self._glass_is_clear = glass_is_clear
+        self._images = images or Images()
         # None for a material that cannot be read.
         self._alphas: dict[int, Expression | None] = {}
 

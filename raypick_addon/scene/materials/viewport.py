@@ -41,7 +41,8 @@ def seen_through(
         start += len(part.owners)
         owners = part.distinct_owners
         for pair in pairs.tolist():
-            owner, mesh = owners[instance_of(pair)], instances.distinct_meshes[primitive_of(pair)]
+            owner = owners[instance_of(pair)]
+            mesh = instances.distinct_meshes[primitive_of(pair)]
             if owner in reader.edited:
                 shadings.append(_of_cage(object_of(owner), mesh, transparency, depsgraph))
             elif shading := known.get((owner, mesh.derived)):
@@ -58,7 +59,8 @@ class _Shadings(Reader):
     """Reads the shading of the surfaces of some objects, and notes which are in Edit Mode."""
 
     def __init__(self, transparency: Transparency, owners: set[Owner]) -> None:
-        self._transparency, self._owners = transparency, owners
+        self._transparency = transparency
+        self._owners = owners
         self.edited: set[Owner] = set()
 
     def owners(self) -> None:
@@ -83,7 +85,8 @@ class _Shadings(Reader):
 def _of_cage(
     ob: Object, cage: TriangleMesh, transparency: Transparency, depsgraph: Depsgraph
 ) -> Shading:
-    evaluated, kept = ob.evaluated_get(depsgraph), {}
+    evaluated = ob.evaluated_get(depsgraph)
+    kept = {}
     names = transparency.read(evaluated)
     if cage.is_cage:  # Its vertices are not the edit mesh's, so its UVs are not known.
         transparency.see_through_all_that_vary(evaluated)

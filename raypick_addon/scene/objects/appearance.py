@@ -62,7 +62,9 @@ def last_resort(ob: Object, owner: Object, space: SpaceView3D) -> TriangleMesh |
 
 
 def _as_wires(surface: TriangleMesh) -> TriangleMesh | None:
-    mesh, edges, vertices = no_triangles(), surface.wires[EDGE], surface.wires[VERT]
+    mesh = no_triangles()
+    edges = surface.wires[EDGE]
+    vertices = surface.wires[VERT]
     mesh.wires = {LINE: edges} if edges.count else {ICON: vertices}
     return mesh if vertices.count else None
 
@@ -79,7 +81,8 @@ def _loose_edges(ob: Object) -> Primitives:
 
 
 def _of_mesh(ob: Object, owner: Object, space: SpaceView3D) -> TriangleMesh | None:
-    surface, has_overlays = surface_of(ob, owner, CACHE), space.overlay.show_overlays
+    surface = surface_of(ob, owner, CACHE)
+    has_overlays = space.overlay.show_overlays
     is_wireframe = space.shading.type == "WIREFRAME"
     if surface.count and not is_wireframe and ob.display_type not in ("WIRE", "BOUNDS"):
         loose = surface.derived.get("loose edges", lambda: _loose_edges(ob))

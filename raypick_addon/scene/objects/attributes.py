@@ -133,6 +133,7 @@ def _weights(mesh: Mesh, group: int) -> Floats:
 
 def _at_vertices(mesh: Mesh, values: Floats) -> Floats:
     """Return the mean over the edges of each vertex, which is what a shader gets."""
-    ends, count = reading.edges_of(mesh).ravel(), len(mesh.vertices)
+    ends = reading.edges_of(mesh).ravel()
+    count = len(mesh.vertices)
     sums = [np.bincount(ends, np.tile(row, 2), count) for row in values]
     return np.array(sums) / np.maximum(np.bincount(ends, minlength=count), 1)

@@ -124,7 +124,8 @@ def _layer_and_owners(source: Source | None) -> tuple[ViewLayer, set[Object] | N
         return depsgraphs.layer_of(require(source, Scene, "source").original), None
     if isinstance(source, Area | bpy.types.Space):
         return _as_drawn(source.spaces.active if isinstance(source, Area) else source)
-    layer, owners = bpy.context.view_layer, _objects(source, "source")
+    layer = bpy.context.view_layer
+    owners = _objects(source, "source")
     if isinstance(source, Collection) and owners:
         depsgraphs.of_viewport()  # Until then the layer may not know of a new collection.
         if owners.isdisjoint(layer.objects):
@@ -174,8 +175,12 @@ class _Surfaces(Reader):
     wants_persistent_ids = True
 
     def __init__(self, request: _Request, depsgraph: Depsgraph, cache: Cache | None) -> None:
-        self._request, self._depsgraph, self._layer = request, depsgraph, depsgraph.view_layer
-        self._is_render, self._cache, self._own_cache = depsgraph.mode == "RENDER", cache, Cache()
+        self._request = request
+        self._depsgraph = depsgraph
+        self._layer = depsgraph.view_layer
+        self._is_render = depsgraph.mode == "RENDER"
+        self._cache = cache
+        self._own_cache = Cache()
         self._attributes: dict[tuple[TriangleMesh, str], Attribute | None] = {}
         self._used_objects: dict[Object, set[Object]] = {}
         # Each excluded object that was left out as a source, with the owner of that instance.
@@ -231,7 +236,8 @@ def _take(
     request: _Request, depsgraph: Depsgraph, cache: Cache | None = None
 ) -> tuple[Snapshot, list[tuple[str, str]]]:
     """Return the snapshot, and the names of (object, scatterer) where `exclude` had no effect."""
-    reader, uses = _Surfaces(request, depsgraph, cache), list(_uses_of_excluded(request, depsgraph))
+    reader = _Surfaces(request, depsgraph, cache)
+    uses = list(_uses_of_excluded(request, depsgraph))
     # A kept table is not walked, and only a walk reads alphas and traces sources.
     must_walk = uses or request.transparency.threshold is not None
     table = table_of(depsgraph, reader, None if must_walk else cache, _key(request, depsgraph))

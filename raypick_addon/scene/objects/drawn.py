@@ -14,7 +14,8 @@ from .table import Reader, Shape, Table, table_of
 
 class _Drawn(Reader):
     def __init__(self, context: Context) -> None:
-        self._context, self._space = context, cast(SpaceView3D, context.space_data)
+        self._context = context
+        self._space = cast(SpaceView3D, context.space_data)
 
     def owners(self) -> list[Object]:
         return list(self._context.selectable_objects)
@@ -45,7 +46,8 @@ def targets(context: Context, depsgraph: Depsgraph) -> Targets:
 
 def material_name(context: Context, depsgraph: Depsgraph, number: int, face: int) -> str:
     """Return the name of the material of a face of one of the instances."""
-    wanted, name = int(_table(context, depsgraph).walk_places[number]), ""
+    wanted = int(_table(context, depsgraph).walk_places[number])
+    name = ""
     # The walk runs to its end, because Blender 4 leaks its list of instances if it stops early.
     for place, instance in enumerate(depsgraph.object_instances):
         if place == wanted and (ob := instance.object).type == "MESH":

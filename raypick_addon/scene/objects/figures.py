@@ -22,7 +22,7 @@ ORIGIN: Floats = np.zeros((1, 3))
 # Blender's allowance for an image that is seen edge-on, or not quite along its axis.
 _ANGLE_TOLERANCE = 1e-5
 # Where an image with the depth Front or Back is picked: how far from the near to the far plane.
-_DEPTH_SHARES = {"FRONT": 1e-4, "BACK": 0.99}
+_DEPTH_FRACTIONS = {"FRONT": 1e-4, "BACK": 0.99}
 _FAR_AWAY = 1e5
 
 
@@ -81,7 +81,8 @@ class ImageEmpty(ViewDependent):
         self._shows_in_perspective = ob.show_empty_image_perspective
         self._shows_in_orthographic = ob.show_empty_image_orthographic
         self._must_be_aligned = ob.show_empty_image_only_axis_aligned
-        self._side, self._depth = ob.empty_image_side, ob.empty_image_depth
+        self._side = ob.empty_image_side
+        self._depth = ob.empty_image_depth
         # Meshes of lines alone are compared by those, which would miss a change to the settings.
         super().__init__(figure(self._frame, np.zeros((1, 3, 3))))
 
@@ -93,8 +94,10 @@ class ImageEmpty(ViewDependent):
         if self._plane is None or not self._shows_image(frustum, matrix):
             return figure(self._frame)
         plane = self._plane
-        if self._depth in _DEPTH_SHARES:
-            world = _at_depth(frustum, wireframes.moved(plane, matrix), _DEPTH_SHARES[self._depth])
+        if self._depth in _DEPTH_FRACTIONS:
+            world = _at_depth(
+                frustum, wireframes.moved(plane, matrix), _DEPTH_FRACTIONS[self._depth]
+            )
             plane = wireframes.moved(world, np.linalg.pinv(matrix))
         # With both windings, because Backface Culling does not apply to an image.
         return figure(self._frame, np.vstack([plane, plane[:, ::-1]]))
@@ -110,8 +113,8 @@ class ImageEmpty(ViewDependent):
         return not self._must_be_aligned or bool(slant @ slant <= _ANGLE_TOLERANCE)
 
 
-def _at_depth(frustum: Frustum, triangles: Floats, share: float) -> Floats:
-    """Slide (n, corner, axis) world triangles along the view's rays, to a share of its depth.
+def _at_depth(frustum: Frustum, triangles: Floats, fraction: float) -> Floats:
+    """Slide (n, corner, axis) world triangles along the view's rays, to a fraction of its depth.
 
     They then cover the same pixels, but come before or after everything else, as they are drawn.
     """
@@ -122,5 +125,5 @@ def _at_depth(frustum: Frustum, triangles: Floats, share: float) -> Floats:
     directions = -np.broadcast_to(_towards_viewer(frustum, points), points.shape)
     # With a wide clip range, rounding leaves the projection with no far plane.
     depth_range = near[3] + far[3] / np.linalg.norm(far[:3]) if far[:3].any() else _FAR_AWAY
-    steps = (share * depth_range - points @ near[:3] - near[3]) / (directions @ near[:3])
+    steps = (fraction * depth_range - points @ near[:3] - near[3]) / (directions @ near[:3])
     return np.asarray(points + directions * steps[:, None]).reshape(-1, 3, 3)

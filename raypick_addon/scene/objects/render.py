@@ -50,7 +50,8 @@ def with_render_depsgraph(scene: Scene, layer: ViewLayer, work: Callable[[Depsgr
 
 
 def _export_nothing(scene: Scene, layer: ViewLayer) -> None:
-    active, selected = layer.objects.active, list(layer.objects.selected)
+    active = layer.objects.active
+    selected = list(layer.objects.selected)
     # The exporter would switch the active object to Object Mode.
     hides_active = active is not None and active.mode != "OBJECT"
     try:

@@ -66,7 +66,9 @@ class Capture:
     def __init__(
         self, table: Table, attributes: Mapping[str, Floats | None], transparency: Transparency
     ) -> None:
-        self.table, self.attributes, self.transparency = table, attributes, transparency
+        self.table = table
+        self.attributes = attributes
+        self.transparency = transparency
         self.details: list[Details] = [each.shape.details for each in table.prototypes]
         shadings = [each.shading for each in self.details]
         self.materials = SceneMaterials(table.targets.instances, shadings, table.prototype_numbers)
@@ -90,7 +92,8 @@ class SnapshotInstance:
     __slots__ = "_capture", "_row"
 
     def __init__(self, capture: Capture, row: int) -> None:
-        self._capture, self._row = capture, row
+        self._capture = capture
+        self._row = row
 
     @property
     def _details(self) -> Details:
@@ -146,9 +149,11 @@ class Contents:
     """The instances of a snapshot, which are the `rows` of a capture, or all of them for None."""
 
     def __init__(self, capture: Capture, rows: Ints | None = None) -> None:
-        self.capture, whole = capture, capture.table.targets
+        self.capture = capture
+        whole = capture.table.targets
         self.rows = np.arange(len(whole.owners)) if rows is None else rows
-        self.materials, owners = capture.materials, whole.owners
+        self.materials = capture.materials
+        owners = whole.owners
         if rows is not None:
             meshes, numbers = whole.instances.distinct_meshes, whole.instances.mesh_numbers
             part = InstanceSet(meshes, whole.instances.matrices[rows], numbers[rows])
@@ -185,7 +190,8 @@ class Snapshot:
     """
 
     def __init__(self, contents: Contents, instances: Sequence[SnapshotInstance] = ()) -> None:
-        self._contents, self._instances = contents, tuple(instances)
+        self._contents = contents
+        self._instances = tuple(instances)
 
     @property
     def instances(self) -> tuple[SnapshotInstance, ...]:
@@ -232,7 +238,8 @@ class Snapshot:
             if len(listed) != len(rows):
                 raise BadValueError(f"instances must hold {len(rows)} flags, not {len(listed)}")
             return np.array(listed)
-        is_chosen, uids = np.zeros(len(capture.table.prototype_numbers), bool), set()
+        is_chosen = np.zeros(len(capture.table.prototype_numbers), bool)
+        uids = set()
         for each in listed:
             if isinstance(each, SnapshotInstance):
                 if each._capture is not capture:

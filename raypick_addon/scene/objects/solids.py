@@ -11,7 +11,9 @@ from .table import Reader, Shape, table_of
 
 class _Solids(Reader):
     def __init__(self, context: Context, for_camera: bool, selectable: bool | None) -> None:
-        self._context, self._for_camera, self._selectable = context, for_camera, selectable
+        self._context = context
+        self._for_camera = for_camera
+        self._selectable = selectable
 
     def owners(self) -> list[Object]:
         found = [

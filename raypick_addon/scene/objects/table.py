@@ -19,8 +19,8 @@ from ...core.numeric.arrays import Floats, Ints
 from ...core.numeric.derived import array_bytes
 from ..cache import Cache, Changes, Owner, Owners, Targets
 
-# When more than this many objects and this share of the scene have changed, one walk is quicker.
-MAX_CHANGED, MAX_CHANGED_SHARE = 32, 1 / 16
+# When more than this many objects and this fraction of the scene have changed, one walk is quicker.
+MAX_CHANGED, MAX_CHANGED_FRACTION = 32, 1 / 16
 # Objects of these types have instances only by `is_instancer`, or by one of these modifiers.
 _SIMPLE_TYPES = "MESH", "EMPTY", "LIGHT", "CAMERA", "ARMATURE", "LATTICE", "SPEAKER", "LIGHT_PROBE"
 _INSTANCING_MODIFIERS = "NODES", "PARTICLE_SYSTEM"
@@ -141,7 +141,9 @@ class _Walk:
     """One pass over all instances. Python sees each of them, so it does the least that it can."""
 
     def __init__(self, depsgraph: Depsgraph, reader: Reader) -> None:
-        self._depsgraph, self._reader, self._owners = depsgraph, reader, reader.owners()
+        self._depsgraph = depsgraph
+        self._reader = reader
+        self._owners = reader.owners()
         self._wanted = None if self._owners is None else set(self._owners)
         self._prototypes: list[Prototype] = []
         self._singles: dict[Object, int] = {}
@@ -167,8 +169,10 @@ class _Walk:
         self._read_column("matrix_world", matrices.reshape(-1, 16))
         numbers = np.array(walked, np.int32)
         places = np.flatnonzero(numbers != NO_ROW)
-        numbers, matrices = numbers[places], matrices[places].transpose(0, 2, 1)
-        first_extra, extra_matrices = len(self._prototypes), self._last_resorts()
+        numbers = numbers[places]
+        matrices = matrices[places].transpose(0, 2, 1)
+        first_extra = len(self._prototypes)
+        extra_matrices = self._last_resorts()
         if extra_matrices:
             numbers = np.append(numbers, np.arange(first_extra, len(self._prototypes)))
             places = np.append(places, np.full(len(extra_matrices), -1))
@@ -243,7 +247,8 @@ class _Walk:
             if ob not in self._instancing
         }
         users: dict[int, set[int]] = {}
-        cameras, is_sculpted = set(), False
+        cameras = set()
+        is_sculpted = False
         for ob in self._instancing.union(self._singles):
             is_sculpted |= ob.mode == "SCULPT"
             if data := ob.data:
@@ -272,7 +277,7 @@ def _brought_up_to_date(
     changed = changes.objects.union(*(table.users_of_data.get(uid, ()) for uid in changes.data))
     if changes.of_anything or not changed <= table.singles.keys():
         return None
-    if len(changed) > max(MAX_CHANGED, MAX_CHANGED_SHARE * len(table.singles)):
+    if len(changed) > max(MAX_CHANGED, MAX_CHANGED_FRACTION * len(table.singles)):
         return None
     if changes.of_scene:
         if _membership(depsgraph, reader.owners()) != table.membership:
@@ -320,7 +325,9 @@ def _may_have_instances(ob: Object) -> bool:
 
 def _with_rows(table: Table, rows: list[int], shapes: list[Shape], matrices: list[Floats]) -> Table:
     """Replace some rows. If none differs, the table stays as it is, with all its trees."""
-    instances, prototypes, different = table.targets.instances, list(table.prototypes), []
+    instances = table.targets.instances
+    prototypes = list(table.prototypes)
+    different = []
     for place, (row, shape, matrix) in enumerate(zip(rows, shapes, matrices, strict=True)):
         number = table.prototype_numbers[row]
         is_same = _look_alike(shape.mesh, prototypes[number].shape.mesh)

@@ -41,7 +41,8 @@ def _between(starts: ArrayLike, ends: ArrayLike) -> Floats:
 
 def _prism(bottom: Floats, top: Floats) -> Floats:
     """Join two outlines by at most eight lines. A `top` of one point makes a cone."""
-    top, step = np.broadcast_to(top, bottom.shape), max(1, len(bottom) // 8)
+    top = np.broadcast_to(top, bottom.shape)
+    step = max(1, len(bottom) // 8)
     return np.vstack([_closed(bottom), _closed(top), _between(bottom, top)[::step]])
 
 
@@ -111,11 +112,13 @@ def cone_silhouette(rim: Floats, eye: Floats) -> Floats:
 
 
 def _of_light(ob: Object) -> Floats:
-    light, matrix = cast(Light, ob.data), ob.matrix_world
+    light = cast(Light, ob.data)
+    matrix = ob.matrix_world
     x, y = matrix.translation.x, matrix.translation.y
     lines = [_between((0, 0, 0), moved(np.array([x, y, 0]), matrix.inverted_safe()))]
     if isinstance(light, SpotLight):
-        rim, outer = spot_rim(light), np.cos(light.spot_size / 2)
+        rim = spot_rim(light)
+        outer = np.cos(light.spot_size / 2)
         inner = outer + light.spot_blend * (1 - outer)
         blend = np.tan(np.arccos(inner)) / np.tan(np.arccos(outer))
         lines += [_closed(rim), _closed(rim * (blend, blend, 1))]
@@ -211,7 +214,8 @@ _OCTAHEDRON = np.array(
 def of_armature(ob: Object) -> tuple[Floats, Floats]:
     """Return the lines of the bones, and the (n, corner, axis) triangles of the solid ones."""
     armature = cast(Armature, ob.data)
-    lines, triangles = [NO_LINES], [NO_LINES.reshape(0, 3, 3)]
+    lines = [NO_LINES]
+    triangles = [NO_LINES.reshape(0, 3, 3)]
     for posed in filter(_is_shown, ob.pose.bones):
         style = getattr(posed.bone, "display_type", "ARMATURE_DEFINED")
         style = armature.display_type if style == "ARMATURE_DEFINED" else style

@@ -47,7 +47,8 @@ def _draw_rows(layout: UILayout, rows: list[tuple[str, str]]) -> None:
     for name, value in rows:
         split = column.split(factor=0.35)
         heading = split.row()
-        heading.alignment, heading.active = "RIGHT", False
+        heading.alignment = "RIGHT"
+        heading.active = False
         heading.label(text=name)
         split.label(text=value, translate=False)
 

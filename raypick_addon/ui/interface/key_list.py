@@ -45,7 +45,8 @@ def _name(item: KeyMapItem, action: str, keymap_name: str) -> str:
     other = bindings.blenders_action(item.type, bindings.SINGLE_CLICK, bindings.modifiers_of(item))
     if other and (other.is_loop or preferences.ctrl_click() == "PATH"):
         click = other.name
-    click, drag = iface_(ACTION_NAMES[click]), iface_(ACTION_NAMES[drag])
+    click = iface_(ACTION_NAMES[click])
+    drag = iface_(ACTION_NAMES[drag])
     return click if click == drag else iface_("Click: {0}, Drag: {1}").format(click, drag)
 
 

@@ -12,7 +12,9 @@ class RAYPICK_MT_visible(Menu):
     def draw(self, _context: Context) -> None:
         for source, text in (("VIEW", "From View"), ("CAMERA", "From Camera")):
             settings: Any = self.layout.operator("raypick.select_visible", text=text)
-            settings.source, settings.use_occluders, settings.see_through = source, True, True
+            settings.source = source
+            settings.use_occluders = True
+            settings.see_through = True
 
 
 def _draw(menu: Menu, _context: Context) -> None:

@@ -15,7 +15,8 @@ def draw_tool_settings(layout: UILayout, context: Context) -> None:
     if not modes.of(context).is_ready(context):
         layout.prop(context.active_object.data, "use_paint_mask", text="Mask Faces to Pick Them")
         return
-    chosen, is_header = options.current(), context.region.type == "TOOL_HEADER"
+    chosen = options.current()
+    is_header = context.region.type == "TOOL_HEADER"
     text = "" if is_header else None
     row = layout.row()
     row.use_property_split = False
@@ -45,7 +46,8 @@ def _draw_surface(layout: UILayout) -> None:
 
 
 def _draw_more(layout: UILayout, context: Context) -> None:
-    chosen, mode = options.current(), modes.of(context)
+    chosen = options.current()
+    mode = modes.of(context)
     row = layout.row()
     row.active = chosen.through
     row.prop(chosen, "through_clicks")
@@ -74,7 +76,8 @@ class _OptionPanel(Panel):
         return viewport.is_in_use(context)
 
     def draw(self, context: Context) -> None:
-        self.layout.use_property_split, self.layout.use_property_decorate = True, False
+        self.layout.use_property_split = True
+        self.layout.use_property_decorate = False
         self.draw_options(context)
 
     def draw_options(self, context: Context) -> None:

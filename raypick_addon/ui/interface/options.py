@@ -68,7 +68,7 @@ def ignore_backfaces_property(**settings: Any) -> object:
     return BoolProperty(name="Ignore Backfaces", description=description, **settings)
 
 
-def _remember(options: "RayPickOptions", context: Context) -> None:
+def _remember(options: PropertyGroup, context: Context) -> None:
     """Store the options. What a run of the modal operator has set is not the user's choice."""
     stored = preferences.stored()
     if stored is None or STATE.is_recalling_options:
@@ -76,7 +76,8 @@ def _remember(options: "RayPickOptions", context: Context) -> None:
     values = {name: getattr(options, name) for name in REMEMBERED}
     text = json.dumps(values | (STATE.run.previous_options if STATE.run else {}))
     if text != stored.tool_options:
-        stored.tool_options, context.preferences.is_dirty = text, True
+        stored.tool_options = text
+        context.preferences.is_dirty = True
 
 
 @persistent

@@ -38,7 +38,8 @@ def uses_gpu() -> bool:
 
 
 def style() -> Style:
-    chosen, theme = stored(), bpy.context.preferences.themes[0]
+    chosen = stored()
+    theme = bpy.context.preferences.themes[0]
     if chosen is None:
         return DEFAULT_STYLE
     if chosen.use_theme_colors:

@@ -73,7 +73,8 @@ def _preview_hints(context: Context) -> list[Hint]:
 
 def _held_hints(context: Context, held: Held) -> list[Hint]:
     """Return what the select button does while these keys are down."""
-    action, item = bindings.click_action(context, held), bindings.select_binding(None, held)
+    action = bindings.click_action(context, held)
+    item = bindings.select_binding(None, held)
     found = []
     if action.name == "SELECT":
         found.append(("Click", ACTION_NAMES[action.operation]))
@@ -146,7 +147,7 @@ def _draw(header: Header, context: Context) -> None:
 def _draw_progress(layout: UILayout, progress: TaskProgress) -> None:
     row = layout.row()
     row.label(text=progress.title, text_ctxt="Operator")
-    row.progress(factor=progress.share, text=f"{progress.share:.0%}", translate=False)
+    row.progress(factor=progress.fraction, text=f"{progress.fraction:.0%}", translate=False)
     row.label(text="Cancel", icon="EVENT_ESC")
 
 

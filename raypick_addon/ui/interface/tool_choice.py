@@ -94,17 +94,18 @@ def _choice(before: Names | None, now: Names) -> str:
 
 def _follow_choice(context: Context) -> None:
     """Note what the user has chosen in the context's slot, or else put Ray Pick into it."""
-    slot, stored = viewport.tool_slot(context), preferences.stored()
-    key, now, ours = (
-        (context.workspace.session_uid, context.mode),
-        Names.of(slot),
-        TOOLS[context.mode],
-    )
-    choice, _seen[key] = _choice(_seen.get(key), now), now
+    slot = viewport.tool_slot(context)
+    stored = preferences.stored()
+    key = (context.workspace.session_uid, context.mode)
+    now = Names.of(slot)
+    ours = TOOLS[context.mode]
+    choice = _choice(_seen.get(key), now)
+    _seen[key] = now
     if stored is None:
         return
     if choice and stored.is_tool_chosen != (choice == ours):
-        stored.is_tool_chosen, context.preferences.is_dirty = choice == ours, True
+        stored.is_tool_chosen = choice == ours
+        context.preferences.is_dirty = True
         if choice == ours:  # Each other slot gets it when the user next comes there.
             _seen.clear()
             _seen[key] = now
@@ -115,7 +116,8 @@ def _follow_choice(context: Context) -> None:
 
 
 def _install(context: Context, now: Names) -> None:
-    mode, ours = modes.of(context), TOOLS[context.mode]
+    mode = modes.of(context)
+    ours = TOOLS[context.mode]
     if _is_select_tool(now.active) and mode.is_ready(context):
         set_slot(context.workspace, context.mode, Names(ours, ""))
     elif mode.has_transform_tools:  # Never the brush of a paint mode.

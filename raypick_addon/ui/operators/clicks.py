@@ -57,7 +57,8 @@ def _select_path(picked: Pick, query: PathQuery, action: KeymapAction) -> None:
 def _select_loop(context: Context, picked: Pick, action: KeymapAction) -> None:
     select_mode = selection.select_mode()
     operation, active = widening.loop_click(picked, action.operation, select_mode)
-    ob, index = edit_mesh.object_of(picked.owner(picked.chosen)), picked.chosen.element.index
+    ob = edit_mesh.object_of(picked.owner(picked.chosen))
+    index = picked.chosen.element.index
     edge = edit_mesh.sequence(edit_mesh.bmesh_of(mesh_of(ob)), "EDGE")[index]
     of_faces = FACE in select_mode
     # Where it can, Blender's own operator does the work, because it has the redo panel.

@@ -161,7 +161,8 @@ class RAYPICK_OT_select_unseen(_Command):
     see_through: _see_through_property()
 
     def draw(self, context: Context) -> None:
-        self.layout.use_property_split, self.layout.use_property_decorate = True, False
+        self.layout.use_property_split = True
+        self.layout.use_property_decorate = False
         own = {"OUTSIDE": ["quality"], "ANIMATION": ["frame_start", "frame_end", "frame_step"]}
         names = ["source", *own.get(self.source, ())]
         if not modes.of(context).selects_objects:
@@ -181,7 +182,8 @@ class RAYPICK_OT_select_unseen(_Command):
 
     def work(self, context: Context) -> Task[None]:
         survey = Survey(context, self.source != "OUTSIDE", self.use_occluders, self.see_through)
-        found, last = survey.start(), RAYPICK_OT_select_unseen.last_search
+        found = survey.start()
+        last = RAYPICK_OT_select_unseen.last_search
         if last and self.is_quick_to_redo():
             found.findings = last[1]
         else:

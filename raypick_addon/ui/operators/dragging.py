@@ -36,11 +36,10 @@ class Dragging:
 
     def __init__(self, context: Context, start: Pixel, operation: Operation) -> None:
         hover.clear()
-        chosen, self._mode = options.current(), modes.of(context)
-        self._options, self._view = (
-            options.for_shape(context, operation),
-            picking.current_view(context),
-        )
+        chosen = options.current()
+        self._mode = modes.of(context)
+        self._options = options.for_shape(context, operation)
+        self._view = picking.current_view(context)
         self._picker = picking.picker_for(
             context, self._view, self._options.kinds, chosen.ignore_backfaces
         )

@@ -58,9 +58,11 @@ class _Gesture(TaskOperator):
     def _note_press(
         self, context: Context, event: Event, click_mode: Operation, drag_mode: _DragMode
     ) -> None:
-        self._button, self._start = event.type, _press_pixel(context, event)
+        self._button = event.type
+        self._start = _press_pixel(context, event)
         self._held = viewport.held_keys(event)
-        self._click_mode, self._drag_mode = click_mode, drag_mode
+        self._click_mode = click_mode
+        self._drag_mode = drag_mode
 
     def _go_modal(self, context: Context) -> Outcome:
         if not self._is_modal:
@@ -93,7 +95,8 @@ class _Gesture(TaskOperator):
 
     def cancel(self, context: Context) -> None:
         super().cancel(context)
-        dragging, self._dragging = self._dragging, None
+        dragging = self._dragging
+        self._dragging = None
         if dragging:
             with quietly():
                 dragging.cancel()
@@ -178,7 +181,8 @@ class _Select(_Gesture):
 
     @reports_errors
     def invoke(self, context: Context, event: Event) -> Outcome:
-        is_annotating, STATE.is_annotating = STATE.is_annotating, False
+        is_annotating = STATE.is_annotating
+        STATE.is_annotating = False
         if is_annotating or (event.value == "PRESS" and bindings.leaves_press(event.type)):
             return {"PASS_THROUGH"}
         self._note_press(context, event, self.click_mode, self.drag_mode)

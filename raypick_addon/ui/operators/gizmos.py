@@ -19,11 +19,13 @@ PROBE_SECONDS = 0.03
 def probe(context: Context) -> None:
     if STATE.gizmo_probe is None and getattr(context.space_data, "show_gizmo", False):
         timer = context.window_manager.event_timer_add(PROBE_SECONDS, window=context.window)
-        STATE.gizmo_probe, STATE.has_probe_hit = timer, False
+        STATE.gizmo_probe = timer
+        STATE.has_probe_hit = False
 
 
 def stop_probing() -> None:
-    timer, STATE.gizmo_probe = STATE.gizmo_probe, None
+    timer = STATE.gizmo_probe
+    STATE.gizmo_probe = None
     if timer is not None:
         bpy.context.window_manager.event_timer_remove(timer)
 

@@ -56,7 +56,8 @@ class RAYPICK_OT_list(InViewport):
 
     @reports_errors
     def modal(self, context: Context, event: Event) -> Outcome:
-        menu, key = STATE.menu, event.type if event.value == "PRESS" else ""
+        menu = STATE.menu
+        key = event.type if event.value == "PRESS" else ""
         is_gone = context.region is None or not (STATE.hover and STATE.hover.shows_current_geometry)
         if (
             menu is None

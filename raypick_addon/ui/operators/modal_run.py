@@ -48,7 +48,8 @@ def start(
 
 
 def stop() -> None:
-    ended, STATE.run = STATE.run, None
+    ended = STATE.run
+    STATE.run = None
     if ended is None:
         return
     bpy.context.window_manager.event_timer_remove(ended.timer)

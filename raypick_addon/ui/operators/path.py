@@ -70,7 +70,8 @@ class RAYPICK_OT_path(TaskOperator):
         return viewport.poll(cls, context, ("EDIT_MESH",))
 
     def draw(self, _context: Context) -> None:
-        self.layout.use_property_split, self.layout.use_property_decorate = True, False
+        self.layout.use_property_split = True
+        self.layout.use_property_decorate = False
         if EDGE in selection.select_mode():
             self.layout.prop(self, "edge_mode")
         for name in PathOptions._fields:
@@ -90,7 +91,8 @@ class RAYPICK_OT_path(TaskOperator):
         query = self._query(context, targets)
         path, taken = yield from widening.search_path(mode, targets, query)
         kind, instance, _ = query.target
-        ob, last = edit_mesh.object_of(targets.owners[instance]), Element(kind, instance, path.last)
+        ob = edit_mesh.object_of(targets.owners[instance])
+        last = Element(kind, instance, path.last)
         bm = edit_mesh.bmesh_of(mesh_of(ob))
         self._share_settings(kind)
         context.view_layer.objects.active = ob
@@ -100,7 +102,8 @@ class RAYPICK_OT_path(TaskOperator):
             )
             # Only the last edge stays selected, for the next path to start from.
             edit_mesh.elements_of(targets.owners[instance], EDGE)[query.source].select = False
-            taken, is_removed = Selection(EDGE, {instance: np.array([path.last])}), False
+            taken = Selection(EDGE, {instance: np.array([path.last])})
+            is_removed = False
         else:
             walked = Selection(kind, {instance: path.walked})
             is_removed = not selection.would_change(targets, walked, "ADD")

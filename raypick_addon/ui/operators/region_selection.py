@@ -20,7 +20,8 @@ class RegionSelection:
         options: ShapeOptions,
         ignore_backfaces: bool,
     ) -> None:
-        mode, kinds = modes.of(context), options.kinds
+        mode = modes.of(context)
+        kinds = options.kinds
         picker = picking.picker_for(context, view, kinds, ignore_backfaces)
         self._search = ShapeSearch(picker, mode, options)
         self.change = mode.begin_change(

@@ -39,7 +39,8 @@ class TaskOperator(Operator):
 
         `is_modal` says that the operator has been added as a modal handler already.
         """
-        self._task, self._mode = task, context.mode
+        self._task = task
+        self._mode = context.mode
         if self._take_turn(context, FIRST_TURN_SECONDS):
             return {"FINISHED"}
         hover.clear()
@@ -64,12 +65,12 @@ class TaskOperator(Operator):
     def _take_turn(self, context: Context, seconds: float) -> bool:
         """Work for about that long, and return whether the task has ended."""
         deadline = time.perf_counter() + seconds
-        for share in self._task:
+        for fraction in self._task:
             if time.perf_counter() > deadline:
                 if STATE.progress is None:
                     context.window_manager.progress_begin(0, 1)
-                context.window_manager.progress_update(share)
-                STATE.progress = TaskProgress(self.bl_label, share)
+                context.window_manager.progress_update(fraction)
+                STATE.progress = TaskProgress(self.bl_label, fraction)
                 status.redraw()
                 return False
         self._end_task(context)
@@ -81,7 +82,8 @@ class TaskOperator(Operator):
             context.window_manager.progress_end()
             self._timer = STATE.progress = None
             viewport.redraw_status_bar()
-        task, self._task = self._task, None
+        task = self._task
+        self._task = None
         if task is not None:
             task.close()
 
@@ -89,11 +91,12 @@ class TaskOperator(Operator):
 @contextmanager
 def progress_cursor(window_manager: WindowManager) -> Iterator[Progress]:
     """Yield a function that shows progress in the mouse pointer, once the work has lasted a bit."""
-    start, shown = time.perf_counter(), -1
+    start = time.perf_counter()
+    shown = -1
 
-    def report(share: float) -> None:
+    def report(fraction: float) -> None:
         nonlocal shown
-        percent = int(share * 100)
+        percent = int(fraction * 100)
         if percent > shown and time.perf_counter() - start > FIRST_TURN_SECONDS:
             if shown < 0:
                 window_manager.progress_begin(0, 100)

@@ -18,7 +18,7 @@ Rgba = tuple[float, float, float, float]
 
 BLACK: Rgba = (0.0, 0.0, 0.0, 0.75)
 WHITE: Rgba = (1.0, 1.0, 1.0, 1.0)
-# How far towards the viewer a highlight moves, as a share of its distance, to beat its own face.
+# How far towards the viewer a highlight moves, as a fraction of its distance, to beat its own face.
 DEPTH_BIAS = 2e-3
 
 
@@ -73,7 +73,8 @@ def label(words: str, beside: Point, room: Point, points: float, scale: float) -
     """Draw text on a dark plate, up and to the right of a point, but no further than `room`."""
     blf.size(0, points * scale)
     padding = 5 * scale
-    width, height = blf.dimensions(0, words)[0] + 2 * padding, points * scale + 2 * padding
+    width = blf.dimensions(0, words)[0] + 2 * padding
+    height = points * scale + 2 * padding
     x = max(0, round(min(beside[0] + 18 * scale, room[0] - width)))
     y = max(0, round(min(beside[1] + 14 * scale, room[1] - height)))
     rectangle(x, y, x + width, y + height, BLACK)

@@ -69,7 +69,8 @@ def _draw_layer(
     layer: Layer, color: Color, core: Color | None, style: Style, view_distance: float
 ) -> None:
     """Draw strongly where nothing is in front, and faintly elsewhere. `core` marks a selection."""
-    width, scale = _line_width(layer, style), viewport.interface_scale()
+    width = _line_width(layer, style)
+    scale = viewport.interface_scale()
     if layer.kind != "OBJECT":  # The outline of a floor must not show through what stands on it.
         drawing.triangles(layer.triangles, (*color, TINT / 3))
         drawing.lines(layer.lines, (*color, 0.3), width)
@@ -115,7 +116,8 @@ def _draw_points(
     layer: Layer, frustum: Frustum, color: Color, core: Color | None, radius: float, style: Style
 ) -> None:
     """Draw a layer's vertices as dots, or the icons of its objects as rings."""
-    centers, scale = _on_screen(frustum, layer.points[:, None]), viewport.interface_scale()
+    centers = _on_screen(frustum, layer.points[:, None])
+    scale = viewport.interface_scale()
     if layer.kind == "OBJECT" and centers.shape[1] <= MAX_RINGS:
         for center in centers.T:
             drawing.ring(center, ICON_RADIUS * scale, (*color, 1), style.line_width * scale)
@@ -129,7 +131,8 @@ def _draw_points(
 
 def draw_hover_marks(shown: Hover, frustum: Frustum, style: Style, with_label: bool) -> None:
     """Draw what has its size on the screen: dots, the ring around a tiny face, and the label."""
-    chosen, scale = shown.pick.chosen, viewport.interface_scale()
+    chosen = shown.pick.chosen
+    scale = viewport.interface_scale()
     core = _core_color(shown, style)
     is_single = shown.pick.extent is Extent.ELEMENT and not shown.pick.is_of_objects
     for layer in reversed(shown.layers):
@@ -156,7 +159,8 @@ def _drag_color(drag: Drag, style: Style) -> Color:
 
 
 def draw_outline(polygon: Floats) -> None:
-    scale, edges = viewport.interface_scale(), drawing.edges_of(polygon)
+    scale = viewport.interface_scale()
+    edges = drawing.edges_of(polygon)
     drawing.lines(edges, drawing.BLACK, 2.5 * scale)
     drawing.lines(edges, drawing.WHITE, scale)
 
@@ -194,7 +198,8 @@ def _draw_in_scene() -> None:
             frustum = frustum_of(picking.current_view(context))
             draw_highlight(shown, frustum, preferences.style(), context.region_data.view_distance)
         if drag := _shown_drag(context):
-            style, distance = preferences.style(), context.region_data.view_distance
+            style = preferences.style()
+            distance = context.region_data.view_distance
             for layer in drag.layers:
                 _draw_layer(layer, _drag_color(drag, style), None, style, distance)
         if _shows_rays():
@@ -208,17 +213,16 @@ def _draw_on_screen() -> None:
         if _shows_rays():
             draw_hit_points(frustum_of(picking.current_view(context)), preferences.style())
         if shown := _shown_hover(context):
-            frustum, has_cursor = (
-                frustum_of(picking.current_view(context)),
-                shown.pane.region == region,
-            )
+            frustum = frustum_of(picking.current_view(context))
+            has_cursor = shown.pane.region == region
             draw_hover_marks(shown, frustum, preferences.style(), has_cursor and not STATE.menu)
             if has_cursor and STATE.menu:
                 menu.draw(STATE.menu)
             elif has_cursor and options.current().shape == "BRUSH":
                 draw_outline(Brush(shown.cursor).outline(options.current().radius))
         if drag := _shown_drag(context):
-            style, frustum = preferences.style(), frustum_of(picking.current_view(context))
+            style = preferences.style()
+            frustum = frustum_of(picking.current_view(context))
             for layer in drag.layers:
                 _draw_points(layer, frustum, _drag_color(drag, style), None, DOT_RADIUS, style)
             if drag.pane.region == region:
