@@ -125,12 +125,14 @@ class Cache:
     last for one generation, since Bevel and Inset swap a BMesh's insides without telling Python.
     Tables of instances outlast changes, and are brought up to date when they are next used.
     `origins` outlasts them too: it holds, by object, which element of the edit mesh each one of its
-    cage comes from.
+    cage comes from. `reads` counts the meshes that have been read, and `walks` the passes over all
+    instances.
     """
 
     def __init__(self) -> None:
         self.generation = 0
         self.reads = 0
+        self.walks = 0
         self.origins: dict[int, Any] = {}
         self.bmeshes: dict[int, BMesh] = {}
         self._tables: OrderedDict[Hashable, tuple[KeptTable, Changes]] = OrderedDict()

@@ -137,9 +137,9 @@ def test_a_faulty_shader_is_given_up_with_one_message(fault, cause, monkeypatch,
 def test_a_driver_that_fails_in_the_middle_of_a_batch(monkeypatch):
     gpu, instances = device.Device(), instances_of(ring())
     assert compare(instances, *from_all_around(), gpu=gpu) > 0.99
-    runs = [proposing._run]
+    uploads = [proposing.texture_of]  # The second upload of rays finds this empty.
     monkeypatch.setattr(proposing, "RAYS_PER_DISPATCH", 1000)
-    monkeypatch.setattr(proposing, "_run", lambda *arguments: runs.pop()(*arguments))
+    monkeypatch.setattr(proposing, "texture_of", lambda texels: uploads.pop()(texels))
     assert compare(instances, *from_all_around(), gpu=gpu) == 0
     assert gpu.status == "FAILED"
 

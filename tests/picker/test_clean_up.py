@@ -101,6 +101,7 @@ def test_of_a_part_with_bores_only_the_cavity_is_unseen():
     assert api.unseen_faces(block)[block].tolist() == cavity != []
 
 
+@pytest.mark.filterwarnings("ignore:.*still in doubt")
 def test_no_random_ray_finds_an_unseen_face():
     """A monkey in a box, which has a small window."""
     monkey = scenes.add_monkey()

@@ -16,7 +16,7 @@ TYPES = [item.identifier for item in bpy.types.Modifier.bl_rna.properties["type"
 def _clock(request, monkeypatch):
     """On a fast machine, a deformer of a cube takes no time that Blender can measure."""
     if request.param == "a coarse clock":
-        monkeypatch.setattr(modifiers, "_was_timed", lambda each: each.execution_time > 2.5e-6)
+        monkeypatch.setattr(modifiers, "NO_TIME", 2.5e-6)
 
 
 def centers(ob):

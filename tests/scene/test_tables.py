@@ -10,20 +10,11 @@ import pytest
 from raypick_addon import api
 from raypick_addon.scene import targets
 from raypick_addon.scene.cache import CACHE
-from raypick_addon.scene.objects import table
 from tests import production, scenes
 from tests.picker.test_snapshots import instanced
 from tests.scene.helpers import lift
 
 DOWN = 0, 0, -1
-
-
-@pytest.fixture
-def walks(monkeypatch):
-    """Grows by one for each pass over all instances."""
-    found, walk = [], table._Walk.table
-    monkeypatch.setattr(table._Walk, "table", lambda self: found.append(1) or walk(self))
-    return found
 
 
 def described(found):
@@ -38,14 +29,15 @@ def in_snapshot(taken):
     return rows, api.cast_rays(taken, origins, DOWN).distance.tolist()
 
 
-def test_a_change_to_something_else_causes_no_walk(viewport, walks):
+def test_a_change_to_something_else_causes_no_walk(viewport):
     production.grass(0.002)
     other, scene = scenes.add_squares(1, location=(9, 0, 0)), bpy.context.scene
     scenes.add_nodes(other, lambda _, geometry: geometry)
     lamp = scenes.link("Lamp", bpy.data.lights.new("Lamp", "SPOT"))
     scenes.add_camera()
     first = targets.drawn_objects(viewport), api.snapshot()
-    walks.clear()
+    walks = CACHE.walks
+    assert walks > 0
     for change in (lambda: other.select_set(True), lambda: scene.frame_set(5)):
         change()
         assert targets.drawn_objects(viewport).instances is first[0].instances
@@ -57,7 +49,7 @@ def test_a_change_to_something_else_causes_no_walk(viewport, walks):
         change()
         targets.drawn_objects(viewport)
         assert api.cast_ray(api.snapshot(), (9, 0, 10), DOWN).distance == 10 - height
-    assert walks == []
+    assert CACHE.walks == walks
 
 
 def test_a_new_snapshot_builds_no_tree_if_nothing_has_changed():

@@ -39,6 +39,8 @@ KEEPS_ORDER = KEEPS_ELEMENTS | {
 }
 # Others make a new mesh whenever they change the surface, which takes many ticks.
 _CAN_BE_INSTANT = KEEPS_ELEMENTS | {f"VERTEX_WEIGHT_{way}" for way in ("EDIT", "MIX", "PROXIMITY")}
+# In seconds: what Blender's clock shows for a modifier that it has not run.
+NO_TIME = 0.0
 
 
 class Stack(NamedTuple):
@@ -54,7 +56,7 @@ class Stack(NamedTuple):
 
 
 def _was_timed(modifier: Modifier) -> bool:
-    return bool(modifier.execution_time > 0)
+    return bool(modifier.execution_time > NO_TIME)
 
 
 def _runs_alone(ob: Object, name: str) -> bool:

@@ -110,6 +110,7 @@ def table_of(depsgraph: Depsgraph, reader: Reader, cache: Cache | None, key: Has
     if table is None:
         table = _Walk(depsgraph, reader).table()
         if cache:
+            cache.walks += 1
             cache.trim(in_use=table.targets.instances.distinct_meshes)
     if cache and not table.is_sculpted:  # Blender does not report sculpt strokes.
         cache.keep_table(key, table)
