@@ -11,24 +11,25 @@ from ..numeric.arrays import Floats, Ints, Mask, expand, gather, run_starts, sor
 from ..numeric.derived import DerivedData, array_bytes
 from .elements import EDGE, FACE, VERT, Kind
 
-# A face has no area if it is thinner than this fraction of its coordinates: two steps of a float32.
+# A face has no area if it is thinner than this fraction of its coordinates: two ulps of float32.
 _THINNEST = 2.0**-22
 
 
 def components(count: int, links: Ints) -> Ints:
-    """Label the connected components of a graph (Shiloach and Vishkin, 1982).
+    """Label the connected components of a graph (after Shiloach and Vishkin, 1982).
 
     `links` is (2, n) pairs of nodes. Each node gets the number of the lowest one that it reaches.
     """
     roots = np.arange(count, dtype=np.int32)
     one, other = links
     while len(one):
+        # Hook the higher root of each link to the lower, and then jump pointers up to the roots.
         np.minimum.at(roots, np.maximum(one, other), np.minimum(one, other).astype(np.int32))
         while not np.array_equal(further := gather(roots, roots), roots):
             roots = further
         one = gather(roots, one)
         other = gather(roots, other)
-        is_apart = one != other
+        is_apart = one != other  # A link within one component has done its work.
         one = one.compress(is_apart)
         other = other.compress(is_apart)
     return roots
@@ -40,11 +41,15 @@ def face_normals(positions: Floats, triangles: Ints, faces: Ints) -> Floats:
 
     `positions` is (3, vertex), `triangles` is (3, n) vertices, and `faces` is each one's face.
     """
-    a, b, c = gather(positions.astype(np.float64, order="C"), triangles).transpose(1, 0, 2)
-    one_side, other_side = b - a, c - a
-    sums = np.array([np.bincount(faces, axis) for axis in cross(one_side, other_side)])
-    sizes = np.maximum(np.abs(one_side), np.abs(other_side)).max(axis=0, initial=0)
-    rounding = np.bincount(faces, sizes * np.abs(a).max(axis=0, initial=0)) * _THINNEST
+    corners = gather(positions.astype(np.float64, order="C"), triangles)
+    one_side = corners[:, 1] - corners[:, 0]
+    other_side = corners[:, 2] - corners[:, 0]
+    sums = np.array([np.bincount(faces, weights=row) for row in cross(one_side, other_side)])
+    # Rounding moves a corner by a fraction of its coordinates, and so changes twice the area by
+    # about that distance times the length of a side.
+    side_lengths = np.maximum(np.abs(one_side), np.abs(other_side)).max(axis=0, initial=0)
+    magnitudes = np.abs(corners).max(axis=(0, 1), initial=0)
+    rounding = np.bincount(faces, weights=side_lengths * magnitudes) * _THINNEST
     double_areas = lengths(sums)
     return np.where(double_areas > rounding, sums / double_areas, 0).astype(np.float32)
 
@@ -74,7 +79,11 @@ class Incidence:
 
 
 class Neighbours(NamedTuple):
-    """The (2, n) pairs of corners that lie on one edge, their faces, and those (n,) edges."""
+    """Pairs of faces that share an edge.
+
+    `faces` is (2, n), `corners` has the (2, n) corner of each face at which that edge starts, and
+    `edges` is (n,).
+    """
 
     corners: Ints
     faces: Ints
@@ -91,8 +100,9 @@ class Topology:
 
     `positions` is (3, vertex), `edges` is (2, edge) and `normals` is (3, face). The three corner
     arrays and the (corner, 2) `uvs` list the corners of the faces that are not hidden, face by
-    face. A corner's edge leads to the next corner. `marks` holds (edge,) flags by name, and
-    `is_shown` a flag for each element by kind.
+    face. A corner's edge leads to the next corner. `materials` is the (face,) slot of each
+    face. `marks` holds (edge,) flags under "SHARP" and "SEAM", if the mesh has such marks.
+    `is_shown` has a flag for each element, by kind.
     """
 
     positions: Floats
@@ -142,7 +152,7 @@ class Topology:
         return {VERT: self.edges.T[shown].ravel(), EDGE: np.repeat(shown, 2)}
 
     def centers(self, kind: Kind) -> Floats:
-        """Return the (3, n) means of the vertices of each element."""
+        """Return the (3, n) means of each element's vertices. A hidden face gets zeros."""
         return self.derived.get(("centers", kind), lambda: self._centers(kind))
 
     def _centers(self, kind: Kind) -> Floats:
@@ -161,7 +171,8 @@ class Topology:
         following = np.arange(1, len(self.corner_faces) + 1, dtype=np.int32)
         if len(following):
             firsts = run_starts(self.corner_faces)
-            following[np.append(firsts[1:], len(following)) - 1] = firsts
+            lasts = np.append(firsts[1:], len(following)) - 1
+            following[lasts] = firsts  # The last corner of a face leads back to its first.
         return following
 
     @property
@@ -173,13 +184,15 @@ class Topology:
         """Sort the corners by their edge, and pair each with the later ones on that edge."""
         order = sort_order(self.corner_edges)
         edges = gather(self.corner_edges, order)
-        places = np.flatnonzero(edges[1:] == edges[:-1])
+        # Each round pairs a sorted corner with the one `step` later, if that is on the same edge.
+        # Where no edge has more than two faces, one round is enough.
         pairs = [np.empty((2, 0), int)]
         step = 1
+        places = np.flatnonzero(edges[1:] == edges[:-1])
         while len(places):
             pairs.append(np.array([places, places + step]))
-            places = places[places + step + 1 < len(edges)]
-            step = step + 1
+            step += 1
+            places = places[places + step < len(edges)]
             places = places[edges[places + step] == edges[places]]
         corners = gather(order, np.hstack(pairs)).astype(np.int32)
         faces = gather(self.corner_faces, corners)

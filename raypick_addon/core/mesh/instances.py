@@ -257,7 +257,7 @@ class Placements:
         self.is_usable = ~np.isnan(instances.boxes[0])
         meshes = list(instances.distinct_meshes)
         numbers = instances.mesh_numbers.copy()
-        if any(len(mesh.indices) == 3 for mesh in meshes[:1]):
+        if meshes and meshes[0].corner_count == 3:
             self.is_usable &= inverse_sizes > 0
         self._own_meshes = []
         for number in np.flatnonzero(self.is_usable & ~(self.conditions < MAX_CONDITION / 2)):

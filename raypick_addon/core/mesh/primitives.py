@@ -44,6 +44,11 @@ class Primitives:
         self.extent = float(np.abs(self.bounds).max())
 
     @property
+    def corner_count(self) -> int:
+        """The corners of each primitive: 1 for points, 2 for segments and 3 for triangles."""
+        return len(self.indices)
+
+    @property
     def element_limit(self) -> int:
         """One more than the highest element."""
         return int(self.elements[-1]) + 1 if self.count else 0

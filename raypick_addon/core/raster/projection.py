@@ -45,9 +45,12 @@ class Pieces(NamedTuple):
 class _Placement(NamedTuple):
     """What a view makes of an instance, whichever part of the screen is asked about.
 
-    `matrix` takes the object's points to x·w, y·w and t. `front_sign` is the sign of a front face's
-    area on the screen. `cutting_planes` are the clip planes that pass through the object, and
-    `errors` bounds the rounding of x·w, y·w, w and t.
+    `matrix` is (3, 4), and takes the object's points to x·w, y·w and t. Here x and y are pixels and
+    t is the ray's parameter. w is t in perspective, and 1 otherwise. `errors` bounds the rounding
+    of x·w, y·w, w and t. `front_sign` is the sign of a front face's area on the screen.
+
+    `cutting_planes` are the clip planes, in the object's space, that surely cut its bounding box.
+    `is_clipped` says that one may do so within rounding error, so that hits must be checked.
     """
 
     frustum: Frustum
@@ -60,25 +63,30 @@ class _Placement(NamedTuple):
 
 def _placement(instance: Instance, frustum: Frustum) -> _Placement:
     """Work out all that depends only on one instance and one view."""
+    # The rows of `frustum.screen` give x·w, y·w, w and t. The third can be done without.
     matrix = frustum.screen[[0, 1, 3]] @ (frustum.view_matrix @ instance.matrix)
-    planes = instance.local_planes(frustum.planes)
-    # Hits on an instance that is well inside every plane need no check.
+    # The planes twice over: moved outwards by their rounding error, and moved inwards by it.
+    outer = instance.local_planes(frustum.planes)
     inner = frustum.planes @ instance.matrix
     inner[:, 3] -= instance.rounding(frustum.planes)
+    # t runs along the view's -z, so the determinant is negative unless the object is mirrored.
+    is_mirrored = np.linalg.det(matrix[:, :3]) > 0
     return _Placement(
-        frustum,
-        matrix,
-        -1.0 if np.linalg.det(matrix[:, :3]) > 0 else 1.0,
-        planes[cutting_planes(instance.mesh.bounds, planes)],
-        bool(cutting_planes(instance.mesh.bounds, inner).any()),
-        instance.rounding(frustum.screen, then=frustum.view_matrix).tolist(),
+        frustum=frustum,
+        matrix=matrix,
+        front_sign=-1.0 if is_mirrored else 1.0,
+        cutting_planes=outer[cutting_planes(instance.mesh.bounds, outer)],
+        is_clipped=bool(cutting_planes(instance.mesh.bounds, inner).any()),
+        errors=instance.rounding(frustum.screen, then=frustum.view_matrix).tolist(),
     )
 
 
 class Projection:
     """One instance on the screen, for use within the rectangle from `low` to `high`.
 
-    `margin` widens the rectangle and every triangle by that many pixels.
+    `margin` is a number of pixels, which widens the rectangle and adds to each piece's slack.
+    `depth_slack` bounds the rounding error of t. `front_sign` and `is_clipped` are as in
+    `_Placement`, which the instance keeps for the next projection in the same view.
     """
 
     def __init__(
@@ -99,9 +107,14 @@ class Projection:
         placed = instance.last_placement
         if placed is None or placed.frustum is not frustum:
             placed = instance.last_placement = _placement(instance, frustum)
-        _, self._matrix, self.front_sign, self._cutting, self.is_clipped, errors = placed
-        x, y, w, self.depth_slack = errors
-        self._slack = x + y + w * max(map(abs, (*low, *high)))
+        self._matrix = placed.matrix
+        self._cutting = placed.cutting_planes
+        self.front_sign = placed.front_sign
+        self.is_clipped = placed.is_clipped
+        x_error, y_error, w_error, self.depth_slack = placed.errors
+        # The error of (x·w) / w is at most (x_error + |x|·w_error) / w. `slack_at` divides by w.
+        farthest_pixel = max(map(abs, (*low, *high)))
+        self._slack = x_error + y_error + w_error * farthest_pixel
 
     @cached_property
     def candidates(self) -> Ints:
@@ -121,16 +134,20 @@ class Projection:
     def facing(self, pieces: Pieces) -> Floats:
         """Return about the cosine between each piece's normal and the direction to the viewer.
 
-        It is positive for a front face, and its sign is exact.
+        It is positive for a front face, and NaN for a piece with no extent. Its sign is that of the
+        area on the screen. Its size serves only to tell which pieces are edge-on, by EDGE_ON.
         """
+        # With depth counted in pixels too, the three axes have the same unit.
         scale = self._frustum.pixels_per_unit(largest(pieces.depth))
-        x, y, depth = (values[1:] - values[0] for values in (pieces.x, pieces.y, pieces.depth))
-        normals = cross(*zip(x, y, depth * scale, strict=True))
+        x, y, depth = pieces.x, pieces.y, pieces.depth
+        one_edge = x[1] - x[0], y[1] - y[0], (depth[1] - depth[0]) * scale
+        other_edge = x[2] - x[0], y[2] - y[0], (depth[2] - depth[0]) * scale
+        normals = cross(one_edge, other_edge)
         with np.errstate(all="ignore"):
             return np.asarray(self.front_sign * normals[2] / np.sqrt(dot(normals, normals)))
 
     def vertices(self, which: slice) -> Floats:
-        """Return (xyz, n) for some vertices, with NaN for one that is clipped away."""
+        """Return (xyt, n) for some vertices, with NaN for one that is clipped away."""
         points = self.instance.mesh.positions[:, which].astype(np.float64, order="C")
         screen = self._project(points)
         if len(self._cutting):
@@ -146,6 +163,7 @@ class Projection:
         """Return x, y and t, as (3, n), of (3, n) points in the object's space."""
         screen = transform(self._matrix, points)
         if self.is_perspective:
+            # Rounding must not put a point at or behind the eye, where the division would fail.
             np.maximum(screen[2], self.depth_slack, out=screen[2])
             screen[:2] /= screen[2]
         return screen

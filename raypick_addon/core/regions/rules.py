@@ -29,55 +29,62 @@ def filter_by_rule(
     rule: Rule, instance: Instance, frustum: Frustum, polygon: Polygon, elements: Ints
 ) -> Ints:
     """Return those of the sorted elements, which all touch the polygon, that the rule takes."""
-    if rule == "TOUCH" or not len(elements) or len(instance.mesh.indices) == 1:
+    are_points = instance.mesh.corner_count == 1  # A point that touches is wholly inside.
+    if rule == "TOUCH" or are_points or not len(elements):
         return elements
     judge = _has_center_inside if rule == "CENTER" else _is_enclosed
     kept = []
     for chunk in chunks(len(elements), 4 * CHUNK):
-        which = instance.mesh.primitives_of(elements[chunk])
-        islands = island_numbers(instance.mesh, which)
-        passes = judge(instance, frustum, polygon, which, islands)
-        kept.append(distinct(instance.mesh.elements[which[passes[islands]]]))
+        primitives = instance.mesh.primitives_of(elements[chunk])
+        islands = island_numbers(instance.mesh, primitives)
+        passes = judge(instance, frustum, polygon, primitives, islands)
+        passing = primitives[passes[islands]]
+        kept.append(distinct(instance.mesh.elements[passing]))
     return np.concatenate(kept)
 
 
 def _has_center_inside(
-    instance: Instance, frustum: Frustum, polygon: Polygon, which: Ints, islands: Ints
+    instance: Instance, frustum: Frustum, polygon: Polygon, primitives: Ints, islands: Ints
 ) -> Mask:
     """Return, for each island, whether its centre is unclipped and inside the polygon.
 
-    `which` lists primitives of the instance, and `islands` gives the island of each.
+    The centre is the mean of its vertices. `primitives` are sorted, and `islands` gives the island
+    of each, numbered from 0.
     """
-    centers = instance.to_world(island_centers(instance.mesh, which, islands))
+    centers = instance.to_world(island_centers(instance.mesh, primitives, islands))
     passes = keeps(frustum.planes, centers)
     passes[passes] = polygon.contains(*frustum.project(centers[:, passes]))
     return passes
 
 
 def _is_enclosed(
-    instance: Instance, frustum: Frustum, polygon: Polygon, which: Ints, islands: Ints
+    instance: Instance, frustum: Frustum, polygon: Polygon, primitives: Ints, islands: Ints
 ) -> Mask:
     """Return, for each island, whether all that clipping leaves of it is inside the polygon.
 
     The arguments are those of `_has_center_inside`.
     """
     has_inside, has_outside = np.zeros((2, islands.max() + 1), bool)
-    for owners, inside in _overlaps(instance, frustum, polygon, which):
-        island = islands[which.searchsorted(owners)]
+    for tested, inside in _overlaps(instance, frustum, polygon, primitives):
+        island = islands[primitives.searchsorted(tested)]
         has_inside[island[inside]] = True
         has_outside[island[~inside]] = True
     return np.asarray(has_inside & ~has_outside)
 
 
 def _overlaps(
-    instance: Instance, frustum: Frustum, polygon: Polygon, which: Ints
+    instance: Instance, frustum: Frustum, polygon: Polygon, primitives: Ints
 ) -> Iterator[tuple[Ints, Mask]]:
-    """Yield batches of sample points: the primitive of each, and whether it is inside."""
-    if len(instance.mesh.indices) == 2:
-        for wires in project_wires(instance, frustum, which):
+    """Yield batches of test points: the primitive of each, and whether it is inside the polygon.
+
+    There is a point in each part that the polygon's outline cuts a primitive into. So a primitive
+    is enclosed exactly if all its points are inside.
+    """
+    if instance.mesh.corner_count == 2:
+        for wires in project_wires(instance, frustum, primitives):
             stretches = cut_segments(wires.screen[:2], polygon)
             yield wires.primitives[stretches.segment], stretches.inside
         return
-    for pieces in Projection(instance, frustum, polygon.low, polygon.high).pieces(which):
+    for pieces in Projection(instance, frustum, polygon.low, polygon.high).pieces(primitives):
         samples = sample_overlap(pieces, polygon, frustum.is_perspective)
         yield pieces.triangles[samples.piece], samples.inside

@@ -59,7 +59,7 @@ def near_ray(mesh: Primitives, origin: Floats, direction: Floats) -> Ints:
         cylinders = mesh.derived.get(
             "cylinders", lambda: Cylinders(mesh.rows, mesh.indices, tree.leaves)
         )
-        leaves = leaves[cylinders.are_met(leaves, origin, direction, mesh.extent)]
+        leaves = leaves[cylinders.may_hit(leaves, origin, direction, mesh.extent)]
     return tree.primitives_in(leaves)
 
 

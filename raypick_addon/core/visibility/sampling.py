@@ -4,6 +4,8 @@ A face is taken only when a ray reaches it, so a covered face never is. What sho
 samples is left to the second stage, in refining.py.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from ..geometry.clipping import keeps
@@ -24,15 +26,32 @@ from .view_caster import MAX_SAMPLES_AT_ONCE, ViewCaster, pixel_tiles
 
 # A face is covered only by one that is nearer by this fraction, so duplicates count alike.
 SAME_DEPTH = 1e-11
-# In pixels, and in a direction that no outline follows. A sample must stay inside the region when
-# it is moved this far either way, or a face that merely borders on the region would be taken.
+# A point must stay inside the region when it is moved by this step either way, or a face that
+# merely borders on the region would be taken. The step is in pixels. Its slope is arbitrary, so
+# that no outline is likely to run along it.
 _ASIDE = NUDGE * np.array([[1.0], [0.7390851]])
+# Of the pixels that show a face which is not taken yet, one in so many is looked at first.
+FIRST_STRIDE = 64
+# Of the time for the centres of faces, this much goes into finding them, and the rest into rays.
+FINDING_FRACTION = 0.25
+
+
+class _SurfacePoints(NamedTuple):
+    """A point on each of n triangles, which shows unless another triangle is in front of it.
+
+    `ids` names the triangles, `screen` is (xyt, n), and `is_back` flags those seen from behind.
+    """
+
+    ids: Ints
+    screen: Floats
+    is_back: Mask
 
 
 class Sampler:
     """Adds to `taken` the faces that show at sample points within a region.
 
-    `shows_backs` flags each instance of which a face was seen from behind.
+    `low` and `high` are the (2,) corners of the region's bounds within the view. `shows_backs`
+    flags each instance of which a face was taken from behind.
     """
 
     def __init__(self, caster: ViewCaster, polygon: Polygon, taken: Taken) -> None:
@@ -46,36 +65,43 @@ class Sampler:
         self.shows_backs = np.zeros(len(self._instances.sizes), bool)
 
     def at_face_centers(self, numbers: Ints) -> Task[None]:
-        """Cast a ray to the centre of each face of those instances."""
+        """Cast a ray to the centre of each face of the instances with these numbers."""
         total = max(1, sum(self._instances.sizes[numbers].tolist()))
         done = 0
         start = 0.0
-        waiting: list[tuple[Ints, Floats, Mask]] = []
+        waiting: list[_SurfacePoints] = []
         for ids in ids_within(self._instances, numbers, self.planes, whole_elements=True):
             done += len(ids)
             waiting.append(self._in_region(*central_points(self._instances, ids)))
-            yield start + 0.25 * (done / total - start)
-            if sum(len(part[0]) for part in waiting) >= MAX_SAMPLES_AT_ONCE:
+            yield start + FINDING_FRACTION * (done / total - start)
+            if sum(len(part.ids) for part in waiting) >= MAX_SAMPLES_AT_ONCE:
                 fraction = done / total - start
-                yield from scaled(self._cast(waiting), start + 0.25 * fraction, 0.75 * fraction)
+                yield from scaled(
+                    self._take_uncovered(waiting),
+                    start + FINDING_FRACTION * fraction,
+                    (1 - FINDING_FRACTION) * fraction,
+                )
                 waiting, start = [], done / total
-        yield from scaled(self._cast(waiting), 0.25 + 0.75 * start, 0.75 * (1 - start))
+        start += FINDING_FRACTION * (1 - start)
+        yield from scaled(self._take_uncovered(waiting), start, 1 - start)
 
     def at_triangles(self, ids: Ints) -> Task[None]:
-        """Cast a ray to the centroid of each of some triangles."""
+        """Cast a ray to the centroid of each of some triangles, whose ids must be sorted."""
         if len(ids):
             corners = self._instances.corners(ids)
-            yield from self._cast([self._in_region(ids, corners, corners.mean(axis=1))])
+            yield from self._take_uncovered([self._in_region(ids, corners, corners.mean(axis=1))])
 
     def pixels(self, step: int = 1) -> Lattice:
-        """Return the centres of every `step`th pixel within the region's bounds, if any."""
+        """Return the middle pixel of each block of `step` by `step` within the region's bounds."""
         first = np.ceil(self.low - 0.5) + (step - 1) // 2 + 0.5
         columns, rows = np.maximum((self.high - first) // step + 1, 0).astype(int).tolist()
         return Lattice(first, float(step), columns, rows)
 
     def at_pixels(self, pixels: Lattice, is_wanted: Mask | None = None) -> Task[None]:
-        """Take whatever shows at some pixel centres. `is_wanted` may narrow them down."""
-        for start, tile in pixel_tiles(pixels) if pixels.count else ():
+        """Take whatever shows at some pixel centres. `is_wanted` may have a flag for each."""
+        if not pixels.count:
+            return
+        for start, tile in pixel_tiles(pixels):
             groups: list[Samples] = [tile]
             if is_wanted is not None and not is_wanted[start : start + tile.count].all():
                 wanted = np.flatnonzero(is_wanted[start : start + tile.count])
@@ -83,78 +109,79 @@ class Sampler:
             fraction = tile.count / pixels.count / max(1, len(groups))
             for done, samples in enumerate(groups):
                 yield from scaled(
-                    self._look(samples), start / pixels.count + done * fraction, fraction
+                    self._take_nearest(samples), start / pixels.count + done * fraction, fraction
                 )
 
-    def _look(self, samples: Samples) -> Task[None]:
+    def _take_nearest(self, samples: Samples) -> Task[None]:
         """Cast a ray through each sample, and take the nearest face that it hits."""
         depths, ids = yield from scaled(self._caster.nearest(samples), 0, 0.9)
         hit = np.flatnonzero(ids != NOTHING)
         new = hit.compress(self._taken.lacks(gather(ids, hit)))
         doubtful = []
-        # A large face is at thousands of pixels, and a few of them will do to take it.
-        for chunk in [slice(None, None, 64), *chunks(len(new))]:
-            which = new[chunk].compress(self._taken.lacks(gather(ids, new[chunk])))
+        # A large face is at thousands of pixels. A sparse first pass takes it, and the full pass
+        # then skips them all.
+        sparse_pass = [new[::FIRST_STRIDE]]
+        full_pass = [new[chunk] for chunk in chunks(len(new))]
+        for batch in sparse_pass + full_pass:
+            which = batch.compress(self._taken.lacks(gather(ids, batch)))
             if len(which):
                 origin, direction = self._frustum.rays.at(*samples.positions(which))
-                doubtful.append(self._judge(ids[which], origin + direction * depths[which]))
+                doubtful.append(
+                    self._take_clear_hits(ids[which], origin + direction * depths[which])
+                )
             yield 0.9
-        yield from scaled(self._cast(doubtful), 0.9, 0.1)
+        yield from scaled(self._take_uncovered(doubtful), 0.9, 0.1)
 
-    def _judge(self, ids: Ints, points: Floats) -> tuple[Ints, Floats, Mask]:
+    def _take_clear_hits(self, ids: Ints, points: Floats) -> _SurfacePoints:
         """Take the triangles that rays have hit at (3, n) world points, unless at their very edge.
 
-        Blender's axis views are slightly askew, so there a covered face may peek out. Such a point
-        is moved inside its triangle, and returned for another ray.
+        Blender's axis views are slightly askew, so a covered face may peek out by up to MARGIN
+        pixels. A hit that near an edge is moved inwards, and returned for another ray.
         """
         corners = self._instances.world_corners(ids)
-        a, b, c = corners.transpose(1, 0, 2)
-        normals = np.array(cross(b - a, c - a))
+        normals = np.array(cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0]))
         screen = self._frustum.to_screen(points)
         cosines = self._cosines(ids, normals, screen)
-        counts = self._are_inside(screen) & self._can_show(cosines)
+        is_back = cosines < 0
+        is_valid = self._are_inside(screen) & self._can_show(cosines)
+        _, directions = self._frustum.rays.at(screen[0], screen[1])
         with np.errstate(all="ignore"):
-            sight = np.array(self._frustum.rays.at(*screen[:2])[1])
-            across = [np.array(cross(q - p, sight)) for p, q in ((a, b), (b, c), (c, a))]
-            gaps = [
-                np.abs(dot(points - p, v)) / lengths(v)
-                for p, v in zip((a, b, c), across, strict=True)
-            ]
-            margin = MARGIN / self._frustum.pixels_per_unit(screen[2])
-            is_clear = smallest(np.array(gaps)) > margin
-            inwards = (a + b + c) / 3 - points
-            # The centroid is a third of a height from each edge, which the least height bounds.
-            height = np.abs(dot(normals, sight)) / np.max([lengths(v) for v in across], axis=0)
-            moved = points + inwards * np.nan_to_num(6 * margin / height, nan=1).clip(max=1)
-        self._take(ids[counts & is_clear], cosines[counts & is_clear] < 0)
-        again = counts & ~is_clear
-        screen = self._frustum.to_screen(moved[:, again])
-        is_inside = self._are_inside(screen) & keeps(self._frustum.planes, moved[:, again])
-        return ids[again][is_inside], screen[:, is_inside], (cosines < 0)[again][is_inside]
+            margins = MARGIN / self._frustum.pixels_per_unit(screen[2])  # In world units.
+        is_clear, moved = _clear_of_edges(corners, normals, points, directions, margins)
+        self._take(ids[is_valid & is_clear], is_back[is_valid & is_clear])
 
-    def _in_region(self, ids: Ints, corners: Floats, points: Floats) -> tuple[Ints, Floats, Mask]:
-        """Keep the points on triangles that could show. Both arrays are in the objects' spaces.
+        again = np.flatnonzero(is_valid & ~is_clear)
+        moved = moved[:, again]
+        screen = self._frustum.to_screen(moved)
+        is_inside = self._are_inside(screen) & keeps(self._frustum.planes, moved)
+        again = again[is_inside]
+        return _SurfacePoints(ids[again], screen[:, is_inside], is_back[again])
 
-        Return the triangles, the points as (xyt, n), and whether each is seen from behind.
+    def _in_region(self, ids: Ints, corners: Floats, points: Floats) -> _SurfacePoints:
+        """Return those points that are in the region, on triangles that are open and could show.
+
+        `ids` are sorted, and at least one. The (axis, corner, n) `corners` and the (3, n) `points`
+        are in the spaces of their objects.
         """
         world = self._instances.to_world(ids, points)
         with np.errstate(all="ignore"):
             screen = self._frustum.to_screen(world)
         numbers = instance_of(ids)
+        if numbers[0] == numbers[-1]:  # They are all of one instance, so one matrix will do.
+            numbers = numbers[:1]
+        matrices = gather(self._instances.placements.rows, numbers)
         edges = corners[:, 1:] - corners[:, :1]
-        rows = self._instances.placements.rows
-        linear = gather(rows, numbers[:1] if numbers[0] == numbers[-1] else numbers)
-        normals = np.array(cross(product(linear, edges[:, 0]), product(linear, edges[:, 1])))
+        normals = np.array(cross(product(matrices, edges[:, 0]), product(matrices, edges[:, 1])))
         cosines = self._cosines(ids, normals, screen)
-        counts = keeps(self._frustum.planes, world) & self._can_show(cosines)
-        kept = np.flatnonzero(counts & self._are_inside(screen) & self._taken.lacks(ids))
-        return gather(ids, kept), gather(screen, kept), gather(cosines, kept) < 0
+        is_valid = keeps(self._frustum.planes, world) & self._can_show(cosines)
+        kept = np.flatnonzero(is_valid & self._are_inside(screen) & self._taken.lacks(ids))
+        return _SurfacePoints(gather(ids, kept), gather(screen, kept), gather(cosines, kept) < 0)
 
     @np.errstate(all="ignore")
     def _cosines(self, ids: Ints, normals: Floats, screen: Floats) -> Floats:
         """Return the cosine between the front of each triangle and the way to the viewer."""
-        _, sight = self._frustum.rays.at(screen[0], screen[1])
-        cosines = -dot(normals, sight) / (lengths(normals) * lengths(sight))
+        _, directions = self._frustum.rays.at(screen[0], screen[1])
+        cosines = -dot(normals, directions) / (lengths(normals) * lengths(directions))
         is_mirrored = gather(self._instances.placements.is_mirrored, instance_of(ids))
         return np.where(is_mirrored, -cosines, cosines)
 
@@ -171,15 +198,16 @@ class Sampler:
             is_inside &= self._polygon.contains(*(screen[:2] + side))
         return np.asarray(is_inside)
 
-    def _cast(self, parts: list[tuple[Ints, Floats, Mask]]) -> Task[None]:
-        """Take the triangles that no other covers at their points."""
+    def _take_uncovered(self, parts: list[_SurfacePoints]) -> Task[None]:
+        """Cast an occlusion ray to each point, and take the triangles of those that show."""
         if not parts:
             return
-        ids, points, is_back = (np.concatenate(each, axis=-1) for each in zip(*parts, strict=True))
+        ids, screen, is_back = (np.concatenate(each, axis=-1) for each in zip(*parts, strict=True))
         done = 0
-        for group in even_groups(points[:2], MAX_SAMPLES_AT_ONCE):
+        for group in even_groups(screen[:2], MAX_SAMPLES_AT_ONCE):
+            # A group has its points in an order of its own. Each ray ignores its own triangle.
             own = gather(ids, group.order)
-            limits = gather(points[2], group.order) * (1 - SAME_DEPTH)
+            limits = gather(screen[2], group.order) * (1 - SAME_DEPTH)
             search = self._caster.any_hit(group, limits, own)
             _, occluders = yield from scaled(search, done / len(ids), group.count / len(ids))
             shown = group.order.compress(occluders == NOTHING)
@@ -190,3 +218,28 @@ class Sampler:
         """Take some triangles, and note the instances of those that were seen from behind."""
         self._taken.add(ids)
         self.shows_backs[instance_of(ids[is_back])] = True
+
+
+@np.errstate(all="ignore")
+def _clear_of_edges(
+    corners: Floats, normals: Floats, points: Floats, directions: Floats, margins: Floats
+) -> tuple[Mask, Floats]:
+    """Return whether each point is more than its margin from its triangle's edges, and one that is.
+
+    Distances are measured at right angles to the ray, as the viewer sees them. `corners` is
+    (axis, corner, n), the vectors are (3, n), and `normals` have the length of twice the area.
+    """
+    a, b, c = corners.transpose(1, 0, 2)
+    distances = []
+    edge_lengths = []
+    for start, end in ((a, b), (b, c), (c, a)):
+        across = np.array(cross(end - start, directions))
+        edge_lengths.append(lengths(across))
+        distances.append(np.abs(dot(points - start, across)) / edge_lengths[-1])
+    is_clear = smallest(np.array(distances)) > margins
+
+    # The centroid is at least a third of the least height from every edge. Go far enough towards it
+    # to gain two margins, or in a triangle that is too thin for that, all the way.
+    least_height = np.abs(dot(normals, directions)) / np.max(edge_lengths, axis=0)
+    fractions = np.nan_to_num(2 * margins / (least_height / 3), nan=1).clip(max=1)
+    return is_clear, points + ((a + b + c) / 3 - points) * fractions
