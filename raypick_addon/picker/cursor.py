@@ -63,7 +63,7 @@ class Pick:
     """The result of looking at one pixel. `candidates` are what stepping goes through.
 
     `widened` is what a click takes in place of the chosen candidate, if that is more: its `extent`,
-    and the mirror images if `is_mirrored`.
+    and the mirror images if `is_mirrored`. `removes` says that a path would deselect or untag.
     """
 
     query: PickQuery
@@ -75,6 +75,7 @@ class Pick:
     widened: list[Selection] | None = None
     surface: Surface | None = None
     is_mirrored: bool = False
+    removes: bool = False
 
     @property
     def chosen(self) -> Candidate | None:

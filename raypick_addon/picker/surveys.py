@@ -1,8 +1,12 @@
 """What Select Visible and Select Unseen look at in a viewport, and what may hide it."""
 
-from bpy.types import Context
+from typing import NamedTuple
 
-from ..core.geometry.view import View
+import numpy as np
+from bpy.types import Context
+from numpy.typing import ArrayLike
+
+from ..core.geometry.view import View, frustum_of
 from ..core.mesh.instances import Occluders
 from ..core.numeric.progress import Task, scaled
 from ..scene import depsgraphs, modes
@@ -12,6 +16,33 @@ from ..scene.materials.viewport import seen_through
 from ..scene.objects import solids
 from .pipeline import Picker
 from .unseen import FaceVisibility, ObjectVisibility, Visibility
+
+
+class _Look(NamedTuple):
+    """A view, what it looks at, and the numbers of the instances there that do not render."""
+
+    view: View
+    targets: Targets
+    unrendered: list[int]
+
+    def repeats(self, other: "_Look") -> bool:
+        """Return whether this must find the same as the other, as when nothing has moved."""
+        ours, theirs = self.targets.instances, other.targets.instances
+        if ours.alpha_test or theirs.alpha_test:  # A material may be animated.
+            return False
+        arrays: list[tuple[ArrayLike, ArrayLike]] = [
+            (self.view.view_matrix, other.view.view_matrix),
+            (self.view.projection_matrix, other.view.projection_matrix),
+            ((self.view.width, self.view.height), (other.view.width, other.view.height)),
+            (ours.matrices, theirs.matrices),
+            (ours.mesh_numbers, theirs.mesh_numbers),
+            (self.unrendered, other.unrendered),
+        ]
+        return (
+            ours.distinct_meshes == theirs.distinct_meshes
+            and self.targets.distinct_owners == other.targets.distinct_owners
+            and all(np.array_equal(one, another) for one, another in arrays)
+        )
 
 
 class Survey:
@@ -36,6 +67,7 @@ class Survey:
         self._for_camera = for_camera
         self._others_hide = others_hide
         self._as_drawn = as_drawn
+        self._last_look: _Look | None = None
 
     def start(self) -> Visibility:
         """Return a record in which nothing has been seen yet."""
@@ -51,6 +83,11 @@ class Survey:
             unrendered = [
                 n for n, owner in enumerate(present.owners) if owner.session_uid not in uids
             ]
+        frustum_of(view)  # A panorama gets its error before anything else asks for a matrix.
+        this_look = _Look(view, present, unrendered)
+        if self._last_look and this_look.repeats(self._last_look):
+            return
+        self._last_look = this_look
         fraction = 0.0
         if unrendered:  # The user is editing them, so they are judged, but they must hide no other.
             fraction = 0.5

@@ -14,8 +14,9 @@ from ..core.numeric.progress import Task
 from ..core.select.paths import Path, PathOptions, find_path
 from ..core.select.surface import DELIMITERS, Limits, edges_of_groups, surface_around
 from ..core.select.symmetry import with_mirror_images
-from ..scene import edit_mesh, loops
+from ..scene import edge_tags, edit_mesh, loops, selection
 from ..scene.cache import Targets
+from ..scene.edge_tags import EdgeMode, Tag
 from ..scene.modes import Mode
 from ..scene.reading import mesh_of
 from ..scene.selection import Operation
@@ -118,16 +119,29 @@ class PathQuery(NamedTuple):
     target: Element
     options: PathOptions
     is_mirrored: bool
+    edge_mode: EdgeMode
+
+    @property
+    def tag(self) -> Tag | None:
+        """The tag that the path gives its edges, or None if it selects."""
+        return None if self.edge_mode == "SELECT" or self.target.kind != EDGE else self.edge_mode
+
+
+class PathPreview(NamedTuple):
+    """What a click would take, and whether it would deselect or untag that."""
+
+    taken: list[Selection]
+    removes: bool
 
 
 def path_query(
-    targets: Targets, target: Element, options: PathOptions, is_mirrored: bool
+    targets: Targets, target: Element, options: PathOptions, is_mirrored: bool, edge_mode: EdgeMode
 ) -> PathQuery | None:
     """Return the path to ask for, if the target's mesh has an active element of the same kind."""
     source = edit_mesh.path_source(edit_mesh.object_of(targets.owners[target.instance]))
     if source is None or source[0] != target.kind:
         return None
-    return PathQuery(source[1], target, options, is_mirrored)
+    return PathQuery(source[1], target, options, is_mirrored, edge_mode)
 
 
 def search_path(mode: Mode, targets: Targets, query: PathQuery) -> Task[tuple[Path, Selection]]:
@@ -139,15 +153,26 @@ def search_path(mode: Mode, targets: Targets, query: PathQuery) -> Task[tuple[Pa
     return path, mirrored(mode, targets, [taken])[0] if query.is_mirrored else taken
 
 
-def preview_path(mode: Mode, targets: Targets, query: PathQuery) -> Task[list[Selection]]:
+def path_removes(targets: Targets, query: PathQuery, path: Path) -> bool:
+    """Return whether a path deselects or untags. As in Blender, it does if all of it is set."""
+    kind, instance, _ = query.target
+    if query.tag:
+        ob = edit_mesh.object_of(targets.owners[instance])
+        return edge_tags.are_tagged(ob, query.tag, path.walked.tolist())
+    return not selection.would_change(targets, Selection(kind, {instance: path.walked}), "ADD")
+
+
+def preview_path(mode: Mode, targets: Targets, query: PathQuery) -> Task[PathPreview]:
     """Find what a path selects. For vertices, that includes the edges between them."""
-    _, taken = yield from search_path(mode, targets, query)
+    path, taken = yield from search_path(mode, targets, query)
+    removes = edit_mesh.can_look() and path_removes(targets, query, path)
     if taken.kind != VERT:
-        return [taken]
+        return PathPreview([taken], removes)
     instance = query.target.instance
     edges = mode.topology(targets, instance).incidence(VERT, EDGE).of(taken.indices[instance])[1]
     edges = np.sort(edges)
-    return [taken, Selection(EDGE, {instance: distinct(edges[1:][edges[1:] == edges[:-1]])})]
+    between = distinct(edges[1:][edges[1:] == edges[:-1]])  # Those that came for both their ends.
+    return PathPreview([taken, Selection(EDGE, {instance: between})], removes)
 
 
 def as_kind(mode: Mode, targets: Targets, surface: Surface, kind: Kind) -> Selection:

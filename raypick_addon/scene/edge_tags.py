@@ -4,7 +4,6 @@ from typing import Any, Literal
 
 import bmesh
 import bpy
-from bmesh.types import BMEdge, BMLayerItem
 from bpy.types import Object
 
 from ..core.mesh.elements import EDGE
@@ -13,19 +12,38 @@ from .edit_mesh import bmesh_of, sequence
 from .reading import mesh_of
 
 Tag = Literal["SEAM", "SHARP", "CREASE", "BEVEL", "FREESTYLE"]
+# What a path of edges does: select them, or give them a tag.
+EdgeMode = Tag | Literal["SELECT"]
 
 _WEIGHTS = {"CREASE": "crease_edge", "BEVEL": "bevel_weight_edge"}
 _FREESTYLE = "freestyle_edge"
 
 
-def toggle(ob: Object, tag: Tag, judged: list[int], changed: list[int]) -> None:
-    """Tag the edges `changed` of the active object, or untag them if all of `judged` are tagged."""
-    if tag == "FREESTYLE" and hasattr(bmesh_of(mesh_of(ob)).edges.layers, "freestyle"):
-        _toggle_old_freestyle(ob, judged, changed)
-        return
-    layer = _layer_for(ob, tag)  # First, because a new layer makes all `BMEdge` objects invalid.
+def are_tagged(ob: Object, tag: Tag, indices: list[int]) -> bool:
+    """Return whether all those edges of an edited object have the tag. This changes nothing."""
+    if _is_old_freestyle(ob, tag):
+        return all(_old_freestyle_marks(ob, indices))
     edges = sequence(bmesh_of(mesh_of(ob)), EDGE)
-    state = not all(_is_tagged(edges[index], tag, layer) for index in judged)
+    if tag == "SEAM":
+        return all(edges[index].seam for index in indices)
+    if tag == "SHARP":
+        return not any(edges[index].smooth for index in indices)
+    layers, name = _layers_and_name(ob, tag)
+    return name in layers and all(edges[index][layers[name]] for index in indices)
+
+
+def set_tag(ob: Object, tag: Tag, changed: list[int], state: bool) -> None:
+    """Tag or untag some edges of the active object."""
+    if _is_old_freestyle(ob, tag):
+        for index, is_marked in zip(changed, _old_freestyle_marks(ob, changed), strict=True):
+            if is_marked != state:
+                _have_blender_toggle(ob, index, tag)
+        return
+    layer = None
+    if tag not in ("SEAM", "SHARP"):  # First, because a new layer makes all `BMEdge`s invalid.
+        layers, name = _layers_and_name(ob, tag)
+        layer = layers[name] if name in layers else layers.new(name)
+    edges = sequence(bmesh_of(mesh_of(ob)), EDGE)
     for index in changed:
         if tag == "SEAM":
             edges[index].seam = state
@@ -40,28 +58,21 @@ def toggle(ob: Object, tag: Tag, judged: list[int], changed: list[int]) -> None:
     bmesh.update_edit_mesh(mesh_of(ob), loop_triangles=False, destructive=False)
 
 
-def _layer_for(ob: Object, tag: Tag) -> BMLayerItem | None:
-    if tag in ("SEAM", "SHARP"):
-        return None
+def _layers_and_name(ob: Object, tag: Tag) -> tuple[Any, str]:
+    """Return the BMesh layers of the type that holds a tag, and the name of its layer."""
     layers: Any = bmesh_of(mesh_of(ob)).edges.layers  # The type stubs lack `bool`.
-    layers, name = (layers.float, _WEIGHTS[tag]) if tag in _WEIGHTS else (layers.bool, _FREESTYLE)
-    return layers[name] if name in layers else layers.new(name)
+    return (layers.float, _WEIGHTS[tag]) if tag in _WEIGHTS else (layers.bool, _FREESTYLE)
 
 
-def _is_tagged(edge: BMEdge, tag: Tag, layer: BMLayerItem | None) -> bool:
-    if tag == "SEAM":
-        return edge.seam
-    return not edge.smooth if tag == "SHARP" else bool(edge[layer])
+def _is_old_freestyle(ob: Object, tag: Tag) -> bool:
+    """Return whether these are Freestyle marks before 5.0, which Python cannot write."""
+    return tag == "FREESTYLE" and hasattr(bmesh_of(mesh_of(ob)).edges.layers, "freestyle")
 
 
-def _toggle_old_freestyle(ob: Object, judged: list[int], changed: list[int]) -> None:
-    """Before 5.0, Python can read these marks only in a copy, and cannot write them at all."""
+def _old_freestyle_marks(ob: Object, indices: list[int]) -> list[bool]:
+    """Return the marks of some edges. Python can read them only in a copy of the mesh."""
     with reading.edit_mesh_copy(ob, keeps_order=True) as mesh:
-        is_tagged = {index: mesh.edges[index].use_freestyle_mark for index in judged + changed}
-    state = not all(is_tagged[index] for index in judged)
-    for index in changed:
-        if is_tagged[index] != state:
-            _have_blender_toggle(ob, index, "FREESTYLE")
+        return [mesh.edges[index].use_freestyle_mark for index in indices]
 
 
 def _have_blender_toggle(ob: Object, index: int, tag: Tag) -> None:

@@ -8,7 +8,7 @@ import bpy
 from bpy.app.translations import pgettext_iface as iface_
 from bpy.types import Context
 
-from ..core.mesh.elements import EDGE, FACE, OBJECT, Selection
+from ..core.mesh.elements import EDGE, FACE, OBJECT
 from ..core.numeric.progress import finish
 from ..core.regions.shapes import capsule
 from ..picker import highlight, widening
@@ -140,7 +140,13 @@ def _path_query(context: Context, picked: Pick, action: KeymapAction) -> PathQue
         return None
     settings = bindings.path_options(action)
     is_mirrored = options.is_mirrored(context)
-    return widening.path_query(picked.picker.targets, picked.chosen.element, settings, is_mirrored)
+    return widening.path_query(
+        picked.picker.targets,
+        picked.chosen.element,
+        settings,
+        is_mirrored,
+        bindings.edge_tag(action),
+    )
 
 
 def _action_to_preview(context: Context, held: Held) -> KeymapAction:
@@ -176,7 +182,12 @@ def move(
     path = _path_query(context, picked, action)
     is_same_path = bool(path and before and before.path == path and before.shows_current_geometry)
     if is_same_path:
-        picked = replace(picked, extent=before.pick.extent, widened=before.pick.widened)
+        picked = replace(
+            picked,
+            extent=before.pick.extent,
+            widened=before.pick.widened,
+            removes=before.pick.removes,
+        )
     looks_alike = before is not None and highlight.look_alike(before.pick, picked)
     STATE.hover = after = Hover(
         pane=pane,
@@ -214,9 +225,13 @@ def _preview_path(context: Context, hover: Hover) -> None:
     PREVIEW.start(task, partial(_show_path, hover.path), HOLD_SECONDS if must_wait else 0.0)
 
 
-def _show_path(query: PathQuery, taken: list[Selection]) -> None:
+def _show_path(query: PathQuery, preview: widening.PathPreview) -> None:
     if STATE.hover and STATE.hover.path == query:
-        show(replace(STATE.hover.pick, extent=Extent.PATH, widened=taken))
+        show(
+            replace(
+                STATE.hover.pick, extent=Extent.PATH, widened=preview.taken, removes=preview.removes
+            )
+        )
 
 
 def show(picked: Pick) -> None:

@@ -10,6 +10,7 @@ from mathutils import Matrix, Vector
 from mathutils.bvhtree import BVHTree
 
 from raypick_addon import api
+from raypick_addon.picker.unseen import FaceVisibility
 from raypick_addon.ui import hover, picking
 from raypick_addon.ui.state import STATE
 from tests import scenes, shapes
@@ -133,6 +134,30 @@ def test_cubes_that_touch_a_sealed_part_and_an_open_shell(scale):
     found = api.unseen_faces([*cubes, sealed])
     normals = [[ob.data.polygons[face].normal.x for face in found[ob]] for ob in cubes]
     assert (normals, len(found[sealed])) == ([[1], [-1], []], 500)
+
+
+@pytest.mark.parametrize("change", ["nothing", "the object", "the mesh", "the lens"])
+def test_a_still_camera_looks_again_only_when_something_has_changed(viewport, change, monkeypatch):
+    grid, camera = scenes.add_grid(8, half=20), scenes.add_camera((0, 0, 9))
+    shift = scenes.add_modifier(grid, "DISPLACE", direction="X", strength=0)
+    owner, name, value = {
+        "nothing": (grid, "pass_index", 1),
+        "the object": (grid, "location", (10, 0, 0)),
+        "the mesh": (shift, "strength", 20),
+        "the lens": (camera.data, "lens", 15),
+    }[change]
+    owner.keyframe_insert(name, frame=5)
+    setattr(owner, name, value)
+    owner.keyframe_insert(name, frame=6)
+    scenes.edit(grid)
+    looks, look_through = [], FaceVisibility.look_through
+    monkeypatch.setattr(
+        FaceVisibility, "look_through", lambda *each: looks.append(1) or look_through(*each)
+    )
+    bpy.ops.raypick.select_unseen(source="ANIMATION", frame_end=5)
+    assert (grid.data.total_face_sel, len(looks)) == (60, 1)
+    bpy.ops.raypick.select_unseen(source="ANIMATION", frame_end=6)
+    assert (grid.data.total_face_sel == 60) == (change == "nothing")
 
 
 def test_unseen_from_cameras_and_over_frames(viewport):

@@ -105,6 +105,31 @@ def test_a_path_that_is_selected_already_is_deselected():
     assert scenes.selected(ob) == [8]
 
 
+@pytest.mark.parametrize("tag", ["SELECT", "SEAM", "SHARP", "CREASE", "FREESTYLE"])
+def test_a_path_that_would_remove_is_lit_as_one(tag):
+    ob = scenes.edit(scenes.add_grid(8, half=4))
+    action = KeymapAction("PATH", "ADD", {"edge_mode": tag})
+    pick(-2.5, 1, element="EDGE")
+    attributes = list(ob.data.attributes.keys())
+    hover.move(bpy.context, pixel(2.5, 1), action=action)
+    assert list(ob.data.attributes.keys()) == attributes
+    for x, removes in ((2.5, False), (0.5, True)):
+        picked = hover.move(bpy.context, pixel(x, 1), action=action)
+        assert (picked.removes, len(lit("EDGE")) > 1) == (removes, True)
+        clicks.click(bpy.context, picked, action)
+
+
+def test_a_mirrored_seam_leaves_only_its_last_edge_selected():
+    ob = scenes.edit(scenes.add_grid(8, half=4))
+    action = KeymapAction("PATH", "ADD", {"edge_mode": "SEAM"})
+    ob.data.use_mirror_x = bpy.context.window_manager.raypick.use_symmetry = True
+    bpy.ops.mesh.select_mode(type="EDGE")
+    for point, each in (((2, -2.5), KeymapAction("SELECT", "SET")), ((2, 1.5), action)):
+        clicks.click(bpy.context, hover.move(bpy.context, pixel(*point), action=each), each)
+    assert sum(edge.seam for edge in elements(ob, "EDGE")) == 10
+    assert len(selected(ob, "EDGE")) == 1
+
+
 def tags(ob):
     bpy.ops.object.mode_set(mode="OBJECT")
     found = {

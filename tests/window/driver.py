@@ -7,6 +7,7 @@ import sys
 import time
 import traceback
 import zlib
+from contextlib import contextmanager
 from pathlib import Path
 
 import bpy
@@ -236,6 +237,18 @@ def preview_ready():
     while addon("ui.background").PREVIEW.is_running:
         yield
     yield from settle()
+
+
+@contextmanager
+def short_turns():
+    """Let long work pause at each step, so that a test can stop it on a machine of any speed."""
+    tasks = addon("ui.operators.tasks")
+    usual = tasks.FIRST_TURN_SECONDS, tasks.TURN_SECONDS
+    tasks.FIRST_TURN_SECONDS = tasks.TURN_SECONDS = 0.002
+    try:
+        yield
+    finally:
+        tasks.FIRST_TURN_SECONDS, tasks.TURN_SECONDS = usual
 
 
 def reset():

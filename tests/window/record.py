@@ -25,16 +25,20 @@ def grab(name):
     ui.save_png(FOLDER / f"{name}.png", picture[:, area.x : area.x + area.width])
 
 
+def point_at(pixel, **held):
+    """Simulated events do not move the pointer on the screen, so take that along."""
+    ui.window().cursor_warp(ui.region().x + pixel[0], ui.region().y + pixel[1])
+    yield from ui.move(pixel, **held)
+
+
 def frame(milliseconds=110):
     yield from grab(f"frame-{len(list(FOLDER.glob('frame-*'))):03}-{milliseconds}")
 
 
 def glide(*points, steps=5, **held):
-    """Simulated events do not move the pointer on the screen, so take that along."""
     for start, end in pairwise(points):
         for x, y in np.linspace(start, end, steps).astype(int)[1:].tolist():
-            ui.window().cursor_warp(ui.region().x + x, ui.region().y + y)
-            yield from ui.move((x, y), **held)
+            yield from point_at((x, y), **held)
             yield from ui.preview_ready()
             yield from frame()
 
@@ -99,7 +103,7 @@ def seams_and_x_ray():
     yield from ui.click(ui.pixel_of((0, -1, 0.75)), ctrl=True)
     yield from redo(edge_mode="SEAM")
     yield from ui.click((110, 18))  # Unfold the redo panel.
-    yield from ui.move(ui.pixel_of((0.55, 0.82, 1)), ctrl=True)
+    yield from point_at(ui.pixel_of((0.55, 0.82, 1)), ctrl=True)
     yield from ui.wait(0.4)
     yield from grab("seams")
     yield from ui.hold()
@@ -110,6 +114,7 @@ def seams_and_x_ray():
     yield from ui.click((850, 250))
     corners = (-1.3, 0, 0.52), (0, 0, 0.3), (1.3, 0, -0.02)
     yield from ui.drag([ui.pixel_of(corner) for corner in corners], release=False)
+    yield from point_at(ui.pixel_of(corners[-1]))
     yield from ui.preview_ready()
     yield from grab("x-ray")
     yield from ui.tap("ESC")
@@ -128,7 +133,7 @@ def mask():
         bpy.ops.wm.tool_set_by_id(name="raypick.mask_tool")
     ui.options().extent = "SURFACE"
     yield from ui.click(ui.pixel_of((0, -2, 0)))
-    yield from ui.move(ui.pixel_of((0, -1, 2)))
+    yield from point_at(ui.pixel_of((0, -1, 2)))
     yield from grab("mask")
 
 
@@ -152,14 +157,14 @@ def clean_up():
     yield from ui.use_tool()
     ui.options().extent = "SURFACE"
     yield from ui.click(ui.pixel_of((0.85, 0.37, 1.7)))
-    yield from ui.move(ui.pixel_of((0, -1, 2)))
+    yield from point_at(ui.pixel_of((0, -1, 2)))
     yield from grab("surface")
     yield from ui.look((1.25, 0, 0.2), 10, "PERSP", at=(-0.8, 0, 0))
     yield from from_the_menu("select unseen from outside")
     yield from finish()
     ui.space().shading.show_xray = True
     yield from ui.click((110, 18))  # Unfold the redo panel.
-    yield from ui.move((850, 250))
+    yield from point_at((850, 250))
     yield from ui.wait(0.4)
     yield from grab("unseen")
 

@@ -204,11 +204,12 @@ def test_a_long_box_shows_progress_and_esc_cancels_it_at_any_stage():
     ui.window().workspace.status_text_set(None)  # As Blender's installer does.
     for least_share in (0, 0.86):  # While it searches, and while it selects.
         yield from drag((-1.1, -1.1), (1.1, 1.1), release=False)
-        ui.send("LEFTMOUSE", "RELEASE")
-        yield
-        while not ui.state().progress or ui.state().progress.fraction < least_share:
-            assert ui.modals()
-            yield
+        with ui.short_turns():
+            ui.send("LEFTMOUSE", "RELEASE")
+            yield from ui.settle()
+            while not ui.state().progress or ui.state().progress.fraction < least_share:
+                assert ui.modals()
+                yield
         ui.send("ESC", "PRESS")
         ui.send("ESC", "RELEASE")
         bar = ui.screen()[:23]

@@ -61,6 +61,10 @@ def test_unwrapping_by_seams_with_the_edge_tag_shared_with_blender():
         yield from ui.tap("LEFTMOUSE", ctrl=True)
         assert seams() == before | shown
     assert len(seams()) == 20
+    yield from ui.move(ui.pixel_of((0.98 * np.sin(1.75), -0.98 * np.cos(1.75), 1)), ctrl=True)
+    assert lit_of("EDGE") <= seams()
+    assert ui.state().hover.pick.removes
+    yield from ui.screenshot("clearing-seams")
 
     # Blender's tool goes on with our tag, and we with the one that is set under Blender's.
     yield from choose("builtin.select_box")

@@ -56,9 +56,10 @@ def test_an_exact_box_over_a_scan_is_cancelled_and_a_quick_one_takes_more_than_s
     yield from ui.click(ui.pixel_of((1, 0, 0.4)))
     ui.options().exact = True
     yield from ui.drag(whole_viewport(), release=False)
-    ui.send("LEFTMOUSE", "RELEASE")
-    yield
-    yield from until_progress_shows()
+    with ui.short_turns():
+        ui.send("LEFTMOUSE", "RELEASE")
+        yield
+        yield from until_progress_shows()
     ui.send("ESC", "PRESS")
     ui.send("ESC", "RELEASE")
     yield from ui.settle()

@@ -20,6 +20,9 @@ from ..visibility.sampling import Sampler
 from ..visibility.view_caster import ViewCaster
 from .wires_in_region import take_wires
 
+# With more pixels than this for each triangle, their rays cost more than they save refining.
+PIXELS_PER_REFINED_TRIANGLE = 64
+
 
 @dataclass(frozen=True)
 class RegionQuery:
@@ -67,10 +70,25 @@ class RegionQuery:
         if not len(numbers) or (sampler.high <= sampler.low).any():
             return
         yield from scaled(sampler.at_face_centers(numbers), 0, 0.7 * fraction)
-        yield from scaled(sampler.at_pixels(sampler.pixels()), 0.7 * fraction, 0.3 * fraction)
+        pixels = sampler.pixels()
+        if self._is_quicker_to_refine(numbers, pixels.count):
+            # With no pixel looked at, nothing shows that a closed part is not inside out anywhere.
+            sampler.shows_backs[:] = True
+        else:
+            yield from scaled(sampler.at_pixels(pixels), 0.7 * fraction, 0.3 * fraction)
         if self.exact:
             second_stage = refine(self.caster, polygon, numbers, taken, sampler.shows_backs)
             yield from scaled(second_stage, fraction, 1 - fraction)
+
+    def _is_quicker_to_refine(self, numbers: Ints, pixel_count: int) -> bool:
+        """Return whether the pixels can be left out, as refining finds the same faces sooner.
+
+        That is so among few, large triangles. Refining cannot look through cut-outs.
+        """
+        if not self.exact or self.caster.instances.alpha_test is not None:
+            return False
+        triangle_count = sum(self.caster.instances.sizes[numbers].tolist())
+        return PIXELS_PER_REFINED_TRIANGLE * triangle_count < pixel_count
 
     def _take_faces_through(self, polygon: Polygon, numbers: Ints, taken: Taken) -> Task[None]:
         """Project the faces of the instances `numbers`, and take all that overlap the polygon."""

@@ -12,6 +12,7 @@ from bpy.types import Context, Event, KeyMapItem
 
 from ...picker.widening import PathOptions
 from ...scene import loops, modes
+from ...scene.edge_tags import EdgeMode
 from ...scene.selection import Operation
 from .. import viewport
 from ..viewport import Held
@@ -197,8 +198,8 @@ def path_options(action: KeymapAction) -> PathOptions:
     return found._replace(use_fill=action.name == "FILL")
 
 
-def edge_tag(action: KeymapAction) -> str:
-    return str(_setting(action, PATH_OPERATOR, "edge_mode"))
+def edge_tag(action: KeymapAction) -> EdgeMode:
+    return _setting(action, PATH_OPERATOR, "edge_mode")
 
 
 def delimit_property(action: KeymapAction, of_faces: bool) -> tuple[str, str]:

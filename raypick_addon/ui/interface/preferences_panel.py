@@ -38,7 +38,9 @@ class RayPickPreferences(AddonPreferences):
     covered_color: _color(
         "Covered", "Color of a highlight behind other faces", DEFAULT_STYLE.covered
     )
-    subtract_color: _color("Subtract", "Color of what a drag will deselect", DEFAULT_STYLE.subtract)
+    subtract_color: _color(
+        "Subtract", "Color of what a drag or a path will remove", DEFAULT_STYLE.subtract
+    )
     ray_color: _color("Kept Rays", "Color of the rays that Show Rays keeps", DEFAULT_STYLE.ray)
     line_width: FloatProperty(
         name="Line Width",

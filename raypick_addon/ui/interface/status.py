@@ -141,6 +141,7 @@ def _draw(header: Header, context: Context) -> None:
         row = header.layout.row(align=True)
         row.label(text="  |  ".join(map(": ".join, hints(context))), translate=False)
         if text := last_hit():
+            text = iface_("Last: {}").format(text)
             row.label(text=text, icon="RESTRICT_SELECT_OFF", translate=False)
 
 
@@ -148,7 +149,7 @@ def _draw_progress(layout: UILayout, progress: TaskProgress) -> None:
     row = layout.row()
     row.label(text=progress.title, text_ctxt="Operator")
     row.progress(factor=progress.fraction, text=f"{progress.fraction:.0%}", translate=False)
-    row.label(text="Cancel", icon="EVENT_ESC")
+    row.label(text=f"Esc: {iface_('Cancel')}", translate=False)
 
 
 def is_displaced() -> bool:

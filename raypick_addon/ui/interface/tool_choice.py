@@ -110,7 +110,10 @@ def _follow_choice(context: Context) -> None:
             _seen.clear()
             _seen[key] = now
         elif stored.keep_tool:
-            replace_everywhere(choice)
+            # W passes through Tweak on its way, so the choice holds only where it was made.
+            if ours in now:
+                set_slot(context.workspace, context.mode, now.with_replaced(ours, choice))
+            replace_everywhere(SELECT_BOX)
     elif stored.keep_tool and stored.is_tool_chosen and ours not in now:
         _install(context, now)
 

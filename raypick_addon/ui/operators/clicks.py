@@ -31,7 +31,7 @@ def click(context: Context, picked: Pick, action: KeymapAction) -> None:
             _select_loop(context, picked, action)
             picking.record(context, picked)
     elif STATE.hover and STATE.hover.path:
-        _select_path(picked, STATE.hover.path, action)
+        _select_path(picked, STATE.hover.path)
         picking.record(context, picked)
     else:
         picking.select(context, picked, action.operation)
@@ -41,7 +41,7 @@ def click(context: Context, picked: Pick, action: KeymapAction) -> None:
         hover.note_click(context, action.operation)
 
 
-def _select_path(picked: Pick, query: PathQuery, action: KeymapAction) -> None:
+def _select_path(picked: Pick, query: PathQuery) -> None:
     operators: Any = bpy.ops
     has_window = not bpy.app.background  # With none, making a redo panel crashes Blender.
     operators.raypick.path(
@@ -49,7 +49,7 @@ def _select_path(picked: Pick, query: PathQuery, action: KeymapAction) -> None:
         has_window,
         object_name=picked.owner(picked.chosen).name,
         index=query.target.index,
-        edge_mode=bindings.edge_tag(action),
+        edge_mode=query.edge_mode,
         **query.options._asdict(),
     )
 

@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 import bpy
 from bpy.app.translations import pgettext_rpt
 from bpy.props import BoolProperty, EnumProperty, IntProperty
-from bpy.types import Context, Event, Scene
+from bpy.types import Context, Event, Operator, Scene, UILayout
 
 from ...core.geometry.view import View
 from ...core.numeric.errors import BadValueError
@@ -35,6 +35,14 @@ def _see_through_property() -> object:
         description="Look through glass, and through the parts of a material that alpha cuts out",
         options={"SKIP_SAVE"},
     )
+
+
+def _draw_switches(layout: UILayout, operator: Operator, *names: str) -> None:
+    """Draw check boxes across the whole width of the redo panel, or their labels are cut off."""
+    column = layout.column()
+    column.use_property_split = False
+    for name in names:
+        column.prop(operator, name)
 
 
 def _camera_view(scene: Scene) -> View:
@@ -103,6 +111,13 @@ class RAYPICK_OT_select_visible(_Command):
     use_occluders: _occluders_property(options={"SKIP_SAVE"})
     see_through: _see_through_property()
 
+    def draw(self, _context: Context) -> None:
+        self.layout.use_property_split = True
+        self.layout.use_property_decorate = False
+        self.layout.prop(self, "source")
+        self.layout.prop(self, "mode")
+        _draw_switches(self.layout, self, "ignore_backfaces", "use_occluders", "see_through")
+
     def work(self, context: Context) -> Task[None]:
         is_camera = self.source == "CAMERA"
         view = _camera_view(context.scene) if is_camera else picking.current_view(context)
@@ -167,8 +182,9 @@ class RAYPICK_OT_select_unseen(_Command):
         names = ["source", *own.get(self.source, ())]
         if not modes.of(context).selects_objects:
             names.append("margin")
-        for name in (*names, "use_occluders", "see_through"):
+        for name in names:
             self.layout.prop(self, name)
+        _draw_switches(self.layout, self, "use_occluders", "see_through")
 
     def _search_settings(self) -> Hashable:
         frame_range = self.frame_start, self.frame_end, self.frame_step

@@ -96,19 +96,21 @@ class RAYPICK_OT_path(TaskOperator):
         bm = edit_mesh.bmesh_of(mesh_of(ob))
         self._share_settings(kind)
         context.view_layer.objects.active = ob
-        if kind == EDGE and self.edge_mode != "SELECT":
-            edge_tags.toggle(
-                ob, self.edge_mode, path.walked.tolist(), taken.indices[instance].tolist()
-            )
-            # Only the last edge stays selected, for the next path to start from.
-            edit_mesh.elements_of(targets.owners[instance], EDGE)[query.source].select = False
-            taken = Selection(EDGE, {instance: np.array([path.last])})
-            is_removed = False
-        else:
-            walked = Selection(kind, {instance: path.walked})
-            is_removed = not selection.would_change(targets, walked, "ADD")
+        removes = widening.path_removes(targets, query, path)
+        if query.tag is None:
             bm.select_history.discard(edit_mesh.sequence(bm, kind)[query.source])
-        mode.begin_change(targets, "SUB" if is_removed else "ADD").click([taken], last)
+            mode.begin_change(targets, "SUB" if removes else "ADD").click([taken], last)
+            return
+        edge_tags.set_tag(ob, query.tag, taken.indices[instance].tolist(), not removes)
+        # Only the last edge stays selected, for the next path to start from.
+        sources = [Selection(EDGE, {instance: np.array([query.source])})]
+        if query.is_mirrored:
+            sources = widening.mirrored(mode, targets, sources)
+        edges = edit_mesh.elements_of(targets.owners[instance], EDGE)
+        for index in sources[0].indices[instance].tolist():
+            edges[index].select = False
+        only_last = Selection(EDGE, {instance: np.array([path.last])})
+        mode.begin_change(targets, "ADD").click([only_last], last)
 
     def _query(self, context: Context, targets: Targets) -> widening.PathQuery:
         names = [owner.name for owner in targets.owners]
@@ -124,7 +126,9 @@ class RAYPICK_OT_path(TaskOperator):
             )
         settings = PathOptions(*(getattr(self, name) for name in PathOptions._fields))
         target = Element(source[0], instance, self.index)
-        return widening.PathQuery(source[1], target, settings, options.is_mirrored(context))
+        return widening.PathQuery(
+            source[1], target, settings, options.is_mirrored(context), self.edge_mode
+        )
 
     def _share_settings(self, kind: Kind) -> None:
         """Store the settings with Blender's operator, so that either tool goes on with them."""

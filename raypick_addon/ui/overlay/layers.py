@@ -85,9 +85,13 @@ def _draw_layer(
             drawing.lines(layer.lines, (*core, 1), width * CORE)
 
 
+def _lit_color(shown: Hover, style: Style) -> Color:
+    return style.subtract if shown.pick.removes else style.highlight
+
+
 def _core_color(shown: Hover, style: Style) -> Color | None:
     """Return the colour of the selection if what is lit is selected, so that a click shows."""
-    can_tell = shown.layers and edit_mesh.can_look()
+    can_tell = shown.layers and not shown.pick.removes and edit_mesh.can_look()
     return style.selected if can_tell and picking.is_selected(bpy.context, shown.pick) else None
 
 
@@ -96,7 +100,7 @@ def draw_highlight(shown: Hover, frustum: Frustum, style: Style, view_distance: 
     core = _core_color(shown, style)
     for layer in reversed(shown.layers):
         if not (layer.is_covered and shown.pick.taken):
-            _draw_layer(layer, style.highlight, core, style, view_distance)
+            _draw_layer(layer, _lit_color(shown, style), core, style, view_distance)
             continue
         pixel_size = _pixel_size(frustum, np.array(shown.pick.taken[0].location))
         dashes = highlight.dashed(layer.lines, DASH_PERIOD * scale * pixel_size)
@@ -136,7 +140,7 @@ def draw_hover_marks(shown: Hover, frustum: Frustum, style: Style, with_label: b
     core = _core_color(shown, style)
     is_single = shown.pick.extent is Extent.ELEMENT and not shown.pick.is_of_objects
     for layer in reversed(shown.layers):
-        color = style.covered if layer.is_covered else style.highlight
+        color = style.covered if layer.is_covered else _lit_color(shown, style)
         _draw_points(layer, frustum, color, core, VERTEX_RADIUS if is_single else DOT_RADIUS, style)
     spot = _on_screen(frustum, np.reshape(chosen.location, (3, 1, 1))) if chosen else np.empty(0)
     if not spot.size:
@@ -147,7 +151,7 @@ def draw_hover_marks(shown: Hover, frustum: Frustum, style: Style, with_label: b
         ends = _on_screen(frustum, layer.lines[:, :, :CROWD])
         is_tiny = ends.size and np.ptp(ends, axis=1).max() < SMALL_FACE * scale
         if is_tiny and not layer.points.size:
-            color = core or (style.covered if layer.is_covered else style.highlight)
+            color = core or (style.covered if layer.is_covered else _lit_color(shown, style))
             drawing.ring((x, y), MARKER_RADIUS * scale, (*color, 1), style.line_width * scale)
     if with_label and (text := hover.label(shown)):
         points = bpy.context.preferences.ui_styles[0].widget.points + 1
