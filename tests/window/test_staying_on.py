@@ -52,7 +52,9 @@ def test_it_stays_in_every_mode_workspace_and_file_until_another_is_chosen():
         yield from ui.settle(6)
         assert ui.active_tool().startswith("raypick") == (name != "Texture Paint"), name
     yield from choose("builtin.select_lasso")
-    assert ui.active_tool() == slot().idname_fallback == "builtin.select_lasso"
+    assert ui.active_tool() == "builtin.select_lasso"
+    yield from choose("builtin.move")
+    assert slot().idname_fallback == "builtin.select_lasso"
     ui.window().workspace = bpy.data.workspaces["Modeling"]
     yield from ui.settle(6)
     assert (ui.active_tool(), (yield from lights_up())) == ("builtin.select_box", False)
