@@ -16,7 +16,7 @@ from .build import build
 
 # Under Xvfb the window opens at the top left and fills the screen.
 SCREEN = 1280, 800
-TIMEOUT_SECONDS = 1500
+TIMEOUT_SECONDS = 2100
 # What Blender prints each time that a file is loaded.
 NOISE = ("register_class(...):", "Registering key-config preferences", "Fra:", "Saved: ", "Time: ")
 
