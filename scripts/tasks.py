@@ -63,7 +63,11 @@ def _test(command: environment.Command) -> None:
 def test_versions(*arguments: str) -> None:
     for version in environment.PYTHON_FOR_BPY:
         print(f"bpy {version}", flush=True)
-        _test([environment.bpy_python(version), "-m", "pytest", "-q", *arguments])
+        options = arguments
+        if version == "4.2" and not arguments:
+            # The core needs only Python and numpy, which are the same in 4.5.
+            options = ("--deselect", "tests/core")
+        _test([environment.bpy_python(version), "-m", "pytest", "-q", *options])
 
 
 def test_ui(*names: str) -> None:
