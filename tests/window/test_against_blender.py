@@ -81,9 +81,9 @@ def start_on_two_monkeys():
 
 def test_perspective_and_orthographic():
     yield from start_on_two_monkeys()
-    yield from compare(110)
+    yield from compare(45)
     yield from ui.look((1.9, 0.3, -0.8), 4, "ORTHO")
-    yield from compare(100)
+    yield from compare(40)
 
 
 def test_camera_views():
@@ -96,7 +96,7 @@ def test_camera_views():
         camera.data.type = kind
         render.resolution_x, render.resolution_y = size
         yield from ui.settle()
-        yield from compare(50)
+        yield from compare(30)
 
 
 def test_quad_view_started_in_one_pane():
@@ -107,7 +107,7 @@ def test_quad_view_started_in_one_pane():
     yield from ui.start_modal(top)
     assert len(ui.regions()) == 4
     for pane in ui.regions():
-        yield from compare(40, pane)
+        yield from compare(20, pane)
 
 
 def test_clip_range_and_clipping_region():
