@@ -8,6 +8,7 @@ import pytest
 from raypick_addon.ui import hover
 from raypick_addon.ui.interface.bindings import KeymapAction
 from raypick_addon.ui.operators import clicks
+from raypick_addon.ui.state import STATE
 from tests import scenes
 from tests.scene.helpers import pick, pixel
 from tests.ui.helpers import KINDS, elements, lit, selected
@@ -114,9 +115,10 @@ def test_a_path_that_would_remove_is_lit_as_one(tag):
     hover.move(bpy.context, pixel(2.5, 1), action=action)
     assert list(ob.data.attributes.keys()) == attributes
     for x, removes in ((2.5, False), (0.5, True)):
-        picked = hover.move(bpy.context, pixel(x, 1), action=action)
-        assert (picked.removes, len(lit("EDGE")) > 1) == (removes, True)
-        clicks.click(bpy.context, picked, action)
+        hover.move(bpy.context, pixel(x, 1), action=action)
+        assert len(lit("EDGE")) > 1
+        assert STATE.hover.pick.removes == removes
+        clicks.click(bpy.context, STATE.hover.pick, action)
 
 
 def test_a_mirrored_seam_leaves_only_its_last_edge_selected():
