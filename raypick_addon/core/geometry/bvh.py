@@ -129,20 +129,20 @@ def traverse(
 
 def _children(bvh: BVH, predicate: Predicate, frontier: _Frontier) -> _Frontier:
     """Replace each node by those of its children that the predicate accepts."""
-    parts = []
-    for chunk in chunks(len(frontier.nodes), CHILDREN_AT_ONCE // bvh.width):
-        queries, nodes = frontier.queries[chunk], frontier.nodes[chunk]
+    queries, nodes, _ = frontier
+    most = CHILDREN_AT_ONCE // bvh.width
+    if len(nodes) <= most:
         is_entered, distances = predicate.enter(queries, bvh.child_bounds(nodes))
         entered = is_entered.nonzero()[0]
-        parts.append(
-            _Frontier(
-                queries.take(entered // bvh.width, mode="clip"),
-                bvh.children.take(nodes, axis=0, mode="clip").take(entered, mode="clip"),
-                None if distances is None else distances.take(entered, mode="clip"),
-            )
+        return _Frontier(
+            queries.take(entered // bvh.width, mode="clip"),
+            bvh.children.take(nodes, axis=0, mode="clip").take(entered, mode="clip"),
+            None if distances is None else distances.take(entered, mode="clip"),
         )
-    if len(parts) == 1:
-        return parts[0]
+    parts = [
+        _children(bvh, predicate, _Frontier(queries[chunk], nodes[chunk], None))
+        for chunk in chunks(len(nodes), most)
+    ]
     all_queries, all_nodes, all_distances = zip(*parts, strict=True)
     return _Frontier(
         np.concatenate(all_queries),

@@ -13,8 +13,8 @@ from .intersector import dot
 
 def keeps(planes: Floats, points: Floats) -> Mask:
     """Return which of the (3, n) points are kept by all the planes."""
-    a, b, c, d = planes.T[:, :, None]
-    return np.asarray((a * points[0] + b * points[1] + c * points[2] + d >= 0).all(axis=0))
+    columns = planes.T[:, :, None]
+    return np.logical_and.reduce(dot(columns, points) + columns[3] >= 0)
 
 
 def clip_triangles(corners: Floats, labels: Ints, planes: Floats) -> tuple[Floats, Ints]:
