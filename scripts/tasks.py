@@ -63,11 +63,7 @@ def _test(command: environment.Command) -> None:
 def test_versions(*arguments: str) -> None:
     for version in environment.PYTHON_FOR_BPY:
         print(f"bpy {version}", flush=True)
-        options = arguments
-        if version == "4.2" and not arguments:
-            # The core needs only Python and numpy, which are the same in 4.5.
-            options = ("--deselect", "tests/core")
-        _test([environment.bpy_python(version), "-m", "pytest", "-q", *options])
+        _test([environment.bpy_python(version), "-m", "pytest", "-q", *arguments])
 
 
 def test_ui(*names: str) -> None:

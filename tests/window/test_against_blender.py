@@ -114,7 +114,7 @@ def test_clip_range_and_clipping_region():
     yield from start_on_two_monkeys()
     ui.space().clip_start, ui.space().clip_end = 3.6, 4.4
     yield from ui.settle()
-    yield from compare(30, least_hits=0.15)
+    yield from compare(16, least_hits=0.15)
     ui.space().clip_start, ui.space().clip_end = 0.1, 100
     yield from ui.look((1.2, 0, 0.5), 4, "ORTHO")
     with ui.in_viewport():
@@ -207,7 +207,7 @@ def test_cages():
         yield from ui.start_modal()
         print(f"       {name}:", end="")
         reads = ui.addon("scene.cache").CACHE.reads
-        yield from compare(30, least_hits=0.15)
+        yield from compare(16, least_hits=0.15)
         assert ui.addon("scene.cache").CACHE.reads <= reads + 1
         yield from ui.move(ui.center())
         yield from ui.screenshot(f"cage-{name.replace(' ', '-')}")

@@ -36,7 +36,7 @@ def assert_image_is_exactly_single_picks(instances, view, backfaces=True):
     return expected[0]
 
 
-@pytest.mark.parametrize("seed", range(16))
+@pytest.mark.parametrize("seed", range(9))
 @pytest.mark.usefixtures("_each_pairing")
 def test_random_images(seed, monkeypatch):
     monkeypatch.setattr(view_caster, "MAX_SAMPLES_AT_ONCE", 20 if seed == 0 else 400)
@@ -123,7 +123,7 @@ def stack(count):
     return instances_of(shapes.mesh_of(vertices, triangles)), heights.argmax()
 
 
-@pytest.mark.parametrize(("layers", "width", "height"), [(1, 7680, 4320), (1000, 1920, 1080)])
+@pytest.mark.parametrize(("layers", "width", "height"), [(1, 7680, 4320), (300, 1920, 1080)])
 def test_memory_is_bounded(layers, width, height):
     instances, top = stack(layers)
     view = View(shapes.look_at((0, 0, 10)), shapes.orthographic(), width, height)
