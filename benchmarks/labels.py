@@ -38,12 +38,16 @@ def forest():
         image = api.face_map(taken, api.view_from_camera(camera))
         return image.instance, image.depth, image.material
 
-    times = report.best(labels, bpy.ops.render.render, before=next_frame, repeats=3)
-    report.share("Labels for a frame of the forest, 640x360 : one Cycles sample", *times, 1)
+    def beside_cycles(**options):
+        with report.silenced():
+            ours = partial(labels, **options)
+            return report.best(ours, bpy.ops.render.render, before=next_frame, repeats=3)
+
+    report.share(
+        "Labels for a frame of the forest, 640x360 : one Cycles sample", *beside_cycles(), 1
+    )
     cut_out_leaves()
-    with_alpha = partial(labels, alpha_threshold=0.5)
-    times = report.best(with_alpha, bpy.ops.render.render, before=next_frame, repeats=3)
-    report.share("The same with cut-out leaves", *times, 2)
+    report.share("The same with cut-out leaves", *beside_cycles(alpha_threshold=0.5), 2)
     scene.render.use_persistent_data = False
 
     taken, view = api.snapshot(), api.view_from_camera(camera)

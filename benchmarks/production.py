@@ -54,7 +54,8 @@ def cycles_sample(view):
     camera = scenes.add_camera(lens=18 * view.projection_matrix[0, 0], clip_end=1000)
     camera.matrix_world = Matrix(np.linalg.inv(view.view_matrix).tolist())
     scenes.set_up_cycles(view.width, view.height)
-    seconds = report.seconds(bpy.ops.render.render)
+    with report.silenced():
+        seconds = report.seconds(bpy.ops.render.render)
     bpy.data.objects.remove(camera)
     return seconds
 

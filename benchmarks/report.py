@@ -1,10 +1,29 @@
 """Timing, and printing rows of a Markdown table."""
 
 import gc
+import os
+import sys
 import time
 import tracemalloc
+from contextlib import contextmanager
+from pathlib import Path
 
 REPEATS = 5
+
+
+@contextmanager
+def silenced():
+    """Discard what Blender's own code prints. Cycles would bury the table in thousands of lines."""
+    sys.stdout.flush()
+    console = os.dup(1)
+    try:
+        with Path(os.devnull).open("w") as nowhere:
+            os.dup2(nowhere.fileno(), 1)
+        yield
+    finally:
+        sys.stdout.flush()
+        os.dup2(console, 1)
+        os.close(console)
 
 
 def seconds(work):
