@@ -208,7 +208,7 @@ def move(
         context.area.tag_redraw()
         if before and before.pane.area != pane.area:
             viewport.redraw_viewports()
-    if before is None or held != before.held or status.is_displaced():
+    if before is None or status.have_hints_changed(before, after) or status.is_displaced():
         status.redraw()
     return after.pick
 

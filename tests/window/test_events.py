@@ -143,6 +143,32 @@ def test_an_exported_right_click_keymap_and_the_os_key_as_middle_button():
     assert (len(shown), set(state()[0][cube.name][1])) == (16, shown)
 
 
+def test_the_hints_follow_a_step_in_depth_and_the_edge_tag():
+    yield from start(scenes.add_squares(1, 0))
+    status, ctrl = ui.addon("ui.interface.status"), {"ctrl": True}
+    yield from ui.move(ui.center(), **ctrl)
+    assert status.hints(bpy.context)[:2] == [("Click", "Path"), ("Drag", "Remove")]
+    yield from ui.wait(0.1)
+    before = ui.screen()[:23, :900]
+    ui.send("WHEELUPMOUSE", "PRESS", **ctrl)
+    yield from ui.wait(0.3)
+    # The Ctrl that is left over from the step means nothing to a click, but a drag still subtracts.
+    assert status.hints(bpy.context)[:2] == [("Click", "Select"), ("Drag", "Remove")]
+    assert ui.changed(before, ui.screen()[:23, :900]).any()
+    yield from ui.screenshot("hints-after-a-step")
+
+    select_mode("EDGE")
+    remembered = bpy.context.window_manager.operator_properties_last("mesh.shortest_path_pick")
+    remembered.edge_mode = "SEAM"
+    try:
+        yield from ui.click(ui.pixel_of((-1, 0, 1)))
+        yield from ui.move(ui.pixel_of((1, 0, 1)), **ctrl)
+        assert status.hints(bpy.context)[0] == ("Click", "Tag Seam")
+        yield from ui.screenshot("hints-tag-seam")
+    finally:
+        remembered.edge_mode = "SELECT"
+
+
 def test_the_hints_come_and_go_and_the_list_keeps_clear_of_the_sidebar():
     yield from start(scenes.add_squares(1, 0, half=9))
     outliner = ui.area("OUTLINER")

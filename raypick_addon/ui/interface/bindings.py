@@ -202,6 +202,11 @@ def edge_tag(action: KeymapAction) -> EdgeMode:
     return _setting(action, PATH_OPERATOR, "edge_mode")
 
 
+def edge_tag_name(tag: EdgeMode) -> str:
+    """Return what the redo panel of a path calls an Edge Tag."""
+    return remembered(PATH_OPERATOR).bl_rna.properties["edge_mode"].enum_items[tag].name
+
+
 def delimit_property(action: KeymapAction, of_faces: bool) -> tuple[str, str]:
     """Return the operator and the property that hold the Delimit options for a loop or a ring."""
     if action.name == "RING" and not of_faces:

@@ -9,7 +9,7 @@ from bpy.types import Context, EnumProperty, Header, UILayout
 from ...scene import modes
 from .. import history, viewport
 from ..guard import quietly
-from ..state import STATE, TaskProgress
+from ..state import STATE, Hover, TaskProgress
 from ..viewport import Held
 from . import bindings, keymap, options
 from .key_list import ACTION_NAMES
@@ -71,16 +71,22 @@ def _preview_hints(context: Context) -> list[Hint]:
     return list(found.values())
 
 
-def _held_hints(context: Context, held: Held) -> list[Hint]:
-    """Return what the select button does while these keys are down."""
+def _held_hints(context: Context, hover: Hover) -> list[Hint]:
+    """Return what the select button does with the keys that are down.
+
+    A key that is still held from stepping in depth counts for a drag, but not for a click.
+    """
+    held = hover.held - hover.stepping_keys
     action = bindings.click_action(context, held)
-    item = bindings.select_binding(None, held)
+    item = bindings.select_binding(None, hover.held)
     found = []
     if action.name == "SELECT":
         found.append(("Click", ACTION_NAMES[action.operation]))
     elif action.name != "NONE":
         is_single = bindings.blenders_action(bindings.select_button(), bindings.SINGLE_CLICK, held)
-        found.append(("Click" if is_single else "Double Click", ACTION_NAMES[action.name]))
+        tag = hover.path.tag if hover.path else None
+        words = bindings.edge_tag_name(tag) if tag else ACTION_NAMES[action.name]
+        found.append(("Click" if is_single else "Double Click", words))
     if item:
         found.append(("Drag", ACTION_NAMES[item.properties.drag_mode]))
     return [(iface_(keys), iface_(words)) for keys, words in found]
@@ -107,12 +113,19 @@ def hints(context: Context) -> list[Hint]:
             found.append((iface_(bindings.slide_keys()[0].title()), iface_("Move")))
     elif STATE.hover and STATE.hover.held:
         held = STATE.hover.held
-        found = _held_hints(context, held - STATE.hover.stepping_keys)
+        found = _held_hints(context, STATE.hover)
         found += _operator_hints({"raypick.step": "Depth"} | wheel | _SHORTCUTS, held)
     else:
         found = _operator_hints({"raypick.finish": "Finish"} if STATE.run else {}, Held())
         found += idle_hints(context)
     return found[:MAX_HINTS]
+
+
+def have_hints_changed(before: Hover, after: Hover) -> bool:
+    """Return whether a change of the hover calls for other hints."""
+    tags = [hover.path.tag if hover.path else None for hover in (before, after)]
+    same_keys = (before.held, before.stepping_keys) == (after.held, after.stepping_keys)
+    return not same_keys or tags[0] != tags[1]
 
 
 def last_hit() -> str:

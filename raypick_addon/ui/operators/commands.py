@@ -208,11 +208,15 @@ class RAYPICK_OT_select_unseen(_Command):
         change = modes.of(context).begin_change(found.targets, "SET", switch_to="FACE")
         yield from scaled(change.apply([unseen]), 0.93, 0.07)
         RAYPICK_OT_select_unseen.last_search = self._search_settings(), found.findings
-        if found.doubt_count:
-            text = pgettext_rpt("Unseen: {unseen:,}. In doubt, and not selected: {doubt:,}")
-            self.report({"WARNING"}, text.format(unseen=unseen.size, doubt=found.doubt_count))
+        if modes.of(context).selects_objects:
+            text = pgettext_rpt("Unseen objects: {:,}").format(unseen.size)
         else:
-            self.report({"INFO"}, pgettext_rpt("Unseen: {unseen:,}").format(unseen=unseen.size))
+            text = pgettext_rpt("Unseen faces: {:,}").format(unseen.size)
+        if found.doubt_count:
+            doubt = pgettext_rpt("In doubt, and not selected: {:,}").format(found.doubt_count)
+            self.report({"WARNING"}, f"{text}  |  {doubt}")
+        else:
+            self.report({"INFO"}, text)
 
     def _search(self, context: Context, survey: Survey, found: Visibility) -> Task[None]:
         if self.source == "OUTSIDE":
