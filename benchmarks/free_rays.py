@@ -6,6 +6,7 @@ from mathutils import Vector
 from mathutils.bvhtree import BVHTree
 
 from benchmarks import report, subjects
+from benchmarks.embree import Embree
 from benchmarks.subjects import unit
 from raypick_addon import api
 from tests import scenes
@@ -33,7 +34,7 @@ def jobs(vertices, faces, count=COUNT):
 def batches(ob, target):
     vertices, faces = subjects.arrays(ob)
     cast = BVHTree.FromObject(ob, bpy.context.evaluated_depsgraph_get()).ray_cast
-    embree = subjects.Embree(vertices, faces)
+    embree = Embree(vertices, faces)
     first = report.seconds(lambda: api.occluded(ob, (0, 0, 0), (0, 0, 1)))
     report.row(
         f"{len(faces):,} triangles: reading, and the tree", report.duration(first), "", "", ""

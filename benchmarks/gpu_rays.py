@@ -9,6 +9,7 @@ import gpu
 import numpy as np
 
 from benchmarks import free_rays, report, subjects
+from benchmarks.embree import Embree
 from raypick_addon import api
 from raypick_addon.picker.gpu import proposing
 from raypick_addon.picker.gpu.device import DEVICE
@@ -58,7 +59,7 @@ def run(path):
         scenes.clear()
         ob = subjects.model(path, 1.1e6 * times) if path else production.scan(times)
         vertices, faces = subjects.arrays(ob)
-        embree = subjects.Embree(vertices, faces)
+        embree = Embree(vertices, faces)
         for job, (call, *rays) in free_rays.jobs(vertices, faces, COUNT).items():
             ours = with_and_without(f"{len(faces):,} triangles, {job}", partial(call, ob, *rays))
             [theirs] = report.best(embree.caster(*rays, any_hit=call is api.occluded), repeats=2)

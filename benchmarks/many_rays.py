@@ -7,6 +7,7 @@ from mathutils import Vector
 from mathutils.bvhtree import BVHTree
 
 from benchmarks import report, subjects
+from benchmarks.embree import Embree
 from benchmarks.subjects import HEIGHT, WIDTH
 from raypick_addon import api
 from raypick_addon.core.regions.shapes import capsule
@@ -30,7 +31,7 @@ def image(ob):
     loop = ray_loop(BVHTree.FromBMesh(bmesh.from_edit_mesh(ob.data)), eye, directions)
 
     def build_embree():
-        return subjects.Embree(vertices, faces)
+        return Embree(vertices, faces)
 
     embree = build_embree().caster(origins, directions)
     agreement = embree() == api.face_map(ob, view).face.ravel()

@@ -55,6 +55,7 @@ def drive(
         command += [f"-screen 0 {width}x{height}x24 -fbdir {screen}"]
         command += ["timeout", str(TIMEOUT_SECONDS), blender, "--enable-event-simulate"]
         command += ["--gpu-backend", os.environ.get("GPU_BACKEND", "opengl")]
+        command += ["--python-exit-code", "1"]  # Or a script that cannot start leaves it open.
         command += ["-p", "0", "0", str(width), str(height), "--python", script, "--", *arguments]
         variables |= {"RAYPICK_SCREEN": f"{screen}/Xvfb_screen0", "PYTHONUNBUFFERED": "1"}
         with subprocess.Popen(
