@@ -12,6 +12,7 @@ from ..picker.cursor import Element, Pick
 from ..picker.highlight import Layer
 from ..picker.widening import PathQuery
 from ..scene.cache import CACHE
+from ..scene.edge_tags import Tag
 from ..scene.modes import WantedKind
 from .list_layout import ListLayout
 from .viewport import Held, Pane, Pixel
@@ -45,6 +46,11 @@ class Hover:
     @property
     def shows_current_geometry(self) -> bool:
         return self.generation == CACHE.generation
+
+    @property
+    def edge_tag(self) -> Tag | None:
+        """The tag that a click would give the edges of the path, or None if it would tag none."""
+        return self.path.tag if self.path else None
 
 
 @dataclass

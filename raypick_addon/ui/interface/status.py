@@ -84,7 +84,7 @@ def _held_hints(context: Context, hover: Hover) -> list[Hint]:
         found.append(("Click", ACTION_NAMES[action.operation]))
     elif action.name != "NONE":
         is_single = bindings.blenders_action(bindings.select_button(), bindings.SINGLE_CLICK, held)
-        tag = hover.path.tag if hover.path else None
+        tag = hover.edge_tag
         words = bindings.edge_tag_name(tag) if tag else ACTION_NAMES[action.name]
         found.append(("Click" if is_single else "Double Click", words))
     if item:
@@ -123,9 +123,11 @@ def hints(context: Context) -> list[Hint]:
 
 def have_hints_changed(before: Hover, after: Hover) -> bool:
     """Return whether a change of the hover calls for other hints."""
-    tags = [hover.path.tag if hover.path else None for hover in (before, after)]
-    same_keys = (before.held, before.stepping_keys) == (after.held, after.stepping_keys)
-    return not same_keys or tags[0] != tags[1]
+    return (
+        before.held != after.held
+        or before.stepping_keys != after.stepping_keys
+        or before.edge_tag != after.edge_tag
+    )
 
 
 def last_hit() -> str:
