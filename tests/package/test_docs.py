@@ -54,8 +54,9 @@ def test_the_examples_of_the_first_release(number, tmp_path, monkeypatch, reques
 
 @pytest.mark.parametrize("name", api.__all__)
 def test_the_page_and_help_explain_each_public_name_and_argument(name):
-    value, page = getattr(api, name), (ROOT / "docs" / "api.md").read_text("utf-8")
-    assert re.search(rf"`{name}\b", page)
+    value = getattr(api, name)
+    pages = [ROOT / "docs" / page for page in ("api.md", "cameras-and-scenes.md")]
+    assert any(re.search(rf"`{name}\b", page.read_text("utf-8")) for page in pages)
     if name not in ("Snapshot", "SnapshotInstance"):  # Scripts do not construct these.
         for argument in inspect.signature(value).parameters:
             assert re.search(rf"^ +(\w+, )*{argument}(, \w+)*:", inspect.getdoc(value), re.M)
