@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..core.geometry.view import frustum_of
-from ..core.mesh.elements import Element, Kind
+from ..core.mesh.elements import ElementRef, Kind
 from ..core.mesh.islands import island_centers, island_numbers
 from ..core.numeric.arrays import Floats
 from ..core.select.wires_near_point import Nearby, nearby, nearest
@@ -26,7 +26,7 @@ MAX_STEPS = 256
 class Candidate(NamedTuple):
     """`gap` is the distance from the cursor in pixels, and `primitive` what was met."""
 
-    element: Element
+    element: ElementRef
     primitive: int
     location: Vector
     distance: float
@@ -38,7 +38,7 @@ class Candidate(NamedTuple):
 def of_faces(found: Trace) -> list[Candidate]:
     return [
         Candidate(
-            Element("FACE", hit.instance, hit.face),
+            ElementRef("FACE", hit.instance, hit.face),
             hit.triangle,
             found.location(hit),
             found.distance(hit),
@@ -53,11 +53,11 @@ def of_nearby(picker: Picker, kind: Kind, found: Nearby, is_covered: list[bool])
     """Make a candidate of the first point of each element."""
     origin, _ = frustum_of(picker.view).rays.at(*found.screen[:2])
     distances = np.linalg.norm(found.world - origin, axis=0)
-    first: dict[Element, Candidate] = {}
+    first: dict[ElementRef, Candidate] = {}
     fields = (*found[:4], found.world.T, distances)
     rows = zip(*(field.tolist() for field in fields), is_covered, strict=True)
     for instance, primitive, index, gap, location, distance, covered in rows:
-        element = Element(kind, instance, index)
+        element = ElementRef(kind, instance, index)
         first.setdefault(
             element, Candidate(element, primitive, tuple(location), distance, covered, gap)
         )
@@ -70,7 +70,7 @@ def nearest_wire(
     point: Floats,
     reach: float,
     through: bool,
-    is_selected: Callable[[Element], bool] | None = None,
+    is_selected: Callable[[ElementRef], bool] | None = None,
 ) -> list[Candidate]:
     """Return the nearest vertex or edge, if any. With `is_selected`, prefer an unselected one."""
     found = nearest(picker.caster, kind, point, reach, through)

@@ -8,12 +8,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..core.mesh.elements import EDGE, FACE, OBJECT, VERT, Element, Kind, Selection, merged
+from ..core.mesh.elements import EDGE, FACE, OBJECT, VERT, ElementRef, Kind, Selection, merged
 from ..core.numeric.arrays import Floats
 from ..core.select.surface import Limits
 from ..core.trace.single_ray import Trace, Vector, world_normal
 from ..scene import edit_mesh
-from ..scene.cache import Owner
+from ..scene.owners import Owner
 from . import candidates, face_dots
 from .candidates import Candidate
 from .objects import objects_at
@@ -37,7 +37,7 @@ class PickQuery(NamedTuple):
     kinds: tuple[Kind, ...] = (FACE,)
     x_ray: bool = False
     reach: float = REACH
-    after: Element | None = None
+    after: ElementRef | None = None
     face_dots: bool = False
 
 
@@ -181,6 +181,6 @@ def _with_wires(
     )
 
 
-def _is_selected(picker: Picker, element: Element) -> bool:
+def _is_selected(picker: Picker, element: ElementRef) -> bool:
     owner = picker.targets.owners[element.instance]
     return edit_mesh.can_look() and edit_mesh.is_selected(owner, element)

@@ -8,7 +8,7 @@ import numpy as np
 from ..core.geometry.clipping import keeps
 from ..core.geometry.intersector import cross
 from ..core.geometry.view import View, frustum_of
-from ..core.mesh.elements import FACE, Element
+from ..core.mesh.elements import FACE, ElementRef
 from ..core.mesh.islands import island_centers, island_numbers
 from ..core.mesh.triangles import TriangleMesh
 from ..core.numeric.arrays import Floats, Ints
@@ -41,7 +41,7 @@ class _ProjectedDots(NamedTuple):
 
 
 def nearest(
-    picker: Picker, point: Floats, reach: float, is_selected: Callable[[Element], bool] | None
+    picker: Picker, point: Floats, reach: float, is_selected: Callable[[ElementRef], bool] | None
 ) -> list[Candidate]:
     """Return the face whose dot is nearest to a (2, 1) point, and then those of the dots beside it.
 
@@ -87,7 +87,7 @@ def _near(picker: Picker, number: int, point: Floats, reach: float) -> list[Cand
     distances = np.linalg.norm(world - origins, axis=0)
     columns = instance.mesh.faces[triangles], triangles, world.T, distances, gaps[close]
     return [
-        Candidate(Element(FACE, number, face), triangle, tuple(location), distance, False, gap)
+        Candidate(ElementRef(FACE, number, face), triangle, tuple(location), distance, False, gap)
         for face, triangle, location, distance, gap in zip(
             *(column.tolist() for column in columns), strict=True
         )

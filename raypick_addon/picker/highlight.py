@@ -13,7 +13,7 @@ from ..core.mesh.elements import FACE, ICON, LINE, OBJECT, Kind, Selection
 from ..core.mesh.islands import outline
 from ..core.numeric.arrays import Floats, Ints, expand
 from ..core.numeric.progress import Task
-from ..scene.cache import Targets
+from ..scene.owners import Targets
 from .cursor import Pick
 from .pipeline import Picker
 

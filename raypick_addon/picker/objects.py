@@ -6,7 +6,7 @@ from ..core.mesh.elements import ICON, LINE, OBJECT, Kind
 from ..core.numeric.arrays import Floats, Ints, run_starts, sort_order
 from ..core.select.wires_near_point import nearby
 from ..core.visibility.points import are_covered
-from ..scene.cache import Owner
+from ..scene.owners import Owner
 from .candidates import Candidate, of_nearby
 from .pipeline import Picker
 

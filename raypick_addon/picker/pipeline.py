@@ -18,7 +18,7 @@ from ..core.trace import many_rays
 from ..core.trace.single_ray import Trace, trace
 from ..core.visibility.points import are_visible
 from ..core.visibility.view_caster import ViewCaster
-from ..scene.cache import Targets
+from ..scene.owners import Targets
 from .gpu.device import DEVICE
 
 many_rays.hand_in(DEVICE.propose)

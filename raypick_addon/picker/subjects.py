@@ -14,10 +14,10 @@ from ..core.mesh.triangles import TriangleMesh
 from ..core.numeric.arrays import Ints
 from ..core.numeric.errors import BadValueError
 from ..scene import depsgraphs, reading, targets
-from ..scene.cache import Owner, Targets
 from ..scene.materials.transparency import SceneMaterials, Shading, slots_of
 from ..scene.objects import attributes
 from ..scene.objects.snapshot import Snapshot, SnapshotInstance, contents, find_object, instance_ids
+from ..scene.owners import Owner, Targets
 
 Objects = Object | Iterable[Object] | Snapshot
 # What stands for an instance in a result.

@@ -10,10 +10,10 @@ from ..core.geometry.view import View, frustum_of
 from ..core.mesh.instances import Occluders
 from ..core.numeric.progress import Task, scaled
 from ..scene import depsgraphs, modes
-from ..scene.cache import Targets
 from ..scene.materials.images import Images
 from ..scene.materials.viewport import seen_through
 from ..scene.objects import solids
+from ..scene.owners import Targets
 from .pipeline import Picker
 from .unseen import FaceVisibility, ObjectVisibility, Visibility
 

@@ -14,7 +14,7 @@ from ..core.mesh.welding import Welded
 from ..core.numeric.arrays import Ints, expand
 from ..core.numeric.progress import Task, scaled
 from ..core.visibility.from_outside import EscapeSearch
-from ..scene.cache import Owner, Targets
+from ..scene.owners import Owner, Targets
 from .pipeline import Picker, Region, regions_of
 
 MAX_QUALITY = 100

@@ -7,8 +7,8 @@ import numpy as np
 from ..core.geometry.view import View, frustum_of
 from ..core.mesh.instances import InstanceSet
 from ..core.numeric.arrays import Ints
-from ..scene.cache import Targets
 from ..scene.objects.figures import ViewDependent
+from ..scene.owners import Targets
 
 
 class _InView(NamedTuple):

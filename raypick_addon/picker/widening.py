@@ -8,16 +8,16 @@ import numpy as np
 from bmesh.types import BMEdge, BMesh, BMFace, BMVert
 
 from ..core.geometry.view import frustum_of
-from ..core.mesh.elements import EDGE, FACE, VERT, Element, Kind, Selection, merged
+from ..core.mesh.elements import EDGE, FACE, VERT, ElementRef, Kind, Selection, merged
 from ..core.numeric.arrays import distinct
 from ..core.numeric.progress import Task
 from ..core.select.paths import Path, PathOptions, find_path
 from ..core.select.surface import DELIMITERS, Limits, edges_of_groups, surface_around
 from ..core.select.symmetry import with_mirror_images
 from ..scene import edge_tags, edit_mesh, loops, selection
-from ..scene.cache import Targets
 from ..scene.edge_tags import EdgeMode, Tag
 from ..scene.modes import Mode
+from ..scene.owners import Targets
 from ..scene.reading import mesh_of
 from ..scene.selection import Operation
 from .cursor import Extent, Pick, Surface
@@ -86,7 +86,7 @@ def _loop_or_boundary(edge: BMEdge, operation: Operation, delimit: loops.Delimit
 
 def loop_click(
     picked: Pick, operation: Operation, select_mode: tuple[Kind, ...]
-) -> tuple[Operation, Element | None]:
+) -> tuple[Operation, ElementRef | None]:
     """Return what the operation comes to for a loop, and the element that becomes active."""
     edge = _chosen_edge(picked)
     element = picked.chosen.element
@@ -109,14 +109,14 @@ def loop_click(
     world = picked.picker.targets.instances[element.instance].to_world(centers)
     offsets = frustum_of(picked.picker.view).project(world).T - picked.query.pixel
     index = edit_mesh.indices_of(_bmesh_of(picked), kind, near)[np.hypot(*offsets.T).argmin()]
-    return operation, Element(kind, element.instance, index)
+    return operation, ElementRef(kind, element.instance, index)
 
 
 class PathQuery(NamedTuple):
     """A path from the element `source` to `target`, which is of the same kind and mesh."""
 
     source: int
-    target: Element
+    target: ElementRef
     options: PathOptions
     is_mirrored: bool
     edge_mode: EdgeMode
@@ -135,7 +135,11 @@ class PathPreview(NamedTuple):
 
 
 def path_query(
-    targets: Targets, target: Element, options: PathOptions, is_mirrored: bool, edge_mode: EdgeMode
+    targets: Targets,
+    target: ElementRef,
+    options: PathOptions,
+    is_mirrored: bool,
+    edge_mode: EdgeMode,
 ) -> PathQuery | None:
     """Return the path to ask for, if the target's mesh has an active element of the same kind."""
     source = edit_mesh.path_source(edit_mesh.object_of(targets.owners[target.instance]))

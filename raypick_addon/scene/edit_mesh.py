@@ -9,9 +9,10 @@ from bmesh.types import BMEdge, BMesh, BMFace, BMVert
 from bpy.types import Mesh, Object
 from mathutils import Vector
 
-from ..core.mesh.elements import EDGE, FACE, VERT, Element, Kind
+from ..core.mesh.elements import EDGE, FACE, VERT, ElementRef, Kind
 from . import scratch
-from .cache import CACHE, Owner
+from .cache import CACHE
+from .owners import Owner
 from .reading import mesh_of
 
 BMElement = BMVert | BMEdge | BMFace
@@ -57,7 +58,7 @@ def elements_of(owner: Owner, kind: Kind) -> Any:
     return sequence(bmesh_of(mesh_of(object_of(owner))), kind)
 
 
-def is_selected(owner: Owner, element: Element) -> bool:
+def is_selected(owner: Owner, element: ElementRef) -> bool:
     return bool(elements_of(owner, element.kind)[element.index].select)
 
 

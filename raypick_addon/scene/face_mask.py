@@ -4,7 +4,7 @@ import bpy
 import numpy as np
 from bpy.types import Depsgraph, Mesh, Object
 
-from ..core.mesh.elements import FACE, Element, Selection
+from ..core.mesh.elements import FACE, ElementRef, Selection
 from ..core.mesh.triangles import TriangleMesh
 from ..core.numeric.arrays import Mask
 from ..core.numeric.progress import Task
@@ -69,7 +69,7 @@ class MaskChange(SelectionChange):
         self._write(results[self._operation])
 
     def click(
-        self, taken: list[Selection], active: Element | None, activates_object: bool = True
+        self, taken: list[Selection], active: ElementRef | None, activates_object: bool = True
     ) -> None:
         self.take(taken)
         if active is not None:

@@ -6,9 +6,9 @@ from typing import Literal
 from bpy.types import Context, SpaceView3D
 
 from ..core.mesh.adjacency import Topology
-from ..core.mesh.elements import FACE, OBJECT, Element, Kind
+from ..core.mesh.elements import FACE, OBJECT, ElementRef, Kind
 from . import edit_mesh, face_mask, selection, targets as scene_targets, topology
-from .cache import Targets
+from .owners import Targets
 from .reading import mesh_of
 from .selection import Operation, SelectionChange
 
@@ -51,10 +51,10 @@ class Mode(ABC):
         """Start a change. `in_steps` allows `restore`, and `switch_to` names a select mode."""
 
     @abstractmethod
-    def is_selected(self, targets: Targets, element: Element) -> bool: ...
+    def is_selected(self, targets: Targets, element: ElementRef) -> bool: ...
 
     @abstractmethod
-    def material_name(self, context: Context, targets: Targets, element: Element) -> str: ...
+    def material_name(self, context: Context, targets: Targets, element: ElementRef) -> str: ...
 
     def topology(self, targets: Targets, instance: int) -> Topology:
         """Return the mesh whose elements a pick of that instance names."""
@@ -94,10 +94,10 @@ class _EditMode(Mode):
     ) -> SelectionChange:
         return selection.MeshChange(targets.owners, operation, in_steps, switch_to)
 
-    def is_selected(self, targets: Targets, element: Element) -> bool:
+    def is_selected(self, targets: Targets, element: ElementRef) -> bool:
         return edit_mesh.is_selected(targets.owners[element.instance], element)
 
-    def material_name(self, context: Context, targets: Targets, element: Element) -> str:
+    def material_name(self, context: Context, targets: Targets, element: ElementRef) -> str:
         return edit_mesh.material_name(
             targets.owners[element.instance], element.kind, element.index
         )
@@ -123,10 +123,10 @@ class _ObjectMode(Mode):
     ) -> SelectionChange:
         return selection.ObjectChange(targets.owners, operation)
 
-    def is_selected(self, targets: Targets, element: Element) -> bool:
+    def is_selected(self, targets: Targets, element: ElementRef) -> bool:
         return bool(edit_mesh.object_of(targets.owners[element.instance]).select_get())
 
-    def material_name(self, context: Context, targets: Targets, element: Element) -> str:
+    def material_name(self, context: Context, targets: Targets, element: ElementRef) -> str:
         if element.kind != FACE:
             return ""
         return scene_targets.surface_material(context, element.instance, element.index)
@@ -163,10 +163,10 @@ class _PaintMode(Mode):
     ) -> SelectionChange:
         return face_mask.MaskChange(edit_mesh.object_of(targets.owners[0]), operation)
 
-    def is_selected(self, targets: Targets, element: Element) -> bool:
+    def is_selected(self, targets: Targets, element: ElementRef) -> bool:
         return bool(mesh_of(edit_mesh.object_of(targets.owners[0])).polygons[element.index].select)
 
-    def material_name(self, context: Context, targets: Targets, element: Element) -> str:
+    def material_name(self, context: Context, targets: Targets, element: ElementRef) -> str:
         ob = edit_mesh.object_of(targets.owners[0])
         return edit_mesh.slot_name(ob, mesh_of(ob).polygons[element.index].material_index)
 

@@ -9,12 +9,12 @@ import bpy
 import numpy as np
 from bpy.types import Mesh, Object
 
-from ..core.mesh.elements import EDGE, FACE, MESH_KINDS, VERT, Element, Kind, Selection
+from ..core.mesh.elements import EDGE, FACE, MESH_KINDS, VERT, ElementRef, Kind, Selection
 from ..core.numeric.arrays import Ints, Mask, chunks
 from ..core.numeric.progress import Task, finish, scaled
-from .cache import Owner, Targets
 from .depsgraphs import selecting
 from .edit_mesh import BMElement, bmesh_of, elements_of, object_of, sequence
+from .owners import Owner, Targets
 from .reading import mesh_of
 
 # How a gesture combines what it takes with what was selected, under Blender's names.
@@ -51,7 +51,7 @@ class SelectionChange(ABC):
 
     @abstractmethod
     def click(
-        self, taken: list[Selection], active: Element | None, activates_object: bool = True
+        self, taken: list[Selection], active: ElementRef | None, activates_object: bool = True
     ) -> None:
         """Apply the operation to these elements, and make one of them the active one."""
 
@@ -237,7 +237,7 @@ class MeshChange(SelectionChange):
         return [batch for batch in batches if batch.elements]
 
     def click(
-        self, taken: list[Selection], active: Element | None, activates_object: bool = True
+        self, taken: list[Selection], active: ElementRef | None, activates_object: bool = True
     ) -> None:
         finish(self._change(taken, sum(each.size for each in taken)))
         if active is None:
@@ -293,7 +293,7 @@ class ObjectChange(SelectionChange):
         _select_only(wanted)
 
     def click(
-        self, taken: list[Selection], active: Element | None, activates_object: bool = True
+        self, taken: list[Selection], active: ElementRef | None, activates_object: bool = True
     ) -> None:
         objects = bpy.context.view_layer.objects
         ob = None if active is None else object_of(self._owners[active.instance])

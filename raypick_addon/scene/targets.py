@@ -13,11 +13,12 @@ from ..core.mesh.instances import InstanceSet
 from ..core.mesh.triangles import TriangleMesh
 from ..core.numeric.errors import BadTypeError, BadValueError
 from . import depsgraphs, face_mask, reading
-from .cache import CACHE, Owner, Owners, Targets
+from .cache import CACHE
 from .cages.meshes import read_cages
 from .depsgraphs import Evaluation
 from .objects import drawn, solids
 from .objects.evaluated import surface_of
+from .owners import Owner, Owners, Targets
 from .views import require
 
 # Whether Blender's own click goes through a face of the cage that has no original.

@@ -7,7 +7,7 @@ from bpy.types import Context
 from ..core.geometry.view import View
 from ..core.mesh.elements import Kind
 from ..picker import cursor, view_shapes
-from ..picker.cursor import Candidate, Element, Extent, Pick, PickQuery
+from ..picker.cursor import Candidate, ElementRef, Extent, Pick, PickQuery
 from ..picker.pipeline import Picker
 from ..scene import modes, views
 from ..scene.selection import Operation
@@ -85,7 +85,7 @@ def is_selected(context: Context, picked: Pick) -> bool:
     if picked.extent is not Extent.BRUSH and not is_border:
         return picked.chosen is not None and mode.is_selected(targets, picked.chosen.element)
     sample = [
-        Element(kind, instance, index)
+        ElementRef(kind, instance, index)
         for kind, by_instance in picked.selections
         for instance, indices in list(by_instance.items())[:SAMPLE_SIZE]
         for index in indices[:: len(indices) // SAMPLE_SIZE + 1].tolist()

@@ -8,7 +8,7 @@ from bpy.types import Timer
 
 from ..core.mesh.elements import Kind
 from ..core.regions.shapes import Shape
-from ..picker.cursor import Element, Pick
+from ..picker.cursor import ElementRef, Pick
 from ..picker.highlight import Layer
 from ..picker.widening import PathQuery
 from ..scene.cache import CACHE
@@ -40,7 +40,7 @@ class Hover:
     held: Held
     stepping_keys: Held
     settings: tuple[object, ...]
-    clicked: Element | None = None
+    clicked: ElementRef | None = None
     path: PathQuery | None = None
 
     @property

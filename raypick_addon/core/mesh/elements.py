@@ -22,7 +22,7 @@ MESH_KINDS: tuple[Kind, ...] = VERT, EDGE, FACE
 WIRE_CORNERS: dict[Kind, int] = {VERT: 1, EDGE: 2, ICON: 1, LINE: 2}
 
 
-class Element(NamedTuple):
+class ElementRef(NamedTuple):
     """One vertex, edge or face, by the number of its instance and its index in that mesh."""
 
     kind: Kind

@@ -10,11 +10,12 @@ from ...core.mesh.instances import InstanceSet
 from ...core.mesh.numbering import ids_of, instance_of, primitive_of
 from ...core.mesh.triangles import TriangleMesh
 from .. import reading
-from ..cache import CACHE, Owner, Targets
+from ..cache import CACHE
 from ..edit_mesh import object_of
 from ..objects import attributes
 from ..objects.evaluated import surface_of
 from ..objects.table import Reader, Shape, table_of
+from ..owners import Owner, Targets
 from .images import Images
 from .transparency import SceneMaterials, Shading, Transparency, slots_of
 

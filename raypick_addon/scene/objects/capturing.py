@@ -25,8 +25,9 @@ from ...core.numeric import checks
 from ...core.numeric.arrays import Floats, grouped
 from ...core.numeric.errors import BadTypeError, BadValueError
 from .. import depsgraphs, handlers
-from ..cache import CACHE, Cache, Owner
+from ..cache import CACHE, Cache
 from ..materials.transparency import Shading, Transparency, slots_of
+from ..owners import Owner
 from ..views import require
 from . import attributes as attribute_reading, node_instances
 from .evaluated import surface_of

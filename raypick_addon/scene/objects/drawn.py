@@ -5,8 +5,9 @@ from typing import cast
 
 from bpy.types import Context, Depsgraph, Object, SpaceView3D
 
-from ..cache import CACHE, Targets
+from ..cache import CACHE
 from ..edit_mesh import slot_name
+from ..owners import Targets
 from ..reading import mesh_of
 from . import appearance
 from .table import Reader, Shape, Table, table_of

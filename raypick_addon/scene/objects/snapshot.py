@@ -17,8 +17,8 @@ from ...core.mesh.passes import SceneAttribute
 from ...core.numeric import checks
 from ...core.numeric.arrays import Floats, Ints, Mask
 from ...core.numeric.errors import BadTypeError, BadValueError
-from ..cache import Owner, Owners, Targets
 from ..materials.transparency import SceneMaterials, Shading, Transparency
+from ..owners import Owner, Owners, Targets
 from ..views import require
 from .table import Table
 

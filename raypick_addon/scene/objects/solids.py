@@ -3,7 +3,8 @@
 from bpy.types import Collection, Context, Depsgraph, Object
 
 from ...core.mesh.instances import Occluders
-from ..cache import CACHE, Targets
+from ..cache import CACHE
+from ..owners import Targets
 from .drawn import viewport_key
 from .evaluated import surface_of
 from .table import Reader, Shape, table_of

@@ -17,7 +17,8 @@ from ...core.mesh.instances import InstanceSet
 from ...core.mesh.triangles import TriangleMesh
 from ...core.numeric.arrays import Floats, Ints
 from ...core.numeric.derived import array_bytes
-from ..cache import Cache, Changes, Owner, Owners, Targets
+from ..cache import Cache, Changes
+from ..owners import Owner, Owners, Targets
 
 # When more than this many objects and this fraction of the scene have changed, one walk is quicker.
 MAX_CHANGED, MAX_CHANGED_FRACTION = 32, 1 / 16

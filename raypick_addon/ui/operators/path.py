@@ -10,13 +10,13 @@ from bpy.app.translations import pgettext_rpt as rpt_
 from bpy.props import BoolProperty, EnumProperty, IntProperty, StringProperty
 from bpy.types import Context, Event
 
-from ...core.mesh.elements import EDGE, Element, Kind, Selection
+from ...core.mesh.elements import EDGE, ElementRef, Kind, Selection
 from ...core.numeric.errors import BadValueError
 from ...core.numeric.progress import Task
 from ...picker import widening
 from ...picker.widening import PathOptions
 from ...scene import edge_tags, edit_mesh, modes, selection
-from ...scene.cache import Targets
+from ...scene.owners import Targets
 from ...scene.reading import mesh_of
 from .. import viewport
 from ..guard import Outcome, reports_errors
@@ -92,7 +92,7 @@ class RAYPICK_OT_path(TaskOperator):
         path, taken = yield from widening.search_path(mode, targets, query)
         kind, instance, _ = query.target
         ob = edit_mesh.object_of(targets.owners[instance])
-        last = Element(kind, instance, path.last)
+        last = ElementRef(kind, instance, path.last)
         bm = edit_mesh.bmesh_of(mesh_of(ob))
         self._share_settings(kind)
         context.view_layer.objects.active = ob
@@ -125,7 +125,7 @@ class RAYPICK_OT_path(TaskOperator):
                 rpt_("the mesh has no element with the index {}").format(self.index)
             )
         settings = PathOptions(*(getattr(self, name) for name in PathOptions._fields))
-        target = Element(source[0], instance, self.index)
+        target = ElementRef(source[0], instance, self.index)
         return widening.PathQuery(
             source[1], target, settings, options.is_mirrored(context), self.edge_mode
         )
