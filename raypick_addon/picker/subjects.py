@@ -16,7 +16,14 @@ from ..core.numeric.errors import BadValueError
 from ..scene import depsgraphs, reading, targets
 from ..scene.materials.transparency import SceneMaterials, Shading, slots_of
 from ..scene.objects import attributes
-from ..scene.objects.snapshot import Snapshot, SnapshotInstance, contents, find_object, instance_ids
+from ..scene.objects.snapshot import (
+    Contents,
+    Snapshot,
+    SnapshotInstance,
+    contents,
+    find_object,
+    instance_ids,
+)
 from ..scene.owners import Owner, Targets
 
 Objects = Object | Iterable[Object] | Snapshot
@@ -80,6 +87,8 @@ class Subjects(ABC):
     """The instances to cast rays at, and what can be asked about them afterwards."""
 
     targets: Targets
+    # The private side of a snapshot, or None for plain objects.
+    contents: Contents | None = None
 
     @property
     @abstractmethod
@@ -118,10 +127,12 @@ class Subjects(ABC):
 
 
 class _OfSnapshot(Subjects):
+    contents: Contents
+
     def __init__(self, taken: Snapshot) -> None:
         self._snapshot = taken
-        self._contents = contents(taken)
-        self.targets = self._contents.targets
+        self.contents = contents(taken)
+        self.targets = self.contents.targets
 
     @property
     def keys(self) -> Sequence[Key]:
@@ -132,21 +143,21 @@ class _OfSnapshot(Subjects):
         return instance.object, instance.source
 
     def ids(self) -> Ints:
-        return self._contents.ids
+        return self.contents.ids
 
     def attribute(self, name: str) -> SceneAttribute:
-        return self._contents.attribute(name)
+        return self.contents.attribute(name)
 
     def materials(self) -> SceneMaterials:
-        return self._contents.materials
+        return self.contents.materials
 
     def details_of(self, number: int, triangle: int) -> HitDetails:
-        subjects = self if self._contents.capture.attributes else None
-        return _SnapshotHit(self._contents.materials.name_at(number, triangle), subjects, number)
+        subjects = self if self.contents.capture.attributes else None
+        return _SnapshotHit(self.contents.materials.name_at(number, triangle), subjects, number)
 
     @property
     def opaque_instances(self) -> InstanceSet:
-        return self._contents.materials.instances
+        return self.contents.materials.instances
 
 
 class _OfObjects(Subjects):

@@ -79,7 +79,7 @@ def test_more_coincident_triangles_than_the_shader_can_return():
 
 def test_rays_go_on_past_hits_that_the_filter_refuses():
     instances = crowd(np.random.default_rng(1), 300)
-    instances.alpha_test = lambda ids, u, v: (u > v) & (ids % 2 == 0)
+    instances.alpha_test = lambda ids, u, v, *_: (u > v) & (ids % 2 == 0)
     assert compare(instances, *from_all_around()) > 0.85
 
 

@@ -37,7 +37,7 @@ from .triangles import NO_FACE, TriangleMesh
 BYTES_PER_INSTANCE = 3000
 
 # Says which hits count, from the ids of their triangles and their u and v.
-AlphaTest = Callable[[Ints, Floats, Floats], Mask]
+AlphaTest = Callable[..., Mask]
 
 
 class Occluders(NamedTuple):

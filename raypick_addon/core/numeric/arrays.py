@@ -108,6 +108,16 @@ def distinct(values: Ints) -> Ints:
     return ordered[run_starts(ordered)]
 
 
+def pair_keys(first: Ints, second: Ints) -> Ints:
+    """Return an int64 for each pair of numbers below 2**31, which sorts as the pairs do."""
+    return np.asarray(np.left_shift(first, 32, dtype=np.int64) + second, np.int64)
+
+
+def pairs_of(keys: Ints) -> tuple[Ints, Ints]:
+    """Return the first and the second number of each of some `pair_keys`."""
+    return keys >> 32, keys & 0xFFFFFFFF
+
+
 def sort_order(keys: Ints) -> Ints:
     """Return the stable argsort of keys from 0 to 2**32."""
     if len(keys) <= SORT_AT_ONCE:
