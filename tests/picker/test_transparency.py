@@ -1,17 +1,21 @@
 """Cut-outs and glass, beside the alpha that Cycles renders."""
 
 import json
+import struct
+import zlib
 
 import bpy
 import numpy as np
 import pytest
 
 from raypick_addon import api
+from raypick_addon.scene.materials import nodes, settings, sources
 from tests import materials, scenes, shapes
 from tests.cycles import rendered
 from tests.materials import Graph, noise, painted, with_alpha
 
 DOWN = 0, 0, -1
+NO_NODES = "ShaderNode", "ShaderNodeCustomGroup", "ShaderNodeTree"
 
 
 def texture(graph, vector=None, **settings):
@@ -62,6 +66,35 @@ def times_vertex_alpha(graph):
     return graph("Math", factors, operation="MULTIPLY")[0]
 
 
+def own_mapping(kind, **settings):
+    def alpha(graph):
+        outputs = texture(graph)
+        placement = {"translation": (0.2, -0.4, 0), "rotation": (0, 0.2, 0.6), "scale": (2, 1.5, 1)}
+        for name, value in {"vector_type": kind, **placement, **settings}.items():
+            setattr(outputs[0].node.texture_mapping, name, value)
+        return outputs["Alpha"]
+
+    return with_alpha(alpha)
+
+
+def at_attribute(name):
+    return with_alpha(lambda g: texture(g, g("Attribute", attribute_name=name)["Vector"])["Alpha"])
+
+
+def with_term(term):
+    """A texture's alpha, raised by 0.3 times `term(graph)`."""
+
+    def alpha(graph):
+        inputs = {0: term(graph), 1: 0.3, 2: texture(graph)["Alpha"]}
+        return graph("Math", inputs, operation="MULTIPLY_ADD")[0]
+
+    return with_alpha(alpha)
+
+
+def attribute_term(name, output):
+    return lambda: with_term(lambda graph: graph("Attribute", attribute_name=name)[output])
+
+
 CUT_OUTS = {
     "alpha": lambda: with_alpha(lambda graph: texture(graph)["Alpha"]),
     "colour": lambda: with_alpha(lambda graph: graph("Math", {0: texture(graph)[0], 1: 0.4})[0]),
@@ -76,6 +109,14 @@ CUT_OUTS = {
     "group": lambda: materials.material(in_a_group),
     "ramp": lambda: with_alpha(ramped),
     "vertex alpha": lambda: with_alpha(times_vertex_alpha),
+    "own mapping": lambda: own_mapping("POINT"),
+    "own inverse mapping": lambda: own_mapping("TEXTURE", mapping_x="Y", mapping_y="X"),
+    "attribute uv": lambda: at_attribute("uv"),
+    "attribute normal": attribute_term("normal", 2),
+    "factor of a UV map": attribute_term("Other", 2),
+    "vertex group": attribute_term("Weight", 2),
+    "alpha of a missing attribute": attribute_term("None", "Alpha"),
+    "alpha of a missing colour": lambda: with_term(lambda g: g("VertexColor", layer_name="No")[1]),
 }
 
 
@@ -87,6 +128,7 @@ def card(material):
     colors = ob.data.color_attributes.new("Paint", "FLOAT_COLOR", "POINT")
     colors.data.foreach_set("color", np.random.default_rng(0).uniform(0.6, 1, 16 * 4))
     ob.data.color_attributes.default_color_name = "Paint"
+    ob.vertex_groups.new(name="Weight").add(range(8), 1, "REPLACE")
     return ob
 
 
@@ -111,14 +153,106 @@ def test_cut_outs_beside_cycles(name, tmp_path):
     assert_as_cycles(tmp_path / "alpha.exr")
 
 
-def test_the_clip_of_the_gltf_importer_beside_cycles(tmp_path):
+def test_one_name_may_be_a_number_a_colour_and_missing(tmp_path):
+    paint = with_term(lambda graph: graph("Attribute", attribute_name="Own")[2])
+    for number, kind in enumerate(["FLOAT", "FLOAT_COLOR", None]):
+        ob = card(paint)
+        ob.scale.x, ob.location.x = 1 / 3, (number - 1) * 2 / 3
+        if kind:
+            field, width = ("value", 1) if kind == "FLOAT" else ("color", 4)
+            ob.data.attributes.new("Own", kind, "POINT").data.foreach_set(field, [1] * 16 * width)
+    assert_as_cycles(tmp_path / "alpha.exr")
+
+
+def test_backfacing_beside_cycles(tmp_path):
+    paint = with_term(lambda graph: graph("NewGeometry")["Backfacing"])
+    for number, (turn, mirror) in enumerate([(0, 1), (np.pi, 1), (0, -1), (np.pi, -1)]):
+        ob = card(paint)
+        ob.scale.x, ob.location.x, ob.rotation_euler.x = mirror / 4, number / 2 - 0.75, turn
+    assert_as_cycles(tmp_path / "alpha.exr")
+
+
+def write_png(path, pixels, bits):
+    """From (height, width, 4) values. Blender would convert them on the way."""
+
+    def chunk(kind, data):
+        return (
+            struct.pack(">I", len(data)) + kind + data + struct.pack(">I", zlib.crc32(kind + data))
+        )
+
+    rows = (pixels * (2**bits - 1)).round().astype(f">u{bits // 8}")
+    header = struct.pack(">IIBBBBB", *pixels.shape[1::-1], bits, 6, 0, 0, 0)
+    data = zlib.compress(b"".join(b"\0" + row.tobytes() for row in rows))
+    chunks = chunk(b"IHDR", header) + chunk(b"IDAT", data) + chunk(b"IEND", b"")
+    path.write_bytes(b"\x89PNG\r\n\x1a\n" + chunks)
+
+
+@pytest.mark.parametrize("is_packed", [False, True], ids=["file", "packed"])
+@pytest.mark.parametrize("bits", [8, 16])
+def test_the_colour_of_an_image_that_has_alpha(bits, is_packed, tmp_path):
+    """The Alpha is unlinked, linked to a dead end, and used for something else."""
+    write_png(tmp_path / "a.png", np.random.default_rng(0).uniform(0.5, 1, (5, 3, 4)), bits)
+    image = bpy.data.images.load(str(tmp_path / "a.png"))
+    if is_packed:
+        image.pack()
+    for number in range(3):
+
+        def build(graph, number=number):
+            color, alpha = texture(graph, image=image)
+            roughness = graph("Math", {0: alpha})[0] if number else 0.5
+            inputs = {"Alpha": color, "Roughness": roughness if number == 2 else 0.5}
+            return graph("BsdfPrincipled", inputs)[0]
+
+        ob = card(materials.material(build))
+        ob.scale.x, ob.location.x = 1 / 3, (number - 1) * 2 / 3
+    assert_as_cycles(tmp_path / "alpha.exr")
+
+
+def test_every_setting_of_the_nodes_that_are_read_is_known():
+    common = set(bpy.types.ShaderNode.bl_rna.properties.keys())
+    tree, seen = materials.material().node_tree, set()
+    for name in dir(bpy.types):
+        if name.startswith("ShaderNode") and name not in NO_NODES:
+            node = tree.nodes.new(name)
+            if node.type in (*nodes.READERS, *sources.READERS, "TEX_IMAGE"):
+                own = set(node.bl_rna.properties.keys()) - common
+                assert own == settings.UNDERSTOOD.get(node.type, set()), name
+                seen.add(node.type)
+    assert len(seen) == len(nodes.READERS) + len(sources.READERS) + 1
+
+
+def test_a_setting_that_no_reader_knows_makes_a_material_unreadable(monkeypatch):
+    monkeypatch.setitem(settings.UNDERSTOOD, "MATH", {"operation"})
+    for name, use_clamp in (("Default", False), ("Changed", True)):
+        card(with_alpha(lambda graph, on=use_clamp: graph("Math", use_clamp=on)[0], name))
+    assert api.snapshot(alpha_threshold=0.5).unreadable_materials == ("Changed",)
+
+
+@pytest.mark.parametrize(
+    "build",
+    [
+        lambda: materials.material(lambda graph: graph("BsdfRayPortal")[0]),
+        lambda: at_attribute("pointiness"),
+        lambda: at_attribute("generated"),
+        lambda: own_mapping("POINT", use_max=True),
+        lambda: with_term(lambda graph: graph("NewGeometry")["Position"]),
+    ],
+)
+def test_what_is_not_understood_is_unreadable(build):
+    card(build())
+    assert api.snapshot(alpha_threshold=0.5).unreadable_materials == ("Material",)
+
+
+# Repeat, clamp and mirror, as glTF numbers them.
+@pytest.mark.parametrize("wraps", [(10497, 10497), (10497, 33648), (33071, 10497)])
+def test_the_clip_of_the_gltf_importer_beside_cycles(wraps, tmp_path):
     """The file is written here, since the 4.2 module crashes on exit once it has exported one."""
     noise().save(filepath=str(tmp_path / "leaf.png"))
     corners = np.array([(0, 0), (1, 0), (1, 1), (0, 0), (1, 1), (0, 1)], np.float32)
     positions = np.insert(2 * corners - 1, 1, 0, axis=1)  # In glTF, y is up.
     (tmp_path / "leaf.bin").write_bytes(positions.tobytes() + corners.tobytes())
     floats = {"bufferView": 0, "componentType": 5126, "count": 6}
-    moved = {"index": 0, "extensions": {"KHR_texture_transform": {"scale": [2, 1.5]}}}
+    moved = {"index": 0, "extensions": {"KHR_texture_transform": {"scale": [2, 1.7]}}}
     color = {"baseColorTexture": moved, "baseColorFactor": [1, 1, 1, 0.9]}
     content = {
         "asset": {"version": "2.0"},
@@ -127,7 +261,8 @@ def test_the_clip_of_the_gltf_importer_beside_cycles(tmp_path):
         "bufferViews": [{"buffer": 0, "byteLength": 120}],
         "accessors": [floats | {"type": "VEC3"}, floats | {"type": "VEC2", "byteOffset": 72}],
         "images": [{"uri": "leaf.png"}],
-        "textures": [{"source": 0}],
+        "textures": [{"source": 0, "sampler": 0}],
+        "samplers": [{"wrapS": wraps[0], "wrapT": wraps[1]}],
         "materials": [{"alphaMode": "MASK", "alphaCutoff": 0.4, "pbrMetallicRoughness": color}],
         "meshes": [
             {"primitives": [{"attributes": {"POSITION": 0, "TEXCOORD_0": 1}, "material": 0}]}

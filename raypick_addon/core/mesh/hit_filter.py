@@ -1,12 +1,13 @@
 """The one way from a candidate to a hit, whichever search proposed the candidate."""
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from ..geometry.clipping import keeps
-from ..geometry.intersector import intersect
-from ..geometry.rays import RayBatch, lengths
+from ..geometry.intersector import cross, dot, intersect
+from ..geometry.rays import RayBatch, columns, lengths
 from ..numeric.arrays import Floats, Ints, Mask, gather
 from .instances import InstanceSet
 from .numbering import instance_of
@@ -26,6 +27,11 @@ class Candidates(NamedTuple):
     direction: Floats
     corners: Floats
     reach: Floats | None = None
+
+    def are_backfacing(self, pairs: Ints) -> Mask:
+        """Return whether the ray of each of some pairs looks at the back of its triangle."""
+        a, b, c = gather(self.corners, pairs).transpose(1, 0, 2)
+        return np.asarray(dot(cross(b - a, c - a), columns(self.direction, pairs)) > 0)
 
 
 class RayHits(NamedTuple):
@@ -76,9 +82,11 @@ class HitFilter(NamedTuple):
         if not len(t):
             return hits
         if len(self.planes) or self.distances:
-            hits = _only(hits, self._are_in_range(hits, rays))
+            is_in_range = self._are_in_range(hits, rays)
+            hits, index = _only(hits, is_in_range), index[is_in_range]
         if instances.alpha_test and len(hits.t):
-            hits = _only(hits, instances.alpha_test(hits.ids, hits.u, hits.v))
+            backfacing = partial(candidates.are_backfacing, index)
+            hits = _only(hits, instances.alpha_test(hits.ids, hits.u, hits.v, backfacing))
         if instances.occluder_offset:
             hits.t[instance_of(hits.ids) >= instances.count] += instances.occluder_offset
         return hits

@@ -1,7 +1,7 @@
 """Which material each triangle of each instance has, and the alpha test that follows from it."""
 
 from collections.abc import Callable, Mapping, Sequence
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
 
@@ -12,27 +12,41 @@ from .passes import Attribute
 from .triangles import TriangleMesh
 
 NO_MATERIAL = -1
+# Looked up like an attribute: 1 where the ray meets the back of a face, and otherwise 0.
+BACKFACING = ".raypick backfacing"
 
-# Returns the (width, n) values of the mesh attribute of that name at the points being shaded.
+# Returns the (width, n) values of the mesh attribute of that name at the points being shaded. They
+# are NaN on a mesh that lacks it.
 Lookup = Callable[[str], Floats]
 # Returns the (1, n) alpha of a material at those points.
 Alpha = Callable[[Lookup], Floats]
 
 
+def as_rgba(values: Floats) -> Floats:
+    """Pad (width, n) values to four components as a shader does: a number is a grey."""
+    padded = np.zeros((4, values.shape[1]), values.dtype)
+    padded[3] = 1
+    padded[: 3 if len(values) == 1 else len(values)] = values[:4]
+    return padded
+
+
 class _PerTriangle:
     """Arrays over the triangles of some of a scene's meshes, joined so that one lookup serves all.
 
-    The triangles are the last axis of each array. Those of the other meshes have zeros.
+    The triangles are the last axis of each array. Those of the other meshes have `filler`.
     """
 
-    def __init__(self, instances: InstanceSet, arrays: Mapping[TriangleMesh, np.ndarray]) -> None:
+    def __init__(
+        self, instances: InstanceSet, arrays: Mapping[TriangleMesh, np.ndarray], filler: float
+    ) -> None:
         meshes = instances.distinct_meshes
         parts = [arrays[mesh] for mesh in meshes if mesh in arrays]
-        zero = np.zeros((*parts[0].shape[:-1], 1), parts[0].dtype)
-        self._values = np.concatenate([*parts, zero], axis=-1)
+        example = next(iter(arrays.values()))
+        last = np.full((*example.shape[:-1], 1), filler, example.dtype)
+        self._values = np.concatenate([*parts, last], axis=-1)
         sizes = np.array([mesh.count if mesh in arrays else 0 for mesh in meshes], np.int64)
         starts = np.cumsum(sizes) - sizes
-        # `gather` clips an index that is past the end to the zero.
+        # `gather` clips an index that is past the end to the filler.
         starts[sizes == 0] = self._values.shape[-1]
         self._starts = starts[instances.mesh_numbers]
 
@@ -59,7 +73,7 @@ class MaterialTable:
         counts = np.array([len(each) for each in filled], np.int64)
         self._first = (np.cumsum(counts) - counts)[slot_numbers]
         self._count = counts[slot_numbers]
-        self._slots = _PerTriangle(instances, triangle_slots) if triangle_slots else None
+        self._slots = _PerTriangle(instances, triangle_slots, 0) if triangle_slots else None
 
     def of(self, ids: Ints) -> Ints:
         """Return the material number of each triangle, or NO_MATERIAL."""
@@ -74,7 +88,7 @@ class Cutouts:
     """The alpha test of a scene: a hit counts where its material's alpha reaches the threshold.
 
     `alphas` has a number or a function for each material. `attributes` has, by name and mesh, all
-    that those functions look up. A mesh that lacks an attribute has zeros, as in a shader.
+    that those functions look up.
     """
 
     def __init__(
@@ -92,35 +106,46 @@ class Cutouts:
         self._varies = np.array([*map(callable, alphas), False])
         self._is_solid = np.array([*(callable(each) or each >= threshold for each in alphas), True])
         self._corner_values = {
-            name: _PerTriangle(instances, _at_corners(by_mesh))
+            name: _PerTriangle(instances, _at_corners(by_mesh), np.nan)
             for name, by_mesh in attributes.items()
             if by_mesh
         }
 
-    def __call__(self, ids: Ints, u: Floats, v: Floats) -> Mask:
-        """Return which hits count, from their triangles and their barycentric coordinates."""
+    def __call__(self, ids: Ints, u: Floats, v: Floats, backfacing: Callable[[], Mask]) -> Mask:
+        """Return which hits count, from their triangles and their barycentric coordinates.
+
+        `backfacing` tells which are on the back of a face. Few materials ask.
+        """
         materials = self._materials.of(ids)
         counts = self._is_solid[materials]
         varying = np.flatnonzero(self._varies[materials])
+        backfacing = cache(backfacing)
+
+        def values_at(hits: Ints, name: str) -> Floats:
+            if name == BACKFACING:
+                return backfacing()[None, hits].astype(np.float64)
+            return self._sample(name, ids[hits], u[hits], v[hits])
+
         for number, places in grouped(materials[varying]):
             hits = varying[places]
-            alpha = self._functions[number](partial(self._sample, ids[hits], u[hits], v[hits]))
-            counts[hits] = ~(alpha[0] < self._threshold)
+            lookup = cache(partial(values_at, hits))
+            counts[hits] = ~(self._functions[number](lookup)[0] < self._threshold)
         return counts
 
-    def _sample(self, ids: Ints, u: Floats, v: Floats, name: str) -> Floats:
+    def _sample(self, name: str, ids: Ints, u: Floats, v: Floats) -> Floats:
         """Return the (width, n) values of an attribute at n hits, by linear interpolation."""
         if name not in self._corner_values:
-            return np.zeros((1, len(ids)))
+            return np.full((1, len(ids)), np.nan)
         a, b, c = self._corner_values[name].at(ids)
         return a + u * (b - a) + v * (c - a)
 
 
 def _at_corners(by_mesh: Mapping[TriangleMesh, Attribute]) -> dict[TriangleMesh, Floats]:
-    """Return each mesh's values as (corner, width, triangle), all at the greatest width."""
-    width = max(len(each.values) for each in by_mesh.values())
+    """Return each mesh's values as (corner, width, triangle), as RGBA if their widths differ."""
+    have_one_width = len({len(each.values) for each in by_mesh.values()}) == 1
     found: dict[TriangleMesh, Floats] = {}
     for mesh, (values, indices, *_) in by_mesh.items():
-        found[mesh] = np.zeros((3, width, mesh.count), np.float32)
-        found[mesh][:, : len(values)] = gather(values, indices).transpose(1, 0, 2)
+        values = values if have_one_width else as_rgba(values)
+        found[mesh] = np.empty((3, len(values), mesh.count), np.float32)
+        found[mesh][:] = gather(values, indices).transpose(1, 0, 2)
     return found

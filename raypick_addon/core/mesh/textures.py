@@ -70,3 +70,9 @@ class Texture:
 def srgb_to_linear(values: Floats) -> Floats:
     """Decode sRGB values from 0 to 1."""
     return np.where(values < 0.04045, values / 12.92, ((values + 0.055) / 1.055) ** 2.4)
+
+
+def linear_to_srgb(values: Floats) -> Floats:
+    """Encode linear values from 0 to 1."""
+    values = np.maximum(values, 0)
+    return np.where(values < 0.0031308, values * 12.92, 1.055 * values ** (1 / 2.4) - 0.055)

@@ -1,23 +1,15 @@
-"""A material's alpha, by a walk through its shader graph from the output.
+"""What a material does to a camera ray, by a walk through its shader graph from the output.
 
-As in Cycles, alpha is one minus the fraction of a camera ray that goes straight on.
+As in Cycles, alpha is one minus the fraction of the ray that goes straight on.
 """
 
-from collections.abc import Iterable
-from typing import NamedTuple, cast
+from collections.abc import Callable
 
 import bpy
 import numpy as np
-from bpy.types import (
-    Material,
-    NodeGroupOutput,
-    NodeSocket,
-    NodeTree,
-    ShaderNodeGroup,
-    ShaderNodeTexImage,
-)
+from bpy.types import Material, Node, ShaderNodeTexImage
 
-from . import nodes
+from . import nodes, sources
 from .expressions import (
     Expression,
     UnreadableError,
@@ -29,163 +21,178 @@ from .expressions import (
     saturate,
 )
 from .images import Images
+from .links import Links, Socket, with_identifier
+from .renderer import Renderer
+from .settings import require_understood
 
-_OPAQUE, _CLEAR = constant(0), constant(1)  # As transparencies.
-_GLASS = "BSDF_GLASS", "BSDF_REFRACTION"
+_NONE, _ALL = constant(0), constant(1)  # As fractions of a ray.
+_GLASS = {"BSDF_GLASS", "BSDF_REFRACTION"}
+# Shaders that let nothing go straight on, whatever their settings.
+_OPAQUE = _GLASS | {
+    *("BSDF_DIFFUSE", "BSDF_GLOSSY", "BSDF_HAIR", "BSDF_HAIR_PRINCIPLED", "BSDF_METALLIC"),
+    *("BSDF_SHEEN", "BSDF_TOON", "BSDF_TRANSLUCENT", "EMISSION", "SUBSURFACE_SCATTERING"),
+    "HOLDOUT",
+}
 # Expressions are trees, so a graph that uses one value many times over can grow without bound.
 _MAX_VISITS = 2000
 
-
-class _Socket(NamedTuple):
-    """A socket, and the group nodes that lead to its tree, outermost first."""
-
-    socket: NodeSocket
-    groups: tuple[ShaderNodeGroup, ...] = ()
+# Returns the fraction of a ray that some of the shaders take, from the output of one shader node.
+_Share = Callable[[Socket], Expression]
 
 
-def alpha_of(material: Material, images: Images, glass_is_clear: bool = False) -> Expression:
-    """Return a material's alpha, or raise `UnreadableError`.
-
-    With `glass_is_clear`, light that is refracted counts as going straight on.
-    """
+def graph_of(material: Material, images: Images, renderer: Renderer) -> "ShaderGraph | None":
+    """Return the graph of a material, or None if it has none and so is opaque."""
     # Until Blender 5 a material can have its nodes turned off.
     tree = material.node_tree
-    has_nodes = tree and (bpy.app.version >= (5, 0) or material.use_nodes)
-    output = tree.get_output_node("CYCLES") if has_nodes else None
-    if output is None:
-        return constant(1)
-    walk = _Walk(images, glass_is_clear)
-    surface, volume = (_Socket(output.inputs[name]) for name in ("Surface", "Volume"))
-    if not walk.source_of(surface).socket.is_output and volume.socket.is_linked:
-        return constant(0)
-    return apply(lambda transparency: 1 - saturate(transparency), walk.transparency(surface))
+    if not tree or (bpy.app.version < (5, 0) and not material.use_nodes):
+        return None
+    output = tree.get_output_node("EEVEE" if renderer.is_eevee else "CYCLES")
+    return ShaderGraph(output, images, renderer) if output else None
 
 
-class _Walk:
-    def __init__(self, images: Images, glass_is_clear: bool) -> None:
+class ShaderGraph:
+    """The nodes that lead to a Material Output. Each method may raise `UnreadableError`."""
+
+    def __init__(self, output: Node, images: Images, renderer: Renderer) -> None:
+        self._output = output
+        self._surface = Socket(output.inputs["Surface"])
+        self._links = Links(output)
         self._images = images
-        self._glass_is_clear = glass_is_clear
-        self._links: dict[NodeTree, dict[NodeSocket, NodeSocket]] = {}
+        self._renderer = renderer
         self._visits = 0
 
-    def transparency(self, shader_input: _Socket) -> Expression:
-        """Return the fraction of a ray that the shader at an input lets through."""
-        socket, groups = self.source_of(shader_input)
+    def has(self, name: str) -> bool:
+        """Return whether the "Surface", the "Volume" or the "Displacement" is connected."""
+        return self._links.is_fed(Socket(self._output.inputs[name]))
+
+    def alpha(self, glass_is_clear: bool) -> Expression:
+        """With `glass_is_clear`, light that is refracted counts as going straight on."""
+
+        def passed(shader: Socket) -> Expression:
+            return self._transparency(shader, glass_is_clear)
+
+        transparency = self._total(self._surface, passed, takes_most=glass_is_clear)
+        return apply(lambda fraction: 1 - saturate(fraction), transparency)
+
+    def is_holdout(self) -> bool:
+        """Return whether what the surface does not let through is mostly a hole in the image."""
+        kinds = self._shader_kinds()
+        if "HOLDOUT" not in kinds:
+            return False
+        if kinds.keys() <= {"HOLDOUT", "BSDF_TRANSPARENT"}:
+            return True
+
+        def share_of(is_counted: Callable[[str], bool]) -> float | None:
+            def share(shader: Socket) -> Expression:
+                return _ALL if is_counted(shader.socket.node.type) else _NONE
+
+            return self._total(self._surface, share).as_number()
+
+        hole = share_of(lambda kind: kind == "HOLDOUT")
+        shown = share_of(lambda kind: kind not in ("HOLDOUT", "BSDF_TRANSPARENT"))
+        if hole is None or shown is None:
+            raise UnreadableError("a holdout on a part of the surface", kinds["HOLDOUT"])
+        return hole > shown
+
+    def _shader_kinds(self) -> dict[str, str]:
+        """Return the types of the shaders that make up the surface, each with a node's name."""
+        kinds: dict[str, str] = {}
+
+        def note(shader: Socket) -> Expression:
+            kinds[shader.socket.node.type] = shader.socket.node.name
+            return _NONE
+
+        self._total(self._surface, note)
+        return kinds
+
+    def _total(self, shader_input: Socket, share: _Share, takes_most: bool = False) -> Expression:
+        """Return the shares of the shaders at an input, as they are mixed and added.
+
+        With `takes_most`, a mix whose factor cannot be read has the greater of its two shares.
+        """
+        socket, groups = source = self._route(shader_input)[-1]
         if not socket.is_output or socket.type != "SHADER":  # Black, or a colour that it emits.
-            return _OPAQUE
+            return _NONE
         node = socket.node
-
-        def at(key: int | str) -> _Socket:
-            return _Socket(node.inputs[key], groups)
-
-        if node.type == "BSDF_TRANSPARENT":
-            return apply(mean, self.value(at(0)))
-        if node.type == "BSDF_PRINCIPLED":
-            alpha = apply(saturate, self.value(at("Alpha")))
-            passed = self.value(at("Transmission Weight")) if self._glass_is_clear else _OPAQUE
-            return apply(lambda a, weight: 1 - a * (1 - saturate(weight)), alpha, passed)
+        if node.type not in ("ADD_SHADER", "MIX_SHADER"):
+            return share(source)
+        first, second = (
+            self._total(Socket(each, groups), share, takes_most) for each in node.inputs[-2:]
+        )
         if node.type == "ADD_SHADER":
-            return apply(np.add, self.transparency(at(0)), self.transparency(at(1)))
-        if node.type == "MIX_SHADER":
-            return self._mixed(at(0), self.transparency(at(1)), self.transparency(at(2)))
-        if node.type == "SCRIPT":
-            raise UnreadableError(node.type)
-        return _CLEAR if self._glass_is_clear and node.type in _GLASS else _OPAQUE
-
-    def _mixed(self, factor: _Socket, first: Expression, second: Expression) -> Expression:
+            return apply(np.add, first, second)
         if first.as_number() is not None and first.as_number() == second.as_number():
             return first  # Whatever mixes two opaque shaders does not matter.
         try:
-            return apply(mix, apply(saturate, self.value(factor)), first, second)
+            factor = self._value(Socket(node.inputs[0], groups))
         except UnreadableError:
-            if self._glass_is_clear:  # Such as window glass that a Fresnel node mixes.
+            if takes_most:  # Such as window glass that a Fresnel node mixes.
                 return apply(np.maximum, first, second)
             raise
+        return apply(mix, apply(saturate, factor), first, second)
 
-    def value(self, value_input: _Socket) -> Expression:
+    def _transparency(self, shader: Socket, glass_is_clear: bool) -> Expression:
+        """Return the fraction of a ray that one shader lets through."""
+        node = shader.socket.node
+
+        def at(key: int | str) -> Expression:
+            return self._value(Socket(node.inputs[key], shader.groups))
+
+        if node.type == "BSDF_TRANSPARENT":
+            return apply(mean, at(0))
+        if node.type == "BSDF_PRINCIPLED":
+            alpha = apply(saturate, at("Alpha"))
+            passed = at("Transmission Weight") if glass_is_clear else _NONE
+            return apply(lambda a, weight: 1 - a * (1 - saturate(weight)), alpha, passed)
+        if node.type not in _OPAQUE:
+            raise UnreadableError("this kind of shader", node.name)
+        return _ALL if glass_is_clear and node.type in _GLASS else _NONE
+
+    def _value(self, value_input: Socket) -> Expression:
         """Return the number, vector or colour at an input."""
         # Each socket on the way converts the value to its own type.
-        *passed, (source, groups) = self._route(value_input)
-        value = self._produced(source, groups)
-        kind = source.type
+        *passed, source = self._route(value_input)
+        try:
+            value = self._produced(source)
+        except UnreadableError as error:
+            error.node = error.node or source.socket.node.name
+            raise
+        kind = source.socket.type
         for socket, _ in reversed(passed):
             if socket.type != kind:
                 value = converted(value, kind, socket.type)
                 kind = socket.type
         return value
 
-    def _produced(self, socket: NodeSocket, groups: tuple[ShaderNodeGroup, ...]) -> Expression:
-        if socket.type == "SHADER":
-            raise UnreadableError(socket.type)
+    def _produced(self, source: Socket) -> Expression:
+        socket, groups = source
+        if socket.type not in ("VALUE", "INT", "BOOLEAN", "VECTOR", "RGBA"):
+            raise UnreadableError(f"a value of the type {socket.type}")
         if not socket.is_output:
             return constant(socket.default_value)  # type: ignore[attr-defined]
-        node = socket.node
+        node, output = socket.node, socket.identifier
 
         def inputs(key: int | str) -> Expression:
-            found = node.inputs[key] if isinstance(key, int) else _with_identifier(node.inputs, key)
-            return self.value(_Socket(found, groups))
+            found = node.inputs[key] if isinstance(key, int) else with_identifier(node.inputs, key)
+            return self._value(Socket(found, groups))
 
+        if node.type not in (*nodes.READERS, *sources.READERS, "TEX_IMAGE"):
+            raise UnreadableError("this kind of node")
+        require_understood(node)
         if isinstance(node, ShaderNodeTexImage):
-            has_vector = self.source_of(_Socket(node.inputs[0], groups)).socket.is_output
-            vector = inputs(0) if has_vector else nodes.default_uv()
-            return self._images.lookup(node, socket.identifier, vector)
-        if node.type not in nodes.READERS:
-            raise UnreadableError(node.type)
-        return nodes.READERS[node.type](node, socket.identifier, inputs)
+            has_vector = self._links.is_fed(Socket(node.inputs[0], groups))
+            vector = inputs(0) if has_vector else sources.default_uv()
+            vector = nodes.texture_mapped(node.texture_mapping, vector)
+            if output == "Alpha":
+                return self._images.alpha(node, vector)
+            uses_alpha = self._links.is_used(Socket(node.outputs["Alpha"], groups))
+            return self._images.color(node, vector, uses_alpha)
+        if node.type in sources.READERS:
+            return sources.READERS[node.type](node, output, self._renderer)
+        return nodes.READERS[node.type](node, output, inputs)
 
-    def source_of(self, start: _Socket) -> _Socket:
-        """Return the output that feeds an input, or the unlinked input whose value it has."""
-        return self._route(start)[-1]
-
-    def _route(self, start: _Socket) -> list[_Socket]:
-        """Return the sockets from an input to its source, through reroutes, mutes and groups."""
-        route = [start]
-        while True:
-            self._visits += 1
-            if self._visits > _MAX_VISITS:
-                raise UnreadableError("too many nodes")
-            socket, groups = route[-1]
-            if (output := self._linked_to(socket)) is None:
-                return route
-            node = output.node
-            if node.mute or node.type == "REROUTE":
-                passing = [
-                    link.from_socket for link in node.internal_links if link.to_socket == output
-                ]
-                passing = list(node.inputs) if node.type == "REROUTE" else passing
-                if not passing:
-                    return route
-                route.append(_Socket(passing[0], groups))
-            elif isinstance(node, ShaderNodeGroup):
-                inner = _with_identifier(_group_output(node).inputs, output.identifier)
-                route.append(_Socket(inner, (*groups, node)))
-            elif node.type == "GROUP_INPUT" and groups:
-                outer = _with_identifier(groups[-1].inputs, output.identifier)
-                route.append(_Socket(outer, groups[:-1]))
-            else:
-                return [*route, _Socket(output, groups)]
-
-    def _linked_to(self, socket: NodeSocket) -> NodeSocket | None:
-        tree = cast(NodeTree, socket.id_data)
-        if tree not in self._links:  # `socket.links` would search them all each time.
-            self._links[tree] = {
-                link.to_socket: link.from_socket
-                for link in tree.links
-                if link.is_valid and not link.is_muted
-            }
-        return self._links[tree].get(socket)
-
-
-def _group_output(group_node: ShaderNodeGroup) -> NodeGroupOutput:
-    inner_nodes = group_node.node_tree.nodes if group_node.node_tree else ()
-    for node in inner_nodes:
-        if isinstance(node, NodeGroupOutput) and node.is_active_output:
-            return node
-    raise UnreadableError("a group without an output")
-
-
-def _with_identifier(sockets: Iterable[NodeSocket], identifier: str) -> NodeSocket:
-    for socket in sockets:
-        if socket.identifier == identifier:
-            return socket
-    raise UnreadableError(identifier)
+    def _route(self, start: Socket) -> list[Socket]:
+        self._visits += 1
+        if self._visits > _MAX_VISITS:
+            raise UnreadableError("so many nodes", start.socket.node.name)
+        return self._links.route(start)

@@ -10,14 +10,24 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...core.mesh.materials import Lookup
+from ...core.mesh.materials import Lookup, as_rgba
 from ...core.numeric.arrays import Floats
 
+RGB = slice(0, 3)
+ALPHA = slice(3, 4)
 _LUMINANCE = 0.2126, 0.7152, 0.0722
 
 
 class UnreadableError(Exception):
-    """The graph has a node or a setting that RayPick cannot evaluate."""
+    """The graph has a node or a setting that RayPick cannot evaluate.
+
+    `what` completes "RayPick cannot read ...". `node` names the node at fault, once that is known.
+    """
+
+    def __init__(self, what: str, node: str = "") -> None:
+        super().__init__(what)
+        self.what = what
+        self.node = node
 
 
 class Expression(NamedTuple):
@@ -37,15 +47,12 @@ def constant(value: object) -> Expression:
     return Expression(lambda _lookup: column, frozenset())
 
 
-def attribute(name: str, rows: slice) -> Expression:
-    """Return some of the components of a mesh attribute, which is padded to RGBA as in Cycles."""
+def attribute(name: str, rows: slice, if_missing: float = 0) -> Expression:
+    """Return some of the RGBA components of a mesh attribute."""
 
     def evaluate(lookup: Lookup) -> Floats:
         values = lookup(name)
-        padded = np.zeros((4, values.shape[1]))
-        padded[3] = 1
-        padded[: 3 if len(values) == 1 else len(values)] = values[:4]
-        return padded[rows]
+        return np.where(np.isnan(values[0]), if_missing, as_rgba(values)[rows])
 
     return Expression(evaluate, frozenset([name]))
 

@@ -12,15 +12,14 @@ from bpy import types
 from bpy.types import Node
 
 from ...core.numeric.arrays import Floats
-from ..objects.attributes import RENDER_COLOR, RENDER_UV
 from .expressions import (
+    ALPHA,
+    RGB,
     Expression,
     UnreadableError,
     apply,
-    attribute,
     constant,
     converted,
-    mean,
     mix,
     safe_divide,
     saturate,
@@ -30,9 +29,17 @@ T = TypeVar("T")
 # Returns the value of a node's input, given its position or its identifier.
 Inputs = Callable[[int | str], Expression]
 
-_RGB = slice(0, 3)
-_ALPHA = slice(3, 4)
 _RAMP_STEPS = 256  # As Cycles tabulates a ramp.
+
+
+def _wrapped(values: Floats, high: Floats, low: Floats) -> Floats:
+    span = high - low
+    return np.where(span != 0, values - span * np.floor((values - low) / span), low)
+
+
+def _ping_pong(values: Floats, scale: Floats) -> Floats:
+    return np.abs(_wrapped(values, scale, -scale))
+
 
 # By operation: how many inputs it takes, and the function.
 _MATH: dict[str, tuple[int, Callable[..., Floats]]] = {
@@ -48,9 +55,11 @@ _MATH: dict[str, tuple[int, Callable[..., Floats]]] = {
     "FLOOR": (1, np.floor),
     "CEIL": (1, np.ceil),
     "FRACTION": (1, lambda a: a - np.floor(a)),
+    "WRAP": (3, _wrapped),
 }
 _SCALAR_MATH = _MATH | {
     "FRACT": _MATH["FRACTION"],
+    "PINGPONG": (2, _ping_pong),
     "POWER": (2, lambda a, b: np.nan_to_num(a**b)),
     "SQRT": (1, lambda a: np.sqrt(np.maximum(a, 0))),
     "ROUND": (1, lambda a: np.floor(a + 0.5)),
@@ -72,7 +81,7 @@ _BLENDS: dict[str, Callable[[Floats, Floats], Floats]] = {
 def _supported(table: dict[str, T], key: str) -> T:
     """Return the entry of a table, or raise `UnreadableError` if it has none."""
     if key not in table:
-        raise UnreadableError(key)
+        raise UnreadableError(f"the option {key}")
     return table[key]
 
 
@@ -130,7 +139,7 @@ def _clamp(node: types.ShaderNodeClamp, _output: str, inputs: Inputs) -> Express
 
 def _map_range(node: types.ShaderNodeMapRange, _output: str, inputs: Inputs) -> Expression:
     if (node.data_type, node.interpolation_type) != ("FLOAT", "LINEAR"):
-        raise UnreadableError(node.interpolation_type)
+        raise UnreadableError("a Map Range that is not linear or not of numbers")
     value, from_low, from_high, to_low, to_high = map(inputs, range(5))
     factor = apply(
         lambda v, low, high: safe_divide(v - low, high - low), value, from_low, from_high
@@ -141,7 +150,7 @@ def _map_range(node: types.ShaderNodeMapRange, _output: str, inputs: Inputs) -> 
 def _color_ramp(node: types.ShaderNodeValToRGB, output: str, inputs: Inputs) -> Expression:
     places = np.linspace(0, 1, _RAMP_STEPS + 1)
     table = np.array([node.color_ramp.evaluate(place) for place in places]).T
-    table = table[_ALPHA if output == "Alpha" else _RGB]
+    table = table[ALPHA if output == "Alpha" else RGB]
     if node.color_ramp.interpolation == "CONSTANT":
         steps = apply(lambda factor: saturate(np.nan_to_num(factor)) * _RAMP_STEPS, inputs(0))
         return apply(lambda step: table[:, step[0].astype(int)], steps)
@@ -150,14 +159,14 @@ def _color_ramp(node: types.ShaderNodeValToRGB, output: str, inputs: Inputs) -> 
 
 def _separate(node: Node, output: str, inputs: Inputs) -> Expression:
     if (mode := getattr(node, "mode", "RGB")) != "RGB":
-        raise UnreadableError(mode)
+        raise UnreadableError(f"the mode {mode}")
     row = [socket.identifier for socket in node.outputs].index(output)
     return apply(lambda values: values[row : row + 1], inputs(0))
 
 
 def _combine(node: Node, _output: str, inputs: Inputs) -> Expression:
     if (mode := getattr(node, "mode", "RGB")) != "RGB":
-        raise UnreadableError(mode)
+        raise UnreadableError(f"the mode {mode}")
     return apply(lambda *rows: np.vstack(np.broadcast_arrays(*rows)), *map(inputs, range(3)))
 
 
@@ -166,18 +175,35 @@ def _rgb_to_bw(_node: Node, _output: str, inputs: Inputs) -> Expression:
 
 
 def _mapping(node: types.ShaderNodeMapping, _output: str, inputs: Inputs) -> Expression:
-    vector = inputs("Vector")
-    rotation = inputs("Rotation")
-    scale = inputs("Scale")
-    if node.vector_type == "TEXTURE":  # The inverse of "POINT".
-        moved = apply(np.subtract, vector, inputs("Location"))
+    return _mapped(node.vector_type, *map(inputs, ("Vector", "Location", "Rotation", "Scale")))
+
+
+def texture_mapped(mapping: types.TexMapping, vector: Expression) -> Expression:
+    """Apply the Texture Mapping that a texture node has in the sidebar."""
+    if mapping.use_min or mapping.use_max:
+        raise UnreadableError("the limits of its Texture Mapping")
+    axes = mapping.mapping_x, mapping.mapping_y, mapping.mapping_z
+    if axes != ("X", "Y", "Z"):
+        swizzle = np.array([[axis == name for name in "XYZ"] for axis in axes], float)
+        vector = apply(lambda values: swizzle @ values, vector)
+    placement = mapping.translation[:], mapping.rotation[:], mapping.scale[:]
+    if placement == ((0, 0, 0), (0, 0, 0), (1, 1, 1)):
+        return vector
+    return _mapped(mapping.vector_type, vector, *map(constant, placement))
+
+
+def _mapped(
+    kind: str, vector: Expression, location: Expression, rotation: Expression, scale: Expression
+) -> Expression:
+    if kind == "TEXTURE":  # The inverse of "POINT".
+        moved = apply(np.subtract, vector, location)
         return apply(
             safe_divide, apply(lambda v, a: _rotated(v, -a, (2, 1, 0)), moved, rotation), scale
         )
+    if kind not in ("POINT", "VECTOR"):
+        raise UnreadableError(f"a mapping of the type {kind}")
     turned = apply(lambda v, s, angles: _rotated(v * s, angles, (0, 1, 2)), vector, scale, rotation)
-    if node.vector_type == "NORMAL":
-        raise UnreadableError(node.vector_type)
-    return apply(np.add, turned, inputs("Location")) if node.vector_type == "POINT" else turned
+    return apply(np.add, turned, location) if kind == "POINT" else turned
 
 
 def _rotated(vectors: Floats, angles: Floats, axes: tuple[int, ...]) -> Floats:
@@ -190,49 +216,12 @@ def _rotated(vectors: Floats, angles: Floats, axes: tuple[int, ...]) -> Floats:
     return np.array(np.broadcast_arrays(*rows))
 
 
-def default_uv() -> Expression:
-    """Return the UV map that is active for rendering."""
-    return attribute(RENDER_UV, _RGB)
-
-
-def _texture_coordinate(node: types.ShaderNodeTexCoord, output: str, _inputs: Inputs) -> Expression:
-    if output != "UV" or node.from_instancer:
-        raise UnreadableError(output)
-    return default_uv()
-
-
-def _uv_map(node: types.ShaderNodeUVMap, _output: str, _inputs: Inputs) -> Expression:
-    if node.from_instancer:
-        raise UnreadableError("from_instancer")
-    return attribute(node.uv_map or RENDER_UV, _RGB)
-
-
-def _color_attribute(node: types.ShaderNodeVertexColor, output: str, _inputs: Inputs) -> Expression:
-    return attribute(node.layer_name or RENDER_COLOR, _ALPHA if output == "Alpha" else _RGB)
-
-
-def _attribute(node: types.ShaderNodeAttribute, output: str, _inputs: Inputs) -> Expression:
-    if node.attribute_type != "GEOMETRY":
-        raise UnreadableError(node.attribute_type)
-    value = attribute(node.attribute_name, _ALPHA if output == "Alpha" else _RGB)
-    return value if output in ("Color", "Vector", "Alpha") else apply(mean, value)
-
-
-def _light_path(_node: Node, output: str, _inputs: Inputs) -> Expression:
-    """Every ray counts as a camera ray."""
-    if not output.startswith("Is "):
-        raise UnreadableError(output)
-    return constant(output == "Is Camera Ray")
-
-
-# By the node's `type`. Image textures and groups are in `alpha`, which has what they need.
+# By the node's `type`. settings.py lists the settings that each of these takes into account.
 READERS: dict[str, Callable[[Any, str, Inputs], Expression]] = {
-    "ATTRIBUTE": _attribute,
     "CLAMP": _clamp,
     "COMBINE_COLOR": _combine,
     "COMBXYZ": _combine,
     "INVERT": _invert,
-    "LIGHT_PATH": _light_path,
     "MAPPING": _mapping,
     "MAP_RANGE": _map_range,
     "MATH": _math,
@@ -242,10 +231,7 @@ READERS: dict[str, Callable[[Any, str, Inputs], Expression]] = {
     "RGBTOBW": _rgb_to_bw,
     "SEPARATE_COLOR": _separate,
     "SEPXYZ": _separate,
-    "TEX_COORD": _texture_coordinate,
-    "UVMAP": _uv_map,
     "VALTORGB": _color_ramp,
     "VALUE": _value,
     "VECT_MATH": _vector_math,
-    "VERTEX_COLOR": _color_attribute,
 }

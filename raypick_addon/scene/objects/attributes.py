@@ -13,6 +13,8 @@ from .. import reading
 NORMAL = "normal"
 # These stand for the UV map and the colour attribute that a shader gets when it names none.
 RENDER_UV, RENDER_COLOR = ".raypick uv", ".raypick color"
+# These stand for a shader's Generated coordinates, and for an attribute that is named "normal".
+GENERATED, STORED_NORMAL = ".raypick generated", ".raypick stored normal"
 
 _SLOTS = "material slots"
 # By data type: how Blender holds it, its field, and its width.
@@ -49,6 +51,8 @@ def of_mesh(mesh: Mesh, surface: TriangleMesh, name: str) -> Attribute | None:
         normals = np.empty((len(mesh.loops), 3), np.float32)
         mesh.corner_normals.foreach_get("vector", normals.ravel())
         return Attribute(normals.T.copy(), _corners(mesh, surface), is_normal=True)
+    if name == GENERATED:
+        return Attribute(_generated(mesh), surface.triangles)
     found = mesh.attributes.get(_resolved(mesh, name))
     if found is None:
         if name in _ZERO_BY_DEFAULT:
@@ -102,7 +106,17 @@ def _slots(mesh: Mesh, surface: TriangleMesh) -> Ints:
 def _resolved(mesh: Mesh, name: str) -> str:
     if name == RENDER_UV:
         return next((layer.name for layer in mesh.uv_layers if layer.active_render), "")
-    return mesh.color_attributes.default_color_name if name == RENDER_COLOR else name
+    if name == RENDER_COLOR:
+        return mesh.color_attributes.default_color_name
+    return NORMAL if name == STORED_NORMAL else name
+
+
+def _generated(mesh: Mesh) -> Floats:
+    """Return the (3, n) places of the undeformed vertices in the texture space, from 0 to 1."""
+    positions = np.empty((len(mesh.vertices), 3), np.float32)
+    mesh.vertices.foreach_get("undeformed_co", positions.ravel())
+    middle, size = np.array(mesh.texspace_location), np.array(mesh.texspace_size)
+    return ((positions - middle) / np.where(size, 2 * size, np.inf) + 0.5).T
 
 
 def _corners(mesh: Mesh, surface: TriangleMesh) -> Ints:

@@ -2,10 +2,11 @@
 
 import copy
 import hashlib
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 from numbers import Integral
+from typing import Literal
 
 import bpy
 import numpy as np
@@ -25,6 +26,8 @@ from .table import Table
 # An id fits a float64 exactly, so that it survives JSON and arrays of floats.
 _ID_BITS = 53
 
+InstanceKind = Literal["SURFACE", "HAIR", "POINTS"]
+
 
 @dataclass(frozen=True)
 class Details:
@@ -33,6 +36,7 @@ class Details:
     shading: Shading
     source: Owner
     is_holdout: bool
+    kind: InstanceKind = "SURFACE"
 
 
 def instance_ids(owners: Sequence[Owner], persistent_ids: Ints | None = None) -> Ints:
@@ -167,6 +171,21 @@ class Contents:
     @property
     def ids(self) -> Ints:
         return self.capture.ids[self.rows]
+
+    def flags(self, has_it: Callable[[Details], bool]) -> Mask:
+        """Return for each instance whether its details have some property."""
+        by_prototype = np.array([has_it(each) for each in self.capture.details], bool)
+        return by_prototype[self.capture.table.prototype_numbers[self.rows]]
+
+    @cached_property
+    def surfaces(self) -> InstanceSet:
+        """The instances with no alpha test, and with hair and points left empty.
+
+        These are what distances are measured to, and what has an inside.
+        """
+        is_surface = self.flags(lambda details: details.kind == "SURFACE")
+        instances = self.materials.instances
+        return instances if is_surface.all() else instances.only(np.flatnonzero(is_surface))
 
     def attribute(self, name: str) -> SceneAttribute:
         if name not in self.capture.attributes:
