@@ -4,12 +4,23 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
+from ..core.geometry.clipping import keeps
 from ..core.geometry.rays import lengths
 from ..core.geometry.view import LensCamera, View, frustum_of, lens_of
 from ..core.mesh.hit_filter import RayHits
 from ..core.mesh.hits import Hits
-from ..core.mesh.numbering import NOTHING, ids_of, instance_of
-from ..core.numeric.arrays import SLACK, Floats, Ints, Mask, chunks, distinct, gather
+from ..core.mesh.numbering import NOTHING, instance_of
+from ..core.numeric.arrays import (
+    SLACK,
+    Floats,
+    Ints,
+    Mask,
+    chunks,
+    distinct,
+    gather,
+    pair_keys,
+    pairs_of,
+)
 from ..core.numeric.checks import RayArguments
 from ..core.trace.many_rays import RAYS_AT_ONCE
 from ..core.visibility.points import lie_on
@@ -66,6 +77,7 @@ class _Frustum:
 
     def _face_map(self, hits: Hits, shape: tuple[int, ...], positions: Positions) -> FaceMap:
         frustum = self._frustum
+        results.warn_of_doubts(self._subjects, hits)
 
         def locate(rays: Ints) -> Floats:
             origin, direction = frustum.rays.at(*positions(rays))
@@ -77,7 +89,17 @@ class _Frustum:
 
     def are_visible(self, points: Floats) -> Mask:
         """Return whether each of the finite (3, n) world points is in the view and not covered."""
-        return self._picker.points_visible(points)
+        is_visible = self._picker.points_visible(points)
+        if self._subjects.contents and self._subjects.contents.has_doubts:
+            self._look_at_what_hides(points[:, ~is_visible])
+        return is_visible
+
+    def _look_at_what_hides(self, points: Floats) -> None:
+        """Warn if an unreadable material is the first thing in front of any of some points."""
+        frustum = self._frustum
+        points = points[:, keeps(frustum.planes_around(*frustum.frame()[::2]), points)]
+        hits = self._picker.caster.at_points(frustum.project(points))
+        results.warn_of_doubts(self._subjects, hits)
 
     def all_hits(self) -> Iterator[Iterator[RayHits]]:
         """Yield for each part of the image its batches of hits, the covered ones included."""
@@ -146,6 +168,8 @@ class _Lens:
             ids = ids[ids != NOTHING]
             if len(ids):
                 is_visible[blocked] = lie_on(tracer.instances, ids, gather(points, blocked), True)
+                if self._subjects.contents:
+                    self._subjects.contents.warn_of(ids[~is_visible[blocked]])
         return is_visible
 
     def all_hits(self) -> Iterator[Iterator[RayHits]]:
@@ -165,8 +189,8 @@ def pixel_counts(subjects: Subjects, view: View, backfaces: bool) -> tuple[Ints,
     visible = np.bincount(nearest[nearest != NOTHING], minlength=count).astype(np.int64)
     whole = np.zeros(count, np.int64)
     for batches in camera.all_hits():
-        # Each is the number of an instance and that of a pixel, packed as in an id.
-        pairs = [distinct(ids_of(instance_of(hits.ids), hits.rays)) for hits in batches]
+        pairs = [distinct(pair_keys(instance_of(hits.ids), hits.rays)) for hits in batches]
         if pairs:
-            whole += np.bincount(instance_of(distinct(np.concatenate(pairs))), minlength=count)
+            numbers, _pixels = pairs_of(distinct(np.concatenate(pairs)))
+            whole += np.bincount(numbers, minlength=count)
     return visible, whole

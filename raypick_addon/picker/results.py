@@ -223,9 +223,16 @@ def face_map_of(
     return found
 
 
+def warn_of_doubts(subjects: Subjects, hits: Hits) -> None:
+    """Warn of the materials that could not be read, if any of these hits is on one."""
+    if subjects.contents and subjects.contents.has_doubts:
+        rays = np.flatnonzero(hits.face != NOTHING)
+        subjects.contents.warn_of(ids_of(hits.instance[rays], hits.triangle[rays]))
+
+
 def describe(subjects: Subjects, trace: Trace) -> list[Hit]:
-    """Return the hits of one ray. An object that is listed twice is hit once."""
-    hits: dict[object, Hit] = {}
+    """Return the hits of one ray."""
+    hits = []
     for hit in trace.hits:
         instance = trace.instances[hit.instance]
         ob, source = subjects.object_and_source(hit.instance)
@@ -233,5 +240,7 @@ def describe(subjects: Subjects, trace: Trace) -> list[Hit]:
         where = trace.distance(hit), trace.location(hit), world_normal(instance, hit)
         found = Hit(ob, hit.face, *where, (a, b, c), hit.barycentric, hit.instance, source)
         vars(found)["_details"] = subjects.details_of(hit.instance, hit.triangle), hit.triangle
-        hits.setdefault((subjects.keys[hit.instance], hit.face), found)
-    return list(hits.values())
+        hits.append(found)
+        if subjects.contents and subjects.contents.has_doubts:
+            subjects.contents.warn_of(instance.ids(np.array([hit.triangle])))
+    return hits

@@ -1,7 +1,9 @@
 """Cut-outs and glass, beside the alpha that Cycles renders."""
 
 import json
+import re
 import struct
+import warnings
 import zlib
 
 import bpy
@@ -252,7 +254,7 @@ def test_the_clip_of_the_gltf_importer_beside_cycles(wraps, tmp_path):
     positions = np.insert(2 * corners - 1, 1, 0, axis=1)  # In glTF, y is up.
     (tmp_path / "leaf.bin").write_bytes(positions.tobytes() + corners.tobytes())
     floats = {"bufferView": 0, "componentType": 5126, "count": 6}
-    moved = {"index": 0, "extensions": {"KHR_texture_transform": {"scale": [2, 1.7]}}}
+    moved = {"index": 0, "extensions": {"KHR_texture_transform": {"scale": [2.1, 1.7]}}}
     color = {"baseColorTexture": moved, "baseColorFactor": [1, 1, 1, 0.9]}
     content = {
         "asset": {"version": "2.0"},
@@ -275,6 +277,7 @@ def test_the_clip_of_the_gltf_importer_beside_cycles(wraps, tmp_path):
     assert_as_cycles(tmp_path / "alpha.exr")
 
 
+@pytest.mark.filterwarnings("ignore:rays hit the material")
 def test_constants_named_materials_and_those_that_cannot_be_read():
     def by_angle(graph):
         inputs = {0: graph("Fresnel")[0], 1: graph("BsdfDiffuse")[0], 2: graph("Emission")[0]}
@@ -305,6 +308,30 @@ def test_constants_named_materials_and_those_that_cannot_be_read():
     assert met(alpha_threshold=0.5)[0] == "Faint"
     with pytest.raises(ValueError, match="see_through holds 'Water'"):
         api.snapshot(see_through="Water")
+
+
+CALLS = {
+    "cast_ray": lambda taken, _view, x: api.cast_ray(taken, (x, 0, 9), DOWN),
+    "face_map": lambda taken, view, x: api.face_map(
+        taken, view, crop=(*view.project((x, 0, 0))[:2].astype(int), 2, 2)
+    ),
+    "points_visible": lambda taken, view, x: api.points_visible(taken, view, [(x, 0, -1)]),
+}
+
+
+@pytest.mark.parametrize("call", CALLS.values(), ids=CALLS)
+def test_one_warning_when_a_ray_really_hits_an_unreadable_material(call):
+    card(with_alpha(lambda graph: graph("Math", {0: graph("TexNoise")[0]})[0], "Moss"))
+    scenes.add_squares(1, location=(1, 0, 0))
+    taken, view = api.snapshot(alpha_threshold=0.5), shapes.from_above()
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        call(taken, view, 0.5)  # Here the square hides it.
+        assert not caught
+        for _ in range(2):
+            call(taken, view, -0.5)
+    (warning,) = caught
+    assert re.search("'Moss'.*'Noise Texture'", str(warning.message))
+    assert warning.filename == __file__
 
 
 def test_every_call_passes_through_a_cut_out_in_the_same_places():

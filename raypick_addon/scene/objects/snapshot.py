@@ -172,6 +172,16 @@ class Contents:
     def ids(self) -> Ints:
         return self.capture.ids[self.rows]
 
+    @property
+    def has_doubts(self) -> bool:
+        """Whether a hit might still call for a warning."""
+        return self.capture.transparency.has_doubts
+
+    def warn_of(self, ids: Ints) -> None:
+        """Warn if some triangles that rays have hit have a material that may render otherwise."""
+        if self.has_doubts:
+            self.capture.transparency.warn_of(self.materials, ids)
+
     def flags(self, has_it: Callable[[Details], bool]) -> Mask:
         """Return for each instance whether its details have some property."""
         by_prototype = np.array([has_it(each) for each in self.capture.details], bool)
