@@ -41,14 +41,10 @@ def query_at(
 
 
 def picker_for(
-    context: Context,
-    view: View,
-    kinds: tuple[Kind, ...],
-    ignore_backfaces: bool,
-    others_hide: bool = False,
+    context: Context, view: View, kinds: tuple[Kind, ...], ignore_backfaces: bool
 ) -> Picker:
     mode = modes.of(context)
-    targets = mode.targets(context, "VERT" in kinds or "EDGE" in kinds, others_hide)
+    targets = mode.targets(context, "VERT" in kinds or "EDGE" in kinds)
     if mode.selects_objects:
         targets = view_shapes.in_view(targets, view)
     backfaces = not (ignore_backfaces or mode.culls_backfaces(viewport.space(context)))

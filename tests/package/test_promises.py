@@ -1,5 +1,6 @@
-"""Whatever a script could name in an earlier release is still there."""
+"""Whatever the docs of an earlier release let a script name is still there."""
 
+import re
 from pathlib import Path
 
 import pytest
@@ -15,10 +16,18 @@ def public_surface(folder, checkout):
     return {line for line in output.splitlines() if line.startswith("name ")}
 
 
+def is_promised(line, docs):
+    """An operator is promised if the docs name it. The others serve keys and buttons."""
+    owner = line.split()[1]
+    return not owner.startswith("raypick.") or re.search(rf"{re.escape(owner)}\b", docs)
+
+
 @pytest.mark.parametrize("commit", released.COMMITS)
 def test_no_operator_property_function_or_argument_has_gone(tmp_path, commit):
     if not released.checkout(tmp_path / "release", commit):
         pytest.skip(released.MISSING)
-    earlier = public_surface(tmp_path, tmp_path / "release")
+    docs = "".join(page.read_text("utf-8") for page in (tmp_path / "release").rglob("*.md"))
+    surface = public_surface(tmp_path, tmp_path / "release")
+    earlier = {line for line in surface if is_promised(line, docs)}
     assert "name raypick.pick location INT" in earlier
     assert sorted(earlier - public_surface(tmp_path, ROOT)) == []

@@ -316,7 +316,8 @@ def test_the_list_selects_the_face_that_it_names_behind_one_with_no_original():
     scenes.add_nodes(front, lambda new, _: new("GeometryNodeMeshCube", (0.5, 0.5, 0.5)))
     scenes.edit(front, behind)
     for entry in (0, 1):
-        bpy.ops.raypick.choose(location=pixel(), depth=entry)
+        query = picking.query_at(bpy.context, pixel(), depth=entry)
+        picking.select(bpy.context, picking.pick(bpy.context, query, find_all=True), "SET")
         assert scenes.selected(behind) == [entry]
     pick()
     assert scenes.selected(behind) == ([0] if bpy.app.version >= (5, 0) else [])

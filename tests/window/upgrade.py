@@ -27,6 +27,11 @@ OPTIONS |= {"through": True, "ignore_backfaces": True}
 COMMIT, STEP = sys.argv[-2:]
 HAS_STORED_OPTIONS = COMMIT != "da9570a"
 OLD_OPTIONS = {"rule": "CENTER", "through": True, "extent": "LINKED", "radius": 40}
+# Up to the second format, Through applied to clicks too, and had no option for that.
+HAS_THIRD_FORMAT = COMMIT not in ("da9570a", "a9504a2")
+if HAS_THIRD_FORMAT:
+    OLD_OPTIONS |= {"through_clicks": False, "use_symmetry": True, "use_direction": True}
+    SETTINGS["subtract_color"] = (0.25, 0, 0)
 
 
 def old_file():
@@ -39,7 +44,7 @@ def preferences():
 
 def store():
     yield from ui.reset()
-    assert not hasattr(preferences(), "keep_tool")
+    assert hasattr(preferences(), "keep_tool") == HAS_THIRD_FORMAT
     for name, value in SETTINGS.items():
         setattr(preferences(), name, value)
     item("raypick.step", "PAGE_DOWN").type = "F6"
@@ -59,11 +64,12 @@ def store():
 def find():
     bpy.ops.wm.open_mainfile(filepath=old_file())
     yield from ui.settle()
-    assert ui.active_tool() == "raypick.object_tool"
+    # From the third format on, a file names Select Box, and `reset` has Keep the Tool On off.
+    assert ui.active_tool() == ("builtin.select_box" if HAS_THIRD_FORMAT else "raypick.object_tool")
     assert not bpy.context.preferences.is_dirty
     expected = {"rule": "AUTO", "through": False, "through_clicks": False}
     if HAS_STORED_OPTIONS:
-        expected = OLD_OPTIONS | {"through_clicks": True}
+        expected = {"through_clicks": True} | OLD_OPTIONS
         assert preferences().ctrl_click == "REMOVE"
     assert {name: getattr(ui.options(), name) for name in expected} == expected
     yield from ui.reset()

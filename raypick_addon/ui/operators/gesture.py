@@ -255,17 +255,6 @@ class RAYPICK_OT_click_right(_ButtonWatcher):
         return viewport.poll(cls, context) and bindings.selects_with_right()
 
 
-class RAYPICK_OT_loop(_ButtonWatcher):
-    """No default key has this. It serves the scripts and the exported keymaps that name it."""
-
-    bl_idname = "raypick.loop"
-    bl_label = "Pick"
-
-    @classmethod
-    def poll(cls, context: Context) -> bool:
-        return viewport.poll(cls, context, ("EDIT_MESH",))
-
-
 class RAYPICK_OT_annotating(Operator):
     """Bound with D as a modifier, which Python cannot read from an event."""
 
@@ -301,7 +290,6 @@ CLASSES = (
     RAYPICK_OT_select_right,
     RAYPICK_OT_click,
     RAYPICK_OT_click_right,
-    RAYPICK_OT_loop,
     RAYPICK_OT_annotating,
     RAYPICK_OT_cancel,
 )

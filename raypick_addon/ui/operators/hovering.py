@@ -101,10 +101,6 @@ class RAYPICK_OT_resize(Operator):
     def poll(cls, _context: Context) -> bool:
         return bool(options.current().shape == "BRUSH")
 
-    def execute(self, _context: Context) -> Outcome:
-        options.resize_brush(self.delta)
-        return {"FINISHED"}
-
     def invoke(self, _context: Context, event: Event) -> Outcome:
         options.resize_brush(steps_of(event, self.delta))
         return {"FINISHED"}

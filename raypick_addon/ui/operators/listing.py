@@ -3,13 +3,11 @@
 from dataclasses import replace
 
 from bpy.app.translations import pgettext_iface as iface_
-from bpy.props import IntProperty, IntVectorProperty
 from bpy.types import Context, Event
 
 from ...picker.cursor import Pick
 from .. import history, hover, picking, viewport
 from ..guard import Outcome, reports_errors
-from ..interface import options
 from ..list_layout import ListLayout
 from ..state import STATE
 from . import clicks
@@ -104,22 +102,4 @@ def _at_depth(context: Context, picked: Pick, depth: int) -> Pick:
     return hover.widened(context, replace(picked, query=picked.query._replace(depth=depth)))
 
 
-class RAYPICK_OT_choose(InViewport):
-    bl_idname = "raypick.choose"
-    bl_label = "Pick from List"
-    bl_description = "Select an entry of the list, without showing it"
-    bl_options = {"INTERNAL", "UNDO"}
-
-    location: IntVectorProperty(description="Pixel that the list is for", size=2)
-    depth: IntProperty(description="Number of the entry")
-    ignore_backfaces: options.ignore_backfaces_property()
-
-    @reports_errors
-    def execute(self, context: Context) -> Outcome:
-        settings = {"depth": self.depth, "ignore_backfaces": self.ignore_backfaces}
-        query = picking.query_at(context, tuple(self.location), **settings)
-        picking.select(context, picking.pick(context, query, find_all=True), "SET")
-        return {"FINISHED"}
-
-
-CLASSES = RAYPICK_OT_list, RAYPICK_OT_choose
+CLASSES = (RAYPICK_OT_list,)
