@@ -152,7 +152,9 @@ def search_path(mode: Mode, targets: Targets, query: PathQuery) -> Task[tuple[Pa
     """Find a path, and all that it takes. The preview and the click both come here."""
     kind, instance, target = query.target
     topology = mode.topology(targets, instance)
-    path = yield from find_path(topology, kind, query.source, target, query.options)
+    path = yield from find_path(
+        topology, kind, query.source, target, query.options, edit_mesh.PATHS_AVOID_REACHED_VERTICES
+    )
     taken = Selection(kind, {instance: np.sort(path.taken)})
     return path, mirrored(mode, targets, [taken])[0] if query.is_mirrored else taken
 

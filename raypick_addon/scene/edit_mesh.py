@@ -17,6 +17,8 @@ from .reading import mesh_of
 
 BMElement = BMVert | BMEdge | BMFace
 KIND_OF = {BMVert: VERT, BMEdge: EDGE, BMFace: FACE}
+# Whether Blender's path of edges refuses an edge whose far vertex its search has reached already.
+PATHS_AVOID_REACHED_VERTICES = bpy.app.version >= (4, 5)
 
 
 def object_of(owner: Owner) -> Object:

@@ -53,19 +53,20 @@ def _read(mesh: Mesh, skips_hidden: bool) -> Topology:
     positions, triangles, faces = reading.triangulated(mesh)
     # A face has two corners more than it has triangles, and these are far quicker to read.
     corner_faces = np.repeat(np.arange(count, dtype=np.int32), np.bincount(faces) + 2)
-    kept = slice(None) if is_shown[FACE].all() else is_shown[FACE][corner_faces]
+    is_kept = is_shown[FACE][corner_faces]
+    kept = slice(None) if is_kept.all() else is_kept
     corner_edges, corner_vertices = (
-        attribute(mesh, name, np.int32)[kept] if count else corner_faces
+        attribute(mesh, name, np.int32) if count else corner_faces
         for name in (".corner_edge", ".corner_vert")
     )
     uv_map = mesh.uv_layers.active if count else None
     materials = attribute(mesh, "material_index", np.int32)
     return Topology(
         positions=positions,
-        edges=reading.edges_of(mesh),
+        edges=np.ascontiguousarray(reading.edges_of(mesh)),
         corner_faces=corner_faces[kept],
-        corner_edges=corner_edges,
-        corner_vertices=corner_vertices,
+        corner_edges=corner_edges[kept],
+        corner_vertices=corner_vertices[kept],
         uvs=attribute(mesh, uv_map.name, np.float32, "vector", 2)[kept] if uv_map else None,
         normals=face_normals(positions, triangles, faces),
         materials=np.zeros(count, np.int32) if materials is None else materials,
@@ -76,4 +77,7 @@ def _read(mesh: Mesh, skips_hidden: bool) -> Topology:
             if name in mesh.attributes
         },
         is_shown=is_shown,
+        hidden_corners=np.array(
+            [each[~is_kept] for each in (corner_faces, corner_edges, corner_vertices)]
+        ),
     )

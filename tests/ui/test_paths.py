@@ -56,21 +56,36 @@ def both(ob, kind, count, **settings):
         yield ours, selected(ob, kind)
 
 
+def rough_part(kind):
+    """Long, thin triangles beside tiny ones, as a CAD program makes them."""
+    ob, rng = scenes.add_bored_block(sides=16, rings=4), np.random.default_rng(0)
+    for vertex in ob.data.vertices:
+        vertex.co += type(vertex.co)(rng.normal(0, 0.004, 3))
+    scenes.edit(ob)
+    bpy.ops.mesh.select_mode(type=kind)
+    return ob
+
+
+@pytest.mark.parametrize("mesh", [rough_monkey, rough_part])
 @pytest.mark.parametrize(
-    ("kind", "settings", "least_share"),
+    ("kind", "settings"),
     [
-        ("VERT", {}, 1),
-        ("VERT", {"use_face_step": True}, 1),
-        ("VERT", {"skip": 2, "nth": 3, "offset": 1}, 1),
-        ("VERT", {"skip": 1}, 1),
-        ("EDGE", {}, 0.95),
-        ("FACE", {}, 0.6),
-        *((kind, {"use_fill": True}, 0.9) for kind in KINDS),
+        *((kind, {}) for kind in KINDS),
+        *((kind, {"use_face_step": True}) for kind in KINDS),
+        ("VERT", {"skip": 2, "nth": 3, "offset": 1}),
+        ("VERT", {"skip": 1}),
     ],
 )
-def test_it_is_blenders_path_where_none_tie(kind, settings, least_share):
-    results = list(both(rough_monkey(kind), kind, 40, **settings))
-    assert np.mean([ours == theirs for ours, theirs in results]) >= least_share
+def test_it_is_blenders_path_where_none_tie(mesh, kind, settings):
+    results = list(both(mesh(kind), kind, 40, **settings))
+    assert [ours for ours, _ in results] == [theirs for _, theirs in results]
+    assert max(len(ours) for ours, _ in results) > 4
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_it_fills_blenders_region(kind):
+    results = list(both(rough_monkey(kind), kind, 40, use_fill=True))
+    assert [ours for ours, _ in results] == [theirs for _, theirs in results]
     assert max(len(ours) for ours, _ in results) > 8
 
 

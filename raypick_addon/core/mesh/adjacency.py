@@ -1,6 +1,6 @@
 """How the vertices, edges and faces of a polygon mesh adjoin, as tables of indices."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -102,7 +102,8 @@ class Topology:
     arrays and the (corner, 2) `uvs` list the corners of the faces that are not hidden, face by
     face. A corner's edge leads to the next corner. `materials` is the (face,) slot of each
     face. `marks` holds (edge,) flags under "SHARP" and "SEAM", if the mesh has such marks.
-    `is_shown` has a flag for each element, by kind.
+    `is_shown` has a flag for each element, by kind. `hidden_corners` is the (face or edge or
+    vertex, n) of the corners that the other arrays leave out.
     """
 
     positions: Floats
@@ -115,6 +116,7 @@ class Topology:
     materials: Ints
     marks: dict[str, Mask]
     is_shown: dict[Kind, Mask]
+    hidden_corners: Ints = field(default_factory=lambda: np.empty((3, 0), np.int32))
     derived: DerivedData = field(default_factory=DerivedData)
 
     @property
@@ -130,6 +132,24 @@ class Topology:
     def count(self, kind: Kind) -> int:
         """Return the number of vertices, edges or faces, hidden ones included."""
         return len(self.is_shown[kind])
+
+    def with_hidden_faces(self) -> "Topology":
+        """Return this mesh with the corners of the hidden faces too, after the others."""
+
+        def build() -> Topology:
+            shown = [self.corner_faces, self.corner_edges, self.corner_vertices]
+            faces, edges, vertices = np.hstack([shown, self.hidden_corners])
+            return replace(
+                self,
+                corner_faces=faces,
+                corner_edges=edges,
+                corner_vertices=vertices,
+                uvs=None,
+                hidden_corners=self.hidden_corners[:, :0],
+                derived=DerivedData(),
+            )
+
+        return self.derived.get("with hidden faces", build) if self.hidden_corners.size else self
 
     def incidence(self, kind: Kind, other: Kind) -> Incidence:
         """Return the table from each element of `kind` to the shown ones of the `other` kind."""
@@ -165,6 +185,16 @@ class Topology:
         faces, count = self.corner_faces, self.face_count
         sums = [np.bincount(faces, gather(axis, self.corner_vertices), count) for axis in positions]
         return np.array(sums) / np.maximum(np.bincount(faces, minlength=count), 1)
+
+    @property
+    def edge_lengths(self) -> Floats:
+        """The (edge,) length of each edge."""
+
+        def build() -> Floats:
+            start, end = (gather(self.centers(VERT), vertices) for vertices in self.edges)
+            return lengths(end - start)
+
+        return self.derived.get("edge lengths", build)
 
     def next_corners(self) -> Ints:
         """Return, for each corner, the one that follows it around its face."""

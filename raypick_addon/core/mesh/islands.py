@@ -5,7 +5,7 @@ An island is one connected copy of an element. A Mirror or an Array draws one fa
 
 import numpy as np
 
-from ..numeric.arrays import Floats, Ints, distinct, gather, run_starts
+from ..numeric.arrays import Floats, Ints, distinct, gather, pair_keys, pairs_of, run_starts
 from .adjacency import components
 from .primitives import Primitives
 from .triangles import TriangleMesh
@@ -47,9 +47,9 @@ def outline(mesh: TriangleMesh, triangles: Ints) -> Ints:
     ends = ends.reshape(2, -1)
     if vertices.shape[1] == 1:
         return ends
-    keys = np.sort(ends[0].astype(np.int64) << 32 | ends[1])
+    keys = np.sort(pair_keys(*ends))
     starts = run_starts(keys)
     alone = starts[np.diff(starts, append=len(keys)) == 1]
     # A face that a modifier has closed into a solid has no border, so show all its edges.
     keys = keys[alone if len(alone) or len(triangles) > SMALL_SOLID else starts]
-    return np.array([keys >> 32, keys & 0xFFFFFFFF])
+    return np.array(pairs_of(keys))

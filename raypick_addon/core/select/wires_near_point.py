@@ -14,7 +14,7 @@ from ..visibility.points import are_covered
 from ..visibility.view_caster import ViewCaster
 
 # In pixels. A segment is looked at from this far within its ends, which others may share.
-END_INSET = 1.5
+CLEAR_OF_ENDS = 1.5
 MIN_SPACING = 2.0
 SAMPLES_ACROSS = 24
 FIRST_BATCH = 12
@@ -79,9 +79,9 @@ def _near_points(
     if wires.screen.shape[1] > 1:
         step = wires.screen[:2, 1] - wires.screen[:2, 0]
         length = np.maximum(np.hypot(*step), 1e-9)
-        inset = np.minimum(END_INSET / length, 0.5)
+        inset = np.minimum(CLEAR_OF_ENDS / length, 0.5)
         fractions = (-(start * step).sum(axis=0) / length**2).clip(inset, 1 - inset)
-        if all_along and length.max(initial=0) > 2 * END_INSET + MIN_SPACING:
+        if all_along and length.max(initial=0) > 2 * CLEAR_OF_ENDS + MIN_SPACING:
             spacing = max(MIN_SPACING, 2 * radius / SAMPLES_ACROSS) / length
             before, after = (
                 np.minimum(room / spacing, SAMPLES_ACROSS // 2).astype(np.int64)
