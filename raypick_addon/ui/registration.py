@@ -68,7 +68,7 @@ def _forget_everything(*_arguments: object) -> None:
 
 def register() -> None:
     with ExitStack() as steps:  # If a step fails, the earlier ones are undone.
-        steps.callback(keymap.apply_changes)
+        steps.callback(keymap.rebuild_user_keymaps)
         for cls in CLASSES:
             bpy.utils.register_class(cls)
             steps.callback(bpy.utils.unregister_class, cls)
@@ -78,7 +78,7 @@ def register() -> None:
             steps.callback(module.unregister)
         steps.callback(setattr, DEVICE, "is_preferred", DEVICE.is_preferred)
         DEVICE.is_preferred = preferences.uses_gpu
-        keymap.revive_user_changes(gesture.RAYPICK_OT_cancel)
+        keymap.reapply_user_changes(gesture.RAYPICK_OT_cancel)
         scene_handlers.phase()
         handlers.load_pre.append(_forget_everything)
         steps.callback(_remove_load_handler)

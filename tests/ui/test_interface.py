@@ -10,7 +10,7 @@ import pytest
 import raypick_addon
 from raypick_addon import api
 from raypick_addon.ui import registration
-from raypick_addon.ui.interface import keymap, preferences
+from raypick_addon.ui.interface import default_keys, preferences
 
 
 @pytest.fixture(autouse=True)
@@ -109,7 +109,7 @@ def test_keys_take_nothing_from_blenders_keymaps(preset, settings):
     assert len(taken) > 100
 
     navigation = {f"view3d.{name}" for name in ("rotate", "move", "zoom", "dolly", "view_pan")}
-    for binding in [binding for bindings in keymap.BINDINGS.values() for binding in bindings]:
+    for binding in [binding for bindings in default_keys.BINDINGS.values() for binding in bindings]:
         if binding.value == "CLICK":  # That comes only if nobody has taken the press.
             continue
         held = frozenset(binding.modifiers.split())
@@ -140,8 +140,23 @@ def test_nothing_of_ours_answers_the_button_that_opens_the_context_menu():
     area = next(area for area in bpy.context.screen.areas if area.type == "VIEW_3D")
     bpy.ops.mesh.primitive_cube_add(enter_editmode=True)
     names = {
-        each.operator for each in keymap.BINDINGS[keymap.TOOL_KEYMAP] if each.key == "RIGHTMOUSE"
+        each.operator
+        for each in default_keys.BINDINGS[default_keys.TOOL_KEYMAP]
+        if each.key == "RIGHTMOUSE"
     }
     with bpy.context.temp_override(area=area):
         assert bpy.ops.raypick.click.poll()
         assert [name for name in names if getattr(bpy.ops.raypick, name[8:]).poll()] == []
+
+
+def test_no_binding_goes_into_the_default_keyconfig_and_nothing_stays_there():
+    def contents():
+        keymaps = bpy.context.window_manager.keyconfigs.default.keymaps
+        return {keymap.name: len(keymap.keymap_items) for keymap in keymaps}
+
+    enabled = contents()
+    raypick_addon.unregister()
+    disabled = contents()
+    raypick_addon.register()
+    assert enabled == disabled | {default_keys.TOOL_KEYMAP: 0, default_keys.FALLBACK_KEYMAP: 0}
+    assert not [name for name in disabled if "Ray Pick" in name]

@@ -6,6 +6,7 @@ from bpy.app.translations import pgettext_iface as iface_
 from bpy.types import Context, KeyMapItem, UILayout
 
 from . import bindings, keymap, preferences
+from .default_keys import FALLBACK_KEYMAP
 
 ACTION_NAMES = {
     "SET": "Select",
@@ -61,7 +62,7 @@ def groups(context: Context) -> dict[str, dict[str, list[KeyMapItem]]]:
         operator = item.idname.removeprefix("raypick.")
         action = operator.removesuffix("_right").removesuffix("_left")
         is_unused = operator in unused or f"{operator} {item.type}" in unused
-        if action in _ACTIONS and not is_unused and owner.name != keymap.FALLBACK_KEYMAP:
+        if action in _ACTIONS and not is_unused and owner.name != FALLBACK_KEYMAP:
             found[_ACTIONS[action][0]][_name(item, action, owner.name)].append(item)
     return found
 

@@ -11,6 +11,7 @@ from bpy.types import Context, KeyMap, UILayout, WorkSpaceTool
 from ...scene.modes import MODES
 from ..viewport import TOOLS
 from . import keymap, option_panels, status, tool_choice
+from .default_keys import TOOL_KEYMAP
 
 
 def _tooltip(summary: str) -> Callable[[Context, object, KeyMap], str]:
@@ -28,7 +29,7 @@ class _RayPickTool:
     bl_label = "Ray Pick"
     bl_icon = str(Path(__file__).parents[1] / "tool_icon")
     bl_cursor = "PICK_AREA"
-    bl_keymap = keymap.TOOL_KEYMAP
+    bl_keymap = TOOL_KEYMAP
 
     @staticmethod
     def draw_settings(context: Context, layout: UILayout, _tool: WorkSpaceTool) -> None:
@@ -79,5 +80,5 @@ def register() -> None:
 def unregister() -> None:
     tool_choice.replace_everywhere(tool_choice.SELECT_BOX)
     for tool in _CLASSES:
-        keymap.ensure_tool_keymap()  # Each tool expects to find it, and removes it.
+        keymap.declare_tool_keymap(TOOL_KEYMAP)  # Each tool expects to find it, and removes it.
         bpy.utils.unregister_tool(tool)
