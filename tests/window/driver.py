@@ -83,6 +83,13 @@ def wait(seconds):
     yield from settle()
 
 
+def until(condition, seconds=60):
+    end = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < end, "it did not happen in time"
+        yield
+
+
 def send(kind, value, **held):
     window().event_simulate(kind, value, x=_cursor[0], y=_cursor[1], **held)
 

@@ -218,3 +218,18 @@ def test_a_long_box_shows_progress_and_esc_cancels_it_at_any_stage():
     assert ui.changed(bar, ui.screen()[:23])[:, :300].sum() > 1000
     ui.save_png("build/screenshots/progress.png", bar)
     assert scenes.edit_mesh(grid).select_history.active.index == before[0]
+
+
+def test_a_key_that_comes_during_a_long_box_acts_on_the_new_selection():
+    grid = yield from start(scenes.add_grid(200))
+    yield from drag((-1.1, -1.1), (1.1, -0.001), release=False)
+    with ui.short_turns():
+        ui.send("LEFTMOUSE", "RELEASE")
+        yield from ui.until(lambda: ui.state().progress)
+        yield from ui.tap("H")
+    assert ui.modals() == []
+    assert [face.hide for face in scenes.edit_mesh(grid).faces] == [True] * 20_000 + [
+        False
+    ] * 20_000
+    yield from ui.tap("Z", ctrl=True)
+    assert bpy.context.edit_object.data.total_face_sel == 20_000

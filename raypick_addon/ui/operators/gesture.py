@@ -52,6 +52,8 @@ class _Gesture(TaskOperator):
     bl_description = "Click to select what is highlighted, or drag to select with a shape"
     bl_options = {"INTERNAL", "BLOCKING"}  # Without UNDO, which would cost a path its redo panel.
 
+    keeps_input = True
+
     _dragging: Dragging | None = None
     _is_modal = False
 

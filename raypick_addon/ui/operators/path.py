@@ -38,6 +38,7 @@ class RAYPICK_OT_path(TaskOperator):
     bl_label = "Pick Shortest Path"
     bl_description = "Select the shortest path from the active element to the one that is lit"
     bl_options = {"INTERNAL", "REGISTER", "UNDO"}
+    keeps_input = True
 
     object_name: StringProperty(description="Object that the path is on", options={"HIDDEN"})
     index: IntProperty(description="Element at which the path ends", min=0, options={"HIDDEN"})

@@ -10,12 +10,15 @@ from ...core.numeric.progress import Progress, Task, finish
 from .. import hover, viewport
 from ..guard import Outcome, reports_errors
 from ..interface import status
+from ..interface.default_keys import MODIFIER_KEYS
 from ..state import STATE, TaskProgress
 
 # Work that ends within the first turn shows no progress, which would only flicker.
 FIRST_TURN_SECONDS = 0.4
 # Between two turns Blender draws, and reads the keyboard.
 TURN_SECONDS = 0.1
+# The events that ask for nothing, and so need not wait for a selection.
+_PASSIVE_EVENTS = ("TIMER", "MOUSEMOVE", "INBETWEEN_MOUSEMOVE", "WINDOW_DEACTIVATE", "NONE")
 
 
 class TaskOperator(Operator):
@@ -24,6 +27,10 @@ class TaskOperator(Operator):
     Return `start_task` from `invoke`, and `run_task` from `execute`. Cancelling closes the task,
     which must then leave the selection as it was. `SelectionChange.apply` does.
     """
+
+    # Whether a key or a click that comes meanwhile waits for the result and then acts on it, as
+    # after Blender's own selections. Otherwise it is dropped, which suits a search of minutes.
+    keeps_input = False
 
     _task: Task[object] | None = None
     _timer: Timer | None = None
@@ -57,6 +64,10 @@ class TaskOperator(Operator):
             return {"CANCELLED"}
         if event.type == "TIMER" and self._take_turn(context, TURN_SECONDS):
             return {"FINISHED"}
+        if self.keeps_input and _is_command(event):
+            self.run_task(context, self._task)
+            self._end_task(context)
+            return {"FINISHED", "PASS_THROUGH"}
         return {"RUNNING_MODAL"}
 
     def cancel(self, context: Context) -> None:
@@ -86,6 +97,12 @@ class TaskOperator(Operator):
         self._task = None
         if task is not None:
             task.close()
+
+
+def _is_command(event: Event) -> bool:
+    """Return whether an event may set off an operator. A modifier key alone does not."""
+    is_passive = event.type.startswith(_PASSIVE_EVENTS) or event.type in MODIFIER_KEYS
+    return not is_passive and event.value != "RELEASE"
 
 
 @contextmanager
