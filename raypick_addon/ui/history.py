@@ -2,19 +2,23 @@
 
 import math
 
+import bpy
 from bpy.app.translations import pgettext_iface as iface_
+from bpy.types import Object
 
 from ..core.geometry.view import frustum_of
-from ..core.mesh.elements import Kind
 from ..picker.cursor import Candidate, Pick
 from . import viewport
 from .state import STATE, Record, RecordedHit
 
-_ELEMENT_NAMES = {"VERT": "Vertex {}", "EDGE": "Edge {}", "FACE": "Face {}", "OBJECT": "Line"}
+_ELEMENT_NAMES = {"VERT": "Vertex {}", "EDGE": "Edge {}", "FACE": "Face {}"}
 
 
-def element_name(kind: Kind, index: int) -> str:
-    return iface_(_ELEMENT_NAMES[kind]).format(index)
+def element_name(picked: Pick, candidate: Candidate) -> str:
+    """Name the part of its object that a candidate selects, or return "" if it selects all."""
+    if picked.is_of_objects:
+        return ""
+    return iface_(_ELEMENT_NAMES[candidate.element.kind]).format(candidate.element.index)
 
 
 def depth_of(picked: Pick, candidate: Candidate) -> float | None:
@@ -31,8 +35,8 @@ def record(picked: Pick, material: str) -> None:
     trace, hit = picked.trace, None
     if chosen := picked.chosen:
         hit = RecordedHit(
-            object_name=picked.owner(chosen).name,
-            kind=chosen.element.kind,
+            owner=picked.owner(chosen),
+            element=element_name(picked, chosen),
             index=chosen.element.index,
             distance=chosen.distance,
             location=chosen.location,
@@ -53,3 +57,9 @@ def record(picked: Pick, material: str) -> None:
 
 def last_surface() -> RecordedHit | None:
     return STATE.records[-1].surface if STATE.records else None
+
+
+def object_of(hit: RecordedHit) -> Object | None:
+    """Return the object that was hit, or None if it has been deleted or renamed."""
+    ob = bpy.context.view_layer.objects.get(hit.owner.name)
+    return ob if ob and ob.session_uid == hit.owner.session_uid else None

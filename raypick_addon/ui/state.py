@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 from bpy.types import Timer
 
-from ..core.mesh.elements import Kind
 from ..core.regions.shapes import Shape
 from ..picker.cursor import ElementRef, Pick
 from ..picker.highlight import Layer
@@ -14,6 +13,7 @@ from ..picker.widening import PathQuery
 from ..scene.cache import CACHE
 from ..scene.edge_tags import Tag
 from ..scene.modes import WantedKind
+from ..scene.owners import Owner
 from .list_layout import ListLayout
 from .viewport import Held, Pane, Pixel
 
@@ -79,10 +79,13 @@ class ModalRun:
 
 
 class RecordedHit(NamedTuple):
-    """`depth` is how far it is behind the nearest hit, and is None in perspective."""
+    """What a click met. `element` names the part of the object, and is empty for a whole one.
 
-    object_name: str
-    kind: Kind
+    `depth` is how far it is behind the nearest hit, and is None in perspective.
+    """
+
+    owner: Owner
+    element: str
     index: int  # type: ignore[assignment]
     distance: float
     location: Vector

@@ -1,5 +1,6 @@
 """Questions about where the user is, and what Blender is doing there."""
 
+from contextlib import suppress
 from typing import NamedTuple, TypedDict, cast
 
 import bpy
@@ -32,6 +33,9 @@ MODIFIERS = "shift", "ctrl", "alt", "oskey"
 
 Pixel = tuple[int, int]
 Held = frozenset[str]
+
+# By the address of the window.
+_status_bars: dict[int, Area] = {}
 
 
 class Rectangle(NamedTuple):
@@ -184,10 +188,17 @@ def redraw_viewports() -> None:
                 area.tag_redraw()
 
 
+def note_status_bar(context: Context) -> None:
+    """Remember the area of the status bar that is being drawn. Python has no other way to it."""
+    _status_bars[context.window.as_pointer()] = context.area
+
+
 def redraw_status_bar() -> None:
-    """Python cannot reach the status bar's area, but clearing its text redraws it."""
-    if workspace := bpy.context.workspace:
-        workspace.status_text_set_internal(None)
+    for window in bpy.context.window_manager.windows:
+        if area := _status_bars.get(window.as_pointer()):
+            # The override refuses an area that its window no longer has, without touching it.
+            with suppress(TypeError), bpy.context.temp_override(window=window, area=area):
+                area.tag_redraw()
 
 
 def shortened(text: str, letters: int) -> str:

@@ -209,11 +209,11 @@ def test_the_menu_names_object_face_material_and_distance(in_edit_mode):
     pick(depth=1)  # Changes the active object.
     picked = picking.pick(bpy.context, picking.query_at(bpy.context, pixel()), find_all=True)
     entries = listing.menu_entries(bpy.context, picked)
-    assert [entry[:3] for entry in entries] == [
-        ["Top", "Face 0", "No Material"],
-        ["Bottom", "Face 1", "Blue"],
-    ]
-    number, unit = entries[1][3].split()
+    expected = [["Top", "Face 0", "No Material"], ["Bottom", "Face 1", "Blue"]]
+    if not in_edit_mode:  # A click takes the whole object.
+        expected = [[name, material] for name, _, material in expected]
+    assert [entry[:-1] for entry in entries] == expected
+    number, unit = entries[1][-1].split()
     eye = bpy.context.space_data.region_3d.view_matrix.inverted().translation
     assert (float(number), unit) == (pytest.approx(eye.length / 10, rel=0.01), "cm")
 

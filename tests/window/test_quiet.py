@@ -99,3 +99,27 @@ def test_keys_for_options_which_outlast_a_new_file():
     bpy.ops.wm.read_homefile()
     yield from ui.settle()
     assert (ui.options().through, ui.options().shape, ui.options().radius) == (True, "BRUSH", 29)
+
+
+def test_the_status_text_of_another_add_on_stays_and_a_deleted_object_is_not_named():
+    def letters_in_bar():
+        yield from ui.picture()
+        return int((ui.screen()[4:18, :1150].min(axis=2) > 120).sum())
+
+    scenes.add_cube()
+    yield from ui.use_tool()
+    yield from ui.move_in_window(5, 5)
+    ui.window().workspace.status_text_set("Another add-on is baking its textures")
+    theirs = yield from letters_in_bar()
+    yield from ui.click(ui.center())
+    yield from ui.screenshot("status-of-another")
+    assert (yield from letters_in_bar()) > theirs + 300
+    yield from ui.move_in_window(5, 5)
+    assert (yield from letters_in_bar()) == theirs
+    ui.window().workspace.status_text_set(None)
+
+    last_hit = ui.addon("ui.interface.status").last_hit
+    yield from ui.move(ui.center())
+    assert last_hit() == "Cube"
+    yield from ui.tap("DEL")
+    assert last_hit() == ""

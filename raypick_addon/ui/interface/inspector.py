@@ -20,8 +20,8 @@ def hit_rows(record: Record, scene: Scene) -> list[tuple[str, str]]:
         return [("Object", iface_("Nothing hit"))]
     length = surface.distance if surface.depth is None else surface.depth
     return [
-        ("Object", surface.object_name),
-        ("Element", history.element_name(surface.kind, surface.index)),
+        ("Object", surface.owner.name),
+        *([("Element", surface.element)] if surface.element else []),
         ("Material", surface.material or iface_("None")),
         ("Position", _numbers(surface.location, 3)),
         ("Distance" if surface.depth is None else "Depth", viewport.format_length(scene, length)),

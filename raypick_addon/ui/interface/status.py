@@ -131,17 +131,22 @@ def have_hints_changed(before: Hover, after: Hover) -> bool:
 
 
 def last_hit() -> str:
+    """Name what the last click took. An object that has been deleted since is not named."""
     if not STATE.records:
         return ""
     hit = history.last_surface()
     if hit is None:
         return iface_("Nothing hit")
-    name = viewport.shortened(hit.object_name, MAX_LETTERS)
-    return f"{name}, {history.element_name(hit.kind, hit.index)}"
+    ob = history.object_of(hit)
+    if ob is None:
+        return ""
+    name = viewport.shortened(ob.name, MAX_LETTERS)
+    return f"{name}, {hit.element}" if hit.element else name
 
 
 def _draw(header: Header, context: Context) -> None:
     with quietly():
+        viewport.note_status_bar(context)
         if STATE.progress:
             _draw_progress(header.layout, STATE.progress)
             return

@@ -121,7 +121,6 @@ CHINESE = {
     "Let solid objects that this cannot select hide things too": "此操作无法选择的实体物体也参与遮挡",
     "Let the highlighted surface go over sharper or only over softer corners": "让高亮的表面越过更尖锐的转角，或只越过更平缓的转角",
     "Let this press erase annotations, although its button also selects": "即使该按键也用于选择，仍让这次按下擦除标注",
-    "Line": "线",
     "Line Width": "线宽",
     "Linked": "关联",
     "List": "列表",

@@ -22,14 +22,14 @@ def menu_entries(context: Context, picked: Pick) -> list[list[str]]:
     """Return the object, element, material and distance of each candidate, as text."""
     entries = []
     for each in picked.candidates:
-        element = history.element_name(each.element.kind, each.element.index)
+        element = history.element_name(picked, each)
         material = picking.material_name(context, picked, each) or iface_("No Material")
         depth = history.depth_of(picked, each)
         distance = viewport.format_length(context.scene, each.distance if depth is None else depth)
         place = distance
         if depth is not None:
             place = iface_("{} behind").format(distance) if depth else iface_("Nearest")
-        entries.append([picked.owner(each).name, element, material, place])
+        entries.append([picked.owner(each).name, *filter(None, [element]), material, place])
     return entries
 
 
