@@ -1,6 +1,8 @@
-"""The rays of a script's view. A frustum's go through the picker, and a lens's are free rays."""
+"""The rays of a script's view. They go through the picker, or for a panorama as free rays."""
 
+import math
 from collections.abc import Callable, Iterator
+from functools import cached_property
 
 import numpy as np
 
@@ -22,9 +24,15 @@ from ..core.numeric.arrays import (
     pairs_of,
 )
 from ..core.numeric.checks import RayArguments
+from ..core.raster.samples import Samples, even_groups
 from ..core.trace.many_rays import RAYS_AT_ONCE
 from ..core.visibility.points import lie_on
-from ..core.visibility.view_caster import check_image_size, pixel_centers, pixel_tiles
+from ..core.visibility.view_caster import (
+    MAX_SAMPLES_AT_ONCE,
+    check_image_size,
+    pixel_centers,
+    pixel_tiles,
+)
 from . import many, results
 from .pipeline import Picker, free_ray
 from .results import FaceMap, Hit, face_map_of
@@ -40,7 +48,9 @@ Positions = Callable[[Ints], Floats | tuple[Floats, Floats]]
 def camera_for(subjects: Subjects, view: View, backfaces: bool) -> "Camera":
     """Return what casts the rays of that view at those subjects."""
     lens = lens_of(view)
-    return _Lens(subjects, view, lens, backfaces) if lens else _Frustum(subjects, view, backfaces)
+    if lens is None:
+        return _Frustum(subjects, view, backfaces)
+    return (_Lens if lens.lens.is_panoramic else _Distorted)(subjects, view, lens, backfaces)
 
 
 class _Frustum:
@@ -104,7 +114,12 @@ class _Frustum:
     def all_hits(self) -> Iterator[Iterator[RayHits]]:
         """Yield for each part of the image its batches of hits, the covered ones included."""
         for _, tile in pixel_tiles(pixel_centers(0, 0, self._frustum.width, self._frustum.height)):
-            yield (hits for _, hits in self._picker.caster.hits(tile, np.full(tile.count, np.inf)))
+            yield self.all_hits_at(tile)
+
+    def all_hits_at(self, samples: Samples) -> Iterator[RayHits]:
+        return (
+            hits for _, hits in self._picker.caster.hits(samples, np.full(samples.count, np.inf))
+        )
 
 
 class _Lens:
@@ -176,6 +191,33 @@ class _Lens:
         pixels = pixel_centers(0, 0, self._view.width, self._view.height)
         for _, tracer, origin, direction in self._chunks(pixels.count, pixels.positions):
             yield iter([tracer.all_hits(origin, direction)])
+
+
+class _Distorted(_Lens):
+    """Its rays are those of a frustum at other screen positions, so they can be rasterized."""
+
+    @cached_property
+    def _pinhole(self) -> _Frustum:
+        return _Frustum(self._subjects, self._lens.pinhole, self._backfaces)
+
+    def hits_at(self, point: tuple[float, float], nearest_only: bool) -> list[Hit]:
+        x, y = self._lens.undistorted(np.array(point)[:, None])[:, 0].tolist()
+        return [] if math.isnan(x) else self._pinhole.hits_at((x, y), nearest_only)
+
+    def image(self, crop: tuple[int, int, int, int]) -> FaceMap:
+        check_image_size(*crop[2:], "view")
+        pixels = pixel_centers(*crop)
+        points = np.array(pixels.positions(np.arange(pixels.count)))
+        return self.at_points(points, pixels.size[::-1])
+
+    def at_points(self, points: Floats, shape: tuple[int, ...]) -> FaceMap:
+        return self._pinhole.at_points(self._lens.undistorted(points), shape)
+
+    def all_hits(self) -> Iterator[Iterator[RayHits]]:
+        for _, tile in pixel_tiles(pixel_centers(0, 0, self._view.width, self._view.height)):
+            points = self._lens.undistorted(np.array(tile.positions(np.arange(tile.count))))
+            for group in even_groups(points[:, ~np.isnan(points[0])], MAX_SAMPLES_AT_ONCE):
+                yield self._pinhole.all_hits_at(group)
 
 
 Camera = _Frustum | _Lens

@@ -21,7 +21,7 @@ from ..core.geometry.view import View, with_lens
 from ..core.numeric import checks
 from ..core.numeric.arrays import Floats, Ints
 from ..core.numeric.errors import BadTypeError, BadValueError
-from . import depsgraphs
+from . import depsgraphs, stereo
 
 T = TypeVar("T")
 Rows = tuple[tuple[float, ...], ...]
@@ -86,7 +86,7 @@ def _view(
 
 
 def view_from_camera(
-    camera_object: Object, scene: Scene | None = None, *, crop: bool = False
+    camera_object: Object, scene: Scene | None = None, *, crop: bool = False, eye: str | None = None
 ) -> View:
     """Return the view that a camera renders, with the scene's render size and pixel aspect.
 
@@ -95,12 +95,16 @@ def view_from_camera(
         scene: The scene whose render settings count, by default the context's.
         crop: If the scene has Crop to Render Region on, return only that part of the image, so
             that it has the size of the rendered file.
+        eye: Which image of a scene with Stereoscopy on: "LEFT", "RIGHT" or the name of a view.
+            "CENTER" is the camera itself.
     """
     require(camera_object, Object, "camera_object")
     scene = bpy.context.scene if scene is None else require(scene, Scene, "scene")
     render = scene.render
-    depsgraph = depsgraphs.Chooser().of(camera_object.original, scene.original).depsgraph
-    evaluated = camera_object.original.evaluated_get(depsgraph)
+    view_name = stereo.view_name(scene, eye)
+    camera_object = stereo.camera_of(scene.original, camera_object.original, view_name)
+    depsgraph = depsgraphs.Chooser().of(camera_object, scene.original).depsgraph
+    evaluated = camera_object.evaluated_get(depsgraph)
     camera = evaluated.data
     if not isinstance(camera, Camera):
         raise BadTypeError(f"camera_object {camera_object.name!r} is not a camera")
@@ -116,14 +120,16 @@ def view_from_camera(
     size = np.maximum(1, resolution * render.resolution_percentage // 100)
     aspect = (size[0] * render.pixel_aspect_x) / (size[1] * render.pixel_aspect_y)
     corner, part = _render_region(render, size) if crop else (np.zeros(2, int), size)
+    offset = stereo.offset_of(scene, camera, view_name)
+    view_matrix = np.linalg.inv(offset.matrix) @ _view_matrix(evaluated)
     if camera.type == "PANO":
-        view = View(_view_matrix(evaluated), np.eye(4), *part.tolist())
+        view = View(view_matrix, np.eye(4), *part.tolist())
         lens = _panoramic_lens(camera, aspect, size, corner)
         return with_lens(view, lens, camera.clip_start, camera.clip_end)
     to_part = np.diag([*(size / part), 1, 1])
     to_part[:2, 3] = (size - 2 * corner - part) / part
-    projection = to_part @ _projection_matrix(camera, aspect)
-    return View(_view_matrix(evaluated), projection, *part.tolist())
+    projection = to_part @ _projection_matrix(camera, aspect, camera.shift_x + offset.shift)
+    return View(view_matrix, projection, *part.tolist())
 
 
 def _render_region(render: RenderSettings, size: Ints) -> tuple[Ints, Ints]:
@@ -183,7 +189,7 @@ def _view_matrix(camera_object: Object) -> Floats:
     return view
 
 
-def _projection_matrix(camera: Camera, aspect: float) -> Floats:
+def _projection_matrix(camera: Camera, aspect: float, shift_x: float) -> Floats:
     """Return the (4, 4) projection in float64, since Blender's loses a distant far plane."""
     sensor = camera.sensor_height if camera.sensor_fit == "VERTICAL" else camera.sensor_width
     near, far = camera.clip_start, camera.clip_end
@@ -197,6 +203,6 @@ def _projection_matrix(camera: Camera, aspect: float) -> Floats:
         zoom = 2 * camera.lens / sensor
         w = np.array([0.0, 0, -1, 0])
         z = np.array([0, 0, -(far + near), -2 * far * near]) / (far - near)
-    x = np.array([zoom, 0, 0, 0]) - 2 * camera.shift_x * w
+    x = np.array([zoom, 0, 0, 0]) - 2 * shift_x * w
     y = np.array([0, zoom, 0, 0]) - 2 * camera.shift_y * w
     return np.array([x, y * aspect, z, w] if _fits_width(camera, aspect) else [x / aspect, y, z, w])

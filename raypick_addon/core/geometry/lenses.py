@@ -5,15 +5,13 @@ and the camera looks along -z. Both ways give NaN outside what the lens covers.
 """
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import ClassVar, Protocol
 
 import numpy as np
 from numpy.polynomial import polynomial
 
-from ..numeric.arrays import Floats, product
-
-NEWTON_STEPS = 40
+from ..numeric.arrays import Floats
+from .distortion import Distortion, positive_roots
 
 
 class Lens(Protocol):
@@ -116,7 +114,7 @@ class Fisheye:
         slope = polynomial.polyder(rising)
         # Start from a table of the polynomial's rising part, and refine by Newton's method.
         reach = 4 * np.hypot(*self.film.offset)
-        radii = np.linspace(0, min(reach, _first_positive_root(slope)), 1024)
+        radii = np.linspace(0, positive_roots(slope).min(initial=reach), 1024)
         radius = np.interp(angle, polynomial.polyval(radii, rising), radii, left=0, right=np.nan)
         for _ in range(4):
             error = polynomial.polyval(radius, rising) - angle
@@ -126,108 +124,56 @@ class Fisheye:
 
 @dataclass(frozen=True, eq=False)
 class Distorted:
-    """OpenCV's camera model: rational radial, tangential and thin-prism terms, and a tilted sensor.
+    """OpenCV's pinhole camera with its distortion.
 
-    `to_screen` is the (3, 3) matrix from distorted normalised coordinates, with y down, to screen
-    positions. `coefficients` are all 14: k1 k2 p1 p2 k3 k4 k5 k6 s1 s2 s3 s4 tau_x tau_y.
+    `to_screen` is the (3, 3) homography from distorted normalised coordinates, with y down, to
+    screen positions.
     """
 
     to_screen: Floats
-    coefficients: Floats
+    distortion: Distortion
     is_panoramic: ClassVar[bool] = False
 
     def directions(self, points: Floats) -> Floats:
-        """Return the (3, n) directions of (2, n) screen positions.
-
-        The distortion has no inverse in closed form, so Newton's method undoes it. A position for
-        which that does not converge gives NaN.
-        """
-        wanted = _apply_homography(np.linalg.inv(self._homography), points)
-        found = self._within_range(wanted)
-        is_solved = np.zeros(found.shape[1], bool)
-        unsolved = np.flatnonzero(np.isfinite(found[0]))
-        for _ in range(NEWTON_STEPS):
-            guess = found[:, unsolved]
-            distorted = self._distort(guess)
-            error = distorted - wanted[:, unsolved]
-            is_close = np.abs(error).max(axis=0) <= 1e-13 * (1 + np.abs(guess).max(axis=0))
-            is_solved[unsolved[is_close]] = True
-            if is_close.all():
-                break
-            unsolved, guess = unsolved[~is_close], guess[:, ~is_close]
-            distorted, error = distorted[:, ~is_close], error[:, ~is_close]
-            found[:, unsolved] = self._within_range(guess - self._step(guess, distorted, error))
-        x, y = np.where(is_solved, found, np.nan)
-        return np.array([x, -y, np.where(is_solved, -1.0, np.nan)])
+        """Return the (3, n) directions of (2, n) screen positions."""
+        x, y = self.distortion.undo(_apply_homography(np.linalg.inv(self.to_screen), points))
+        return np.array([x, -y, np.where(np.isnan(x), np.nan, -1.0)])
 
     def project(self, directions: Floats) -> Floats:
         """Return the (2, n) screen positions of (3, n) directions."""
         x, y, z = directions
-        ideal = np.array([x / -z, y / z])
-        is_covered = (z < 0) & ((ideal * ideal).sum(axis=0) <= self._max_radius**2)
-        found = _apply_homography(self._homography, self._distort(ideal))
-        return np.where(is_covered, found, np.nan)
+        ideal = np.where(z < 0, np.array([x / -z, y / z]), np.nan)
+        return _apply_homography(self.to_screen, self.distortion.apply(ideal))
 
-    def _distort(self, points: Floats) -> Floats:
-        """Apply OpenCV's formula to (2, n) normalised coordinates, which are x / z and y / z."""
-        k1, k2, p1, p2, k3, k4, k5, k6, s1, s2, s3, s4 = self.coefficients[:12]
-        x, y = points
-        r2 = x * x + y * y
-        radial = (1 + r2 * (k1 + r2 * (k2 + r2 * k3))) / (1 + r2 * (k4 + r2 * (k5 + r2 * k6)))
-        return np.array(
-            [
-                x * radial + 2 * p1 * x * y + p2 * (r2 + 2 * x * x) + r2 * (s1 + r2 * s2),
-                y * radial + p1 * (r2 + 2 * y * y) + 2 * p2 * x * y + r2 * (s3 + r2 * s4),
-            ]
-        )
 
-    def _step(self, points: Floats, distorted: Floats, error: Floats) -> Floats:
-        """Solve the (2, 2) Jacobian, taken by finite differences, for the error at each point."""
-        delta = 1e-7
-        a, c = (self._distort(points + np.array([[delta], [0]])) - distorted) / delta
-        b, d = (self._distort(points + np.array([[0], [delta]])) - distorted) / delta
-        return np.array([d * error[0] - b * error[1], a * error[1] - c * error[0]]) / (
-            a * d - b * c
-        )
+@dataclass(frozen=True, eq=False)
+class DistortedFisheye:
+    """OpenCV's fisheye. What it distorts is the angle from the axis, which may exceed 90 degrees.
 
-    def _within_range(self, points: Floats) -> Floats:
-        """Pull (2, n) normalised coordinates in to the radius where the model is one-to-one."""
-        return points * np.minimum(1, 0.9999 * self._max_radius / np.hypot(*points))
+    The fields are as in `Distorted`.
+    """
 
-    @cached_property
-    def _max_radius(self) -> float:
-        """The radius beyond which the radial term folds the image back onto itself."""
-        k1, k2, _, _, k3, k4, k5, k6 = self.coefficients[:8]
-        above, below = [0, 1, 0, k1, 0, k2, 0, k3], [1, 0, k4, 0, k5, 0, k6]
-        slope = polynomial.polysub(
-            polynomial.polymul(polynomial.polyder(above), below),
-            polynomial.polymul(above, polynomial.polyder(below)),
-        )
-        return min(_first_positive_root(slope), _first_positive_root(np.array(below)))
+    to_screen: Floats
+    distortion: Distortion
+    is_panoramic: ClassVar[bool] = True
 
-    @cached_property
-    def _homography(self) -> Floats:
-        """`to_screen`, after the projection onto the tilted sensor."""
-        cos_x, cos_y = np.cos(self.coefficients[12:])
-        sin_x, sin_y = np.sin(self.coefficients[12:])
-        about_x = np.array([[1, 0, 0], [0, cos_x, sin_x], [0, -sin_x, cos_x]])
-        about_y = np.array([[cos_y, 0, -sin_y], [0, 1, 0], [sin_y, 0, cos_y]])
-        rotation = about_y @ about_x
-        x, y, z = rotation[:, 2]
-        return self.to_screen @ np.array([[z, 0, -x], [0, z, -y], [0, 0, 1]]) @ rotation
+    def directions(self, points: Floats) -> Floats:
+        """Return the (3, n) unit directions of (2, n) screen positions."""
+        x, y = self.distortion.undo(_apply_homography(np.linalg.inv(self.to_screen), points))
+        angle = np.hypot(x, y)
+        scale = np.sinc(angle / np.pi)
+        return np.array([x * scale, -y * scale, -np.cos(angle)])
+
+    def project(self, directions: Floats) -> Floats:
+        """Return the (2, n) screen positions of (3, n) directions."""
+        x, y, z = directions
+        angle = np.where(directions.any(axis=0), np.arctan2(np.hypot(x, y), -z), np.nan)
+        around = np.arctan2(-y, x)
+        ideal = angle * np.array([np.cos(around), np.sin(around)])
+        return _apply_homography(self.to_screen, self.distortion.apply(ideal))
 
 
 def _apply_homography(matrix: Floats, points: Floats) -> Floats:
     """Transform (2, n) points by a (3, 3) projective matrix."""
-    x, y, w = product(matrix[:, :, None], np.array([*points, np.ones_like(points[0])]))
+    x, y, w = (row[0] * points[0] + row[1] * points[1] + row[2] for row in matrix)
     return np.array([x / w, y / w])
-
-
-def _first_positive_root(coefficients: Floats) -> float:
-    """Return the least positive real root of a polynomial, or infinity if it has none.
-
-    The coefficients run from the constant term up.
-    """
-    roots = polynomial.polyroots(coefficients)
-    real = roots.real[(np.abs(roots.imag) < 1e-9) & (roots.real > 0)]
-    return float(real.min(initial=np.inf))

@@ -1,5 +1,6 @@
 """Unprojection: from a view matrix and a projection matrix to rays in the world."""
 
+import copy
 import math
 from typing import NamedTuple
 
@@ -7,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..numeric import checks
-from ..numeric.arrays import Floats, product, transform
+from ..numeric.arrays import Floats, chunks, product, transform
 from ..numeric.errors import BadTypeError, BadValueError
 from .lenses import Lens
 from .rays import Rays, lengths
@@ -113,9 +114,10 @@ class View:
 
 
 def with_lens(view: View, lens: Lens, near: float, far: float) -> View:
-    """Give a new view a lens in place of its projection matrix, and return it."""
-    view._lens = LensCamera(lens, view._frustum.view_matrix, near, far)
-    return view
+    """Return a copy of a view, with a lens in place of its projection matrix."""
+    other = copy.copy(view)
+    other._lens = LensCamera(lens, view, near, far)
+    return other
 
 
 def lens_of(view: View) -> "LensCamera | None":
@@ -145,10 +147,15 @@ class LensRays(NamedTuple):
 
 
 class LensCamera:
-    """A lens in its place in the world, with its clip range."""
+    """A lens in its place in the world, with its clip range.
 
-    def __init__(self, lens: Lens, view_matrix: Floats, near: float, far: float) -> None:
+    Unless the lens is panoramic, `pinhole` is the same camera with no distortion.
+    """
+
+    def __init__(self, lens: Lens, pinhole: View, near: float, far: float) -> None:
+        view_matrix = pinhole._frustum.view_matrix
         self.lens = lens
+        self.pinhole = pinhole
         self.near = near
         self.far = far
         self._view_matrix = view_matrix
@@ -165,6 +172,16 @@ class LensCamera:
             return LensRays(
                 self.eye, directions / size, self.near * per_depth, self.far * per_depth
             )
+
+    def undistorted(self, points: Floats) -> Floats:
+        """Return where on the screen of `pinhole` the rays of (2, n) screen positions are."""
+        found = np.empty(points.shape)
+        with np.errstate(all="ignore"):
+            for chunk in chunks(points.shape[1]):
+                directions = self.lens.directions(points[:, chunk])
+                x, y, w = product(self.pinhole._frustum.screen[:3, :3, None], directions)
+                found[:, chunk] = x / w, y / w
+        return found
 
     def depths(self, points: Floats) -> Floats:
         """Return the (n,) depths of (3, n) world points, as Cycles' Depth pass measures them."""

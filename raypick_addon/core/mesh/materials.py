@@ -132,6 +132,10 @@ class Cutouts:
             counts[hits] = ~(self._functions[number](lookup)[0] < self._threshold)
         return counts
 
+    def varies(self, ids: Ints) -> Mask:
+        """Return for each triangle whether its alpha may differ from one ray to another."""
+        return self._varies[self._materials.of(ids)]
+
     def _sample(self, name: str, ids: Ints, u: Floats, v: Floats) -> Floats:
         """Return the (width, n) values of an attribute at n hits, by linear interpolation."""
         if name not in self._corner_values:

@@ -178,6 +178,12 @@ class Transparency:
         """Let rays pass through those materials of an object whose alpha is not a constant."""
         self._see_through.update(uid for uid in slots_of(ob) if self._reading(uid).alpha.attributes)
 
+    def see_through_unreadable(self) -> list[str]:
+        """Let rays pass through the unreadable materials read so far, and return their names."""
+        uids = {uid for uid, reading in self._readings.items() if reading.is_unreadable}
+        self._see_through |= uids
+        return sorted(each.name for each in bpy.data.materials if each.session_uid in uids)
+
     def is_unreadable(self, uid: int) -> bool:
         return self._reading(uid).is_unreadable
 
