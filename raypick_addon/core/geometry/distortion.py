@@ -1,9 +1,9 @@
 """OpenCV's lens distortion as a one-to-one map of the plane, and its inverse.
 
-The formula is of use only while the image keeps growing with the angle from the axis. Where it folds
-back for good, the lens ends. But a model that OpenCV has fitted often recovers: after a dip, or
-after a pole and a zero that nearly cancel, which leave a glitch a few pixels wide. A straight line
-bridges such a stretch.
+The formula is of use only while the image keeps growing with the angle from the axis. Where it
+folds back for good, the lens ends. But a model that OpenCV has fitted often recovers: after a dip,
+or after a pole and a zero that nearly cancel, which leave a glitch a few pixels wide. A straight
+line bridges such a stretch.
 """
 
 import math
@@ -185,7 +185,7 @@ class Distortion(NamedTuple):
         return 1.001 * self.radial.peak + others  # The table ends just short of the peak.
 
     def _solve(self, wanted: Floats, scale: Floats, which: Ints, results: Floats) -> None:
-        """Run Newton's method from `wanted * scale`. Fill in `results[:, which]` if it converges."""
+        """Run Newton's method from `wanted * scale`. Solutions go to `results[:, which]`."""
         step = wanted * scale
         # Each step starts from the last point that was covered and better than those before it.
         start, least_error = np.zeros_like(step), np.full(len(which), np.inf)
@@ -222,7 +222,9 @@ class Distortion(NamedTuple):
         factor, change = self.radial.factor(r2)
         # In these terms, x becomes x·scale + r²·shift_x, and likewise y.
         scale = factor + 2 * p2 * x + 2 * p1 * y
-        shift_x, shift_y = slope_x, slope_y = p2, p1
+        shift_x: Floats | float = p2
+        shift_y: Floats | float = p1
+        slope_x, slope_y = shift_x, shift_y  # The derivatives of r²·shift with respect to r².
         if any(self.prism):
             s1, s2, s3, s4 = self.prism
             shift_x, shift_y = p2 + s1 + s2 * r2, p1 + s3 + s4 * r2
