@@ -18,6 +18,7 @@ from ..core.numeric.errors import BadTypeError, BadValueError
 from ..core.trace.single_ray import Trace, Vector, world_normal
 from ..scene.materials.transparency import SceneMaterials
 from ..scene.objects.snapshot import Snapshot, contents
+from ..scene.warning import warn
 from .subjects import HitDetails, Subjects
 
 
@@ -82,8 +83,11 @@ class Element:
         object: The object that it belongs to.
         kind: "VERT", "EDGE" or "FACE".
         index: Its index among the elements of that kind.
-        location: Its point nearest to the cursor, in world space.
+        location: Its point that is nearest to the cursor on the screen, in world space.
         instance: An index into the objects that were given, or into a snapshot's instances.
+        corners: The world positions of its vertices. Those of a face run around it.
+        normal: In world space. An edge has the mean of its vertices' normals. It is zero for a
+            vertex or an edge that touches no face.
     """
 
     object: Object
@@ -91,6 +95,8 @@ class Element:
     index: int
     location: Vector
     instance: int = 0
+    corners: tuple[Vector, ...] = ()
+    normal: Vector = (0.0, 0.0, 0.0)
 
 
 class _Cast(NamedTuple):
@@ -162,6 +168,19 @@ class FaceMap:
         return self._shaped(self._cast.passes.depth(self._cast.depths))
 
     @cached_property
+    def boxes(self) -> Ints:
+        """For an image, the (instances, 4) pixel bounds of what shows of each instance.
+
+        They are its least column, least row, greatest column and greatest row in these arrays,
+        whose row 0 is at the bottom. An instance with no pixel has -1 for all four.
+        """
+        if self.object.ndim != 2:
+            raise BadValueError(
+                f"only an image has boxes, and this has the shape {self.face.shape}"
+            )
+        return _boxes(self.object, self._cast.subjects.targets.instances.count)
+
+    @cached_property
     def _materials(self) -> SceneMaterials:
         return self._cast.subjects.materials()
 
@@ -193,7 +212,8 @@ class FaceMap:
     def location_in(self, snapshot: Snapshot) -> Floats:
         """Return where the same surface points are in another snapshot, as (..., 3).
 
-        It is NaN where the instance is gone, or where its mesh has other vertices or edges there.
+        It is NaN where the instance is gone. It is NaN too, with a warning, where the instance has
+        other vertices there.
         """
         if not isinstance(snapshot, Snapshot):
             raise BadTypeError(f"snapshot must be a Snapshot, not {type(snapshot).__name__}")
@@ -204,7 +224,32 @@ class FaceMap:
             order = other_ids.argsort()
             nearest = order.take(other_ids.searchsorted(ids, sorter=order), mode="clip")
             counterparts = np.where(other_ids[nearest] == ids, nearest, NOTHING)
-        return self._shaped(self._cast.passes.location_in(other.targets.instances, counterparts))
+        found, lost = self._cast.passes.location_in(other.targets.instances, counterparts)
+        if lost:
+            owners = self._cast.subjects.targets.owners
+            names = sorted({owners[number].name for number in lost})
+            warn(
+                f"{', '.join(map(repr, names))} got no flow: the other snapshot has other "
+                "vertices, curves or points there, as after a Boolean or a Remesh"
+            )
+        return self._shaped(found)
+
+
+def _boxes(image: Ints, count: int) -> Ints:
+    """Return the (count, 4) bounds of each number in an image, from its runs along the rows."""
+    is_first = np.ones(image.shape, bool)
+    is_first[:, 1:] = image[:, 1:] != image[:, :-1]
+    starts = np.flatnonzero(is_first)
+    rows, columns = np.divmod(starts, image.shape[1])
+    lengths = np.diff(starts, append=image.size)
+    numbers = image.ravel()[starts]
+    boxes = np.full((4, count + 1), NOTHING, np.int64)  # The misses go to the last.
+    np.maximum.at(boxes[2], numbers, columns + lengths - 1)
+    np.maximum.at(boxes[3], numbers, rows)
+    boxes[:2] = boxes[2:]
+    np.minimum.at(boxes[0], numbers, columns)
+    np.minimum.at(boxes[1], numbers, rows)
+    return boxes[:, :count].T.copy()
 
 
 def face_map_of(

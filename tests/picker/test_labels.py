@@ -5,6 +5,7 @@ import warnings
 import bpy
 import numpy as np
 import pytest
+from mathutils import Matrix
 
 from raypick_addon import api
 from tests import materials, scenes, shapes
@@ -220,10 +221,52 @@ def test_a_point_is_nowhere_once_its_instance_or_its_vertices_are_gone():
     scenes.add_modifier(objects[1], "SUBSURF")
     objects[2].location.z = 1
     for found in maps:
-        moved = found.location_in(api.snapshot())
+        with pytest.warns(UserWarning, match="^'Mesh.001' got no flow"):
+            moved = found.location_in(api.snapshot())
         assert np.isnan(moved[:2]).all()
         assert moved[2] == pytest.approx((6, 0.5, 1))
         assert np.isnan(found.location_in(api.snapshot([]))).all()
+
+
+def test_flow_needs_the_same_vertices_and_not_the_same_diagonals():
+    ob = scenes.add_grid(8)
+    scenes.add_modifier(ob, "TRIANGULATE")
+    origins = np.insert(np.random.default_rng(0).uniform(-0.7, 0.7, (50, 2)), 2, 5, axis=1)
+    maps, diagonals = [], []
+    for shear in (0.2, -0.4):
+        ob.data.transform(Matrix.Shear("XZ", 4, (shear, 0)))
+        taken = api.snapshot()
+        maps.append(api.cast_rays(taken, origins, DOWN))
+        diagonals.append(set(ob.evaluated_get(bpy.context.view_layer.depsgraph).data.edge_keys))
+    assert diagonals[0] != diagonals[1]
+    expected = maps[0].location - 0.4 * maps[0].location[:, [1]] * (1, 0, 0)
+    with warnings.catch_warnings(action="error"):
+        assert np.allclose(maps[0].location_in(taken), expected, atol=1e-6)
+
+    vertices, faces = shapes.grid(8, 1)
+    order = np.random.default_rng(0).permutation(len(vertices))
+    ob.data = scenes.add(vertices[order], order.argsort()[faces]).data
+    with pytest.warns(UserWarning, match="got no flow"):
+        assert np.isnan(maps[0].location_in(api.snapshot())).all()
+
+
+def test_boxes():
+    scenes.add_monkey(location=(3.5, 2, -1.5))
+    scatter(lambda new: new("GeometryNodeMeshCube", (0.7, 0.7, 0.7)), rotation_euler=(0, 0, 1))
+    scenes.add_squares(20)
+    view, taken = camera_above(), api.snapshot()
+    for crop in (None, (30, 20, 9, 25)):
+        image = api.face_map(taken, view, crop=crop)
+        assert image.boxes.shape == (11, 4)
+        for number, box in enumerate(image.boxes.tolist()):
+            rows, columns = np.nonzero(image.instance == number)
+            if len(rows):
+                assert box == [columns.min(), rows.min(), columns.max(), rows.max()]
+            else:
+                assert box == [-1] * 4
+    assert api.face_map([], view).boxes.shape == (0, 4)
+    with pytest.raises(ValueError, match="only an image has boxes"):
+        _ = api.cast_rays(taken, (0, 0, 5), DOWN).boxes
 
 
 @pytest.mark.parametrize("kind", ["PERSP", "PANO"])

@@ -4,7 +4,7 @@ Hits are grouped by mesh, and each pass is computed a group at a time.
 """
 
 from collections.abc import Callable, Mapping
-from functools import cached_property
+from functools import cache, cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -12,10 +12,11 @@ import numpy as np
 from ..geometry.intersector import cross, dot
 from ..geometry.rays import lengths
 from ..numeric.arrays import Floats, Ints, chunks, gather, grouped, product, run_starts
-from .elements import EDGE
+from .flow import carried, have_same_vertices
 from .hits import Hits
 from .instances import InstanceSet
 from .numbering import NOTHING
+from .thickened import Thickened
 from .triangles import TriangleMesh
 
 HITS_AT_ONCE = 1 << 14
@@ -56,8 +57,10 @@ def _area_vectors(corners: Floats) -> Floats:
     return np.array(cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0]))
 
 
-def _polygon_normals(mesh: TriangleMesh) -> Floats:
-    """Return for each triangle the normal of its whole polygon, as (3, n) of any length."""
+def polygon_normals(mesh: TriangleMesh, triangles: Ints) -> Floats:
+    """Return for some triangles the normals of their whole polygons, as (3, n) of any length."""
+    if isinstance(mesh, Thickened) or not len(triangles):  # Hair has too many to keep a table.
+        return _area_vectors(mesh.corners(triangles))
 
     def build() -> Floats:
         own = np.hstack([_area_vectors(mesh.corners(chunk)) for chunk in chunks(mesh.count)])
@@ -68,18 +71,7 @@ def _polygon_normals(mesh: TriangleMesh) -> Floats:
         sums = np.repeat(np.add.reduceat(own, starts, axis=1), sizes, axis=1)
         return np.where(sums.any(axis=0), sums, own)  # The halves of a bow tie cancel.
 
-    return mesh.derived.get("polygon normals", build)
-
-
-def _have_same_connections(one: TriangleMesh, other: TriangleMesh) -> bool:
-    """Return whether vertex i of one mesh is, as far as can be told, vertex i of the other."""
-    if one is other:
-        return True
-    if (len(one.rows), one.count) != (len(other.rows), other.count):
-        return False
-    if EDGE in one.wires and EDGE in other.wires:  # A quad that bends may be split the other way.
-        return np.array_equal(one.wires[EDGE].indices, other.wires[EDGE].indices)
-    return np.array_equal(one.triangles, other.triangles)
+    return gather(mesh.derived.get("polygon normals", build), triangles)
 
 
 def _turned_normals(matrices: Floats, normals: Floats) -> Floats:
@@ -146,7 +138,7 @@ class Passes:
     def normal(self) -> Floats:
         """Return the (n, 3) unit normals of the polygons that were hit, in world space."""
         return self._filled(
-            3, lambda g: _turned_normals(g.matrices, gather(_polygon_normals(g.mesh), g.triangles))
+            3, lambda g: _turned_normals(g.matrices, polygon_normals(g.mesh, g.triangles))
         )
 
     def barycentric(self) -> Floats:
@@ -172,27 +164,30 @@ class Passes:
             result[group.rays] = gather(group.mesh.triangles, group.triangles).T
         return result
 
-    def location_in(self, other: InstanceSet, counterparts: Ints) -> Floats:
-        """Return where the hit points are in another scene, or NaN where their mesh has changed.
+    def location_in(self, other: InstanceSet, counterparts: Ints) -> tuple[Floats, set[int]]:
+        """Return where the hit points are in another scene, or NaN where they cannot be followed.
 
-        `counterparts` has for each instance its number in `other`, or NOTHING.
+        `counterparts` has for each instance its number in `other`, or NOTHING. The second result
+        holds the instances that were hit and are still there, but none of whose points are.
         """
         result = np.full((len(self._hits.face), 3), np.nan)
-        if not len(other.matrices):
-            return result
-        for group in self._groups:
-            numbers = counterparts[self._hits.instance[group.rays]]
+        seen, followed = np.zeros((2, len(counterparts)), bool)
+        can_follow = cache(have_same_vertices)
+        for group in self._groups if len(other.matrices) else ():
+            own = self._hits.instance[group.rays]
+            numbers = counterparts[own]
             kept = np.flatnonzero(numbers != NOTHING)
+            seen[own[kept]] = True
             with np.errstate(all="ignore"):
                 weights = self._weights(group)
             for place, where in grouped(other.mesh_numbers[numbers[kept]]):
                 mesh, hits = other.distinct_meshes[place], kept[where]
-                if _have_same_connections(group.mesh, mesh):
-                    corners = mesh.points(gather(group.mesh.triangles, group.triangles[hits]))
-                    local = (corners * weights[:, hits]).sum(axis=1)
+                if can_follow(group.mesh, mesh):
+                    local = carried(group.mesh, group.triangles[hits], weights[:, hits], mesh)
                     matrices = other.matrices[numbers[hits], :3].transpose(1, 2, 0)
                     result[group.rays[hits]] = (product(matrices, local) + matrices[:, 3]).T
-        return result
+                    followed[own[hits[~np.isnan(local[0])]]] = True
+        return result, set(np.flatnonzero(seen & ~followed).tolist())
 
     def attribute(self, attribute: SceneAttribute) -> Floats:
         """Return an attribute at each hit, or NaN where neither mesh nor instance has it."""
