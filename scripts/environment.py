@@ -17,12 +17,16 @@ _CACHE = (
 HOME = Path(os.environ.get("RAYPICK_HOME") or Path(_CACHE) / "raypick")
 OLDEST_BLENDER = (4, 2)
 # Each release of the bpy module is built for one Python.
-PYTHON_FOR_BPY = {"4.2": "3.11", "4.5": "3.11", "5.2": "3.13"}
+PYTHON_FOR_BPY = {"4.2": "3.11", "4.5": "3.11", "5.0": "3.11", "5.1": "3.13", "5.2": "3.13"}
+# The releases with long-term support, which `make test-versions` runs.
+TESTED_BPY = "4.2", "4.5", "5.2"
 # Blender's own Python has to import these, so they must be pure Python, as this hypothesis is.
 # Later ones also draw numbers from our source, so that any edit would change the seeded runs.
 TEST_PACKAGES = ["pytest", "hypothesis<6.131"]
 # The reference for lens distortion. It is compiled, so only the bpy modules get it.
 OPENCV = "opencv-python-headless==4.11.*"
+# The reference for what is inside an open mesh. It is compiled too.
+LIBIGL = "libigl==2.6.*"
 BPY_LIBRARIES = "libx11-6 libxi6 libxfixes3 libxrender1 libxxf86vm1 libxkbcommon0 libsm6 libgl1"
 
 Command = Sequence["str | Path"]
@@ -116,7 +120,7 @@ def bpy_python(version: str | None = None, extras: Sequence[str] = ()) -> Path:
     versions = [version] if version else list(reversed(PYTHON_FOR_BPY))
     for candidate in versions:
         if python := find_python(PYTHON_FOR_BPY.get(candidate) or _unknown(candidate)):
-            packages = [f"bpy=={candidate}.*", *TEST_PACKAGES, OPENCV, *extras]
+            packages = [f"bpy=={candidate}.*", *TEST_PACKAGES, OPENCV, LIBIGL, *extras]
             program = virtual_environment(f"bpy-{candidate}", python, packages)
             _ensure_bpy_loads(program)
             return program

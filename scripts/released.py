@@ -9,7 +9,7 @@ from pathlib import Path
 from .environment import ROOT
 
 # The commit that released each format of what users store, from the first.
-COMMITS = "da9570a", "a9504a2"
+COMMITS = "da9570a", "a9504a2", "021ab51"
 MISSING = "SKIPPED: this clone lacks the commit of an earlier release, so upgrades go untested"
 
 

@@ -61,7 +61,7 @@ def _test(command: environment.Command) -> None:
 
 
 def test_versions(*arguments: str) -> None:
-    for version in environment.PYTHON_FOR_BPY:
+    for version in environment.TESTED_BPY:
         print(f"bpy {version}", flush=True)
         _test([environment.bpy_python(version), "-m", "pytest", "-q", *arguments])
 
