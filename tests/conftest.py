@@ -13,7 +13,7 @@ def _empty_file(request):
         yield
         return
     bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
-    handlers.phase()  # As importing `api` does.
+    handlers.install()  # As importing `api` does.
     yield
     handlers.shut_down()
 

@@ -1,10 +1,11 @@
-"""Whether an object could look different on another frame. In doubt, it could."""
+"""What an object depends on, and whether it could look different on another frame."""
 
-from collections.abc import Iterator, Mapping
+import math
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, cast
 
 import bpy
-from bpy.types import ID, NodesModifier, Object, bpy_struct
+from bpy.types import ID, FCurve, NodesModifier, Object, bpy_struct
 
 # Modifiers, constraints and nodes that follow the clock with no keyframe.
 _TIMED = {
@@ -18,26 +19,71 @@ _SHAPELESS = bpy.types.Material, bpy.types.Scene, bpy.types.Library
 
 def may_change(ob: Object) -> bool:
     """Return whether an object, or any data-block that it depends on, changes with time."""
-    pending: list[ID] = [ob]
+    return any(_is_animated(block) or _is_timed(block) for block in dependencies([ob]))
+
+
+def is_as_keyed(ob: Object, frame: float) -> bool:
+    """Return whether a new depsgraph would evaluate an object as it is now.
+
+    It would not if a value has been changed without keying, or if a simulation is running.
+    """
+    for block in dependencies([ob]):
+        data = getattr(block, "animation_data", None)
+        if _is_timed(block) or (data and data.nla_tracks):
+            return False
+        for curve in curves_of(data.action) if data and data.action else ():
+            value = value_at(block, curve.data_path)
+            value = value[curve.array_index] if isinstance(value, tuple) else value
+            is_number = isinstance(value, int | float)
+            if is_number and not math.isclose(value, curve.evaluate(frame), abs_tol=1e-5):
+                return False
+    return True
+
+
+def dependencies(objects: Iterable[Object]) -> Iterator[ID]:
+    """Yield the objects, and every data-block that their shapes or places may depend on."""
+    pending: list[ID] = list(objects)
     visited = set(pending)
     while pending:
         block = pending.pop()
-        parts = _parts(block)
-        if _is_animated(block) or any(getattr(part, "type", "") in _TIMED for part in parts):
-            return True
-        used = {found for part in (block, *parts) for found in _references(part)} - visited
+        yield block
+        parts = block, *_parts(block)
+        used = {found for part in parts for found in _references(part)} - visited
         visited |= used
         pending += used
-    return False
+
+
+def curves_of(action: Any) -> list[FCurve]:
+    if not getattr(action, "layers", None):  # Actions have layers from Blender 4.4 on.
+        return list(getattr(action, "fcurves", ()))
+    strips = [strip for layer in action.layers for strip in layer.strips]
+    return [curve for strip in strips for bag in strip.channelbags for curve in bag.fcurves]
+
+
+def value_at(block: Any, data_path: str) -> Any:
+    """Return a copy of a property's value, or None if there is no such property."""
+    try:
+        value = block.path_resolve(data_path)
+    except (ValueError, ReferenceError):
+        return None
+    if value is None or isinstance(value, str | int | float | set):
+        return value
+    return tuple(value) if hasattr(value, "__len__") else None
+
+
+def _is_timed(block: ID) -> bool:
+    """Return whether a data-block follows the clock with no keyframe."""
+    body = getattr(block, "rigid_body", None)
+    if body and body.type == "ACTIVE":
+        return True
+    return any(getattr(part, "type", "") in _TIMED for part in _parts(block))
 
 
 def _is_animated(block: ID) -> bool:
-    """Return whether a data-block has keys, drivers, an active rigid body or moving pictures."""
+    """Return whether a data-block has keys, drivers or moving pictures."""
     data = getattr(block, "animation_data", None)
-    body = getattr(block, "rigid_body", None)
     return bool(
         (data and (data.action or data.drivers or data.nla_tracks))
-        or (body and body.type == "ACTIVE")
         or (isinstance(block, bpy.types.Image) and block.source in ("MOVIE", "SEQUENCE"))
     )
 

@@ -1,123 +1,106 @@
-"""Meshes already read, dropped as soon as Blender reports a change to them.
+"""Meshes already read, each under the stamp that it had then.
 
 It holds no reference to Blender data, which an undo would leave dangling.
 """
 
 from collections import OrderedDict
-from collections.abc import Hashable
-from dataclasses import dataclass, field
-from typing import Any, Protocol
+from collections.abc import Callable, Hashable, Iterable
+from typing import Any, NamedTuple, Protocol
+from weakref import WeakValueDictionary
 
-import bpy
-from bmesh.types import BMesh
-from bpy.types import Depsgraph, DepsgraphUpdate
+from bpy.types import Depsgraph
 
 from ..core.mesh.triangles import TriangleMesh
 from .owners import Targets
+from .reports import Reports
 
 # The meshes in use stay whatever their size, or every pick would read them again.
 MAX_BYTES = 1 << 30
-MAX_TARGET_SETS = 8
-MAX_TABLES = 4
-BYTES_PER_ENTRY = 4096
+MAX_SCENES = 12
+BYTES_PER_MESH = 4096
+# Room for the wide tree that the second pick builds.
+BYTES_PER_TRIANGLE = 10
 
 
-@dataclass
-class Changes:
-    """What Blender has reported since a table of instances was read, by `session_uid`.
+class MeshKey(NamedTuple):
+    """`kind` says what was read, such as "surface". A `stamp` of None matches nothing.
 
-    `of_scene` covers selection, visibility and the frame. `of_anything` is for changes whose reach
-    is not known, such as one to a collection.
+    `holder` is the session_uid of the object that the mesh is kept for. It holds one of each kind,
+    so a new mesh frees the outdated one.
     """
 
-    objects: set[int] = field(default_factory=set)
-    data: set[int] = field(default_factory=set)
-    of_scene: bool = False
-    of_anything: bool = False
-
-    def note(self, update: DepsgraphUpdate) -> None:
-        original = update.id.original
-        if isinstance(original, bpy.types.Object):
-            self.objects.add(original.session_uid)
-        elif isinstance(original, bpy.types.Scene):
-            self.of_scene = True
-        elif isinstance(original, bpy.types.Collection | bpy.types.Image):
-            self.of_anything = True
-        else:
-            self.data.add(original.session_uid)
-
-    def add(self, other: "Changes") -> None:
-        self.objects |= other.objects
-        self.data |= other.data
-        self.of_scene |= other.of_scene
-        self.of_anything |= other.of_anything
+    kind: str
+    holder: int
+    stamp: Hashable | None
 
 
-class KeptTable(Protocol):
+class KeptScene(Protocol):
+    """Targets, with whatever tells whether they are still good."""
+
     @property
     def targets(self) -> Targets: ...
 
     @property
-    def nbytes(self) -> int: ...
-
-
-@dataclass
-class _Entry:
-    mesh: TriangleMesh
-    sources: set[int]
-
-    @property
-    def size(self) -> int:
-        """The mesh's bytes, with room for the wide tree that the second pick builds."""
-        return self.mesh.nbytes + BYTES_PER_ENTRY + 10 * self.mesh.count
+    def nbytes(self) -> int:
+        """The size of all but the instances of the targets and their meshes."""
 
 
 class Cache:
     """The meshes that have been read, and the scenes that are made of them.
 
-    `generation` rises whenever an earlier pick may have gone out of date. Targets and `bmeshes`
-    last for one generation, since Bevel and Inset swap a BMesh's insides without telling Python.
-    Tables of instances outlast changes, and are brought up to date when they are next used.
-    `origins` outlasts them too: it holds, by object, which element of the edit mesh each one of its
-    cage comes from. `reads` counts the meshes that have been read, and `walks` the passes over all
-    instances.
+    `generation` rises when the viewport's listener hears of a change, or may have missed one.
+    `unchanged` has the viewport's scenes whose stamps have been checked since then. `origins`
+    holds, by object, which element of its mesh each one that its modifiers make comes from. `reads`
+    counts the meshes that have been read, and `walks` the passes over all instances.
     """
 
     def __init__(self) -> None:
         self.generation = 0
         self.reads = 0
         self.walks = 0
+        self.reports = Reports()
+        self.unchanged: set[Hashable] = set()
         self.origins: dict[int, Any] = {}
-        self.bmeshes: dict[int, BMesh] = {}
-        self._tables: OrderedDict[Hashable, tuple[KeptTable, Changes]] = OrderedDict()
-        self._meshes: OrderedDict[Hashable, _Entry] = OrderedDict()
-        self._targets: OrderedDict[Hashable, Targets] = OrderedDict()
+        self._scenes: OrderedDict[Hashable, KeptScene] = OrderedDict()
+        self._held: OrderedDict[tuple[str, int], TriangleMesh] = OrderedDict()
+        # Linked duplicates and instances have one stamp, and find each other's mesh here.
+        self._by_stamp: WeakValueDictionary[Hashable, TriangleMesh] = WeakValueDictionary()
         self._depsgraph = 0
 
     @property
     def nbytes(self) -> int:
         """The size of the meshes and of the scenes that are made of them, with all their trees."""
-        return sum(entry.mesh.nbytes for entry in self._meshes.values()) + self._scene_bytes()
-
-    def _scene_bytes(self) -> int:
-        tables = [table for table, _ in self._tables.values()]
-        scenes = {
-            each.instances for each in (*self._targets.values(), *(t.targets for t in tables))
-        }
-        return sum(each.nbytes for each in scenes) + sum(table.nbytes for table in tables)
+        return sum(mesh.nbytes for mesh in self._meshes()) + self._scene_bytes()
 
     @property
-    def is_empty(self) -> bool:
-        return not (self._meshes or self._targets or self._tables)
+    def most_instances(self) -> int:
+        """The number of instances in the largest scene that is kept."""
+        return max((len(scene.targets.owners) for scene in self._scenes.values()), default=0)
+
+    def _meshes(self) -> set[TriangleMesh]:
+        meshes = set(self._held.values())
+        for scene in self._scenes.values():
+            meshes.update(scene.targets.instances.distinct_meshes)
+        return meshes
+
+    def _scene_bytes(self) -> int:
+        scenes = self._scenes.values()
+        instance_sets = {scene.targets.instances for scene in scenes}
+        return sum(each.nbytes for each in instance_sets) + sum(scene.nbytes for scene in scenes)
 
     def clear(self) -> None:
-        self._meshes.clear()
-        self._tables.clear()
-        self._forget_targets()
+        self._held.clear()
+        self._by_stamp.clear()
+        self._scenes.clear()
+        self.note_change()
 
-    def _forget_targets(self) -> None:
-        self._targets.clear()
-        self.bmeshes.clear()
+    def doubt(self) -> None:
+        """Have the viewport check the stamps again at its next pick."""
+        self.unchanged.clear()
+
+    def note_change(self) -> None:
+        """As `doubt`, and also mark what is lit as outdated."""
+        self.doubt()
         self.generation += 1
 
     def serve(self, depsgraph: Depsgraph) -> None:
@@ -126,77 +109,64 @@ class Cache:
             self._depsgraph = depsgraph.as_pointer()
             self.clear()
 
-    def note_updates(self, depsgraph: Depsgraph) -> None:
-        """Drop the meshes that have changed shape, and note all changes for the tables."""
-        self._forget_targets()
-        if self.is_empty:
-            return
-        changes = Changes()
-        reshaped = set()
-        for update in depsgraph.updates:
-            original = update.id.original
-            changes.note(update)
-            if update.is_updated_geometry and not isinstance(original, bpy.types.Scene):
-                reshaped.add(original.session_uid)
-                if isinstance(original, bpy.types.Object) and original.data:
-                    reshaped.add(original.data.session_uid)
-        for _, pending in self._tables.values():
-            pending.add(changes)
-        for key, entry in list(self._meshes.items()) if reshaped else ():
-            if not entry.sources.isdisjoint(reshaped):
-                self._meshes.pop(key, None)
-
-    def take_table(self, key: Hashable) -> tuple[Any, Changes] | None:
-        """Hand over a table with the changes that it has missed. It is kept no longer."""
-        return self._tables.pop(key, None)
-
-    def keep_table(self, key: Hashable, table: KeptTable) -> None:
-        self._tables[key] = table, Changes()
-        if len(self._tables) > MAX_TABLES:
-            self._tables.popitem(last=False)
-
-    def mesh(
-        self, key: Hashable, sources: set[int], with_wires: bool = False
-    ) -> TriangleMesh | None:
-        """Return the mesh under `key`, or None. From now on it also depends on `sources`.
-
-        `sources` are the session_uids of data-blocks.
-        """
-        entry = self._meshes.get(key)
-        if entry is None or (with_wires and not entry.mesh.wires):
+    def find_mesh(self, key: MeshKey, with_wires: bool = False) -> TriangleMesh | None:
+        """Return the mesh that was read under that stamp, or None."""
+        mesh = self._by_stamp.get((key.kind, key.stamp))
+        if mesh is None or (with_wires and not mesh.wires):
             return None
-        self._meshes.move_to_end(key)
-        entry.sources |= sources
-        return entry.mesh
-
-    def keep_mesh(self, key: Hashable, sources: set[int], mesh: TriangleMesh) -> TriangleMesh:
-        """Keep a mesh until any of its `sources` changes shape, and return the one that is kept."""
-        self.reads += 1
-        if entry := self._meshes.get(key):  # Read again for its wires. The first has its tree.
-            entry.mesh.wires.update(mesh.wires)
-            return entry.mesh
-        self._meshes[key] = _Entry(mesh, sources)
+        self._hold(key, mesh)
         return mesh
 
-    def targets(self, key: Hashable) -> Targets | None:
-        return self._targets.get(key)
+    def keep_mesh(self, key: MeshKey, mesh: TriangleMesh) -> TriangleMesh:
+        """Keep a mesh that has just been read, and return the one that is kept."""
+        self.reads += 1
+        if key.stamp is None:
+            return mesh
+        kept = self._by_stamp.setdefault((key.kind, key.stamp), mesh)
+        kept.wires.update(mesh.wires)  # It may be read again for those. The first has its tree.
+        self._hold(key, kept)
+        return kept
 
-    def keep_targets(self, key: Hashable, targets: Targets) -> None:
-        self._targets[key] = targets
-        if len(self._targets) > MAX_TARGET_SETS:
-            self._targets.popitem(last=False)
+    def mesh(
+        self, key: MeshKey, read: Callable[[], TriangleMesh], with_wires: bool = False
+    ) -> TriangleMesh:
+        """Return the mesh that has that stamp, and call `read` only if it is not known."""
+        return self.find_mesh(key, with_wires) or self.keep_mesh(key, read())
 
-    def trim(self, in_use: list[TriangleMesh]) -> None:
+    def _hold(self, key: MeshKey, mesh: TriangleMesh) -> None:
+        self._held[key.kind, key.holder] = mesh
+        self._held.move_to_end((key.kind, key.holder))
+
+    def restamp(self, old: Hashable, new: Hashable) -> None:
+        """Record that Blender has evaluated a mesh again, and that it came out the same."""
+        for kind in {kind for kind, _ in self._held}:
+            if (mesh := self._by_stamp.pop((kind, old), None)) is not None:
+                self._by_stamp[kind, new] = mesh
+
+    def scene(self, key: Hashable) -> Any:
+        """Return the scene that was last kept under that key, or None. It may be outdated."""
+        return self._scenes.get(key)
+
+    def keep_scene(self, key: Hashable, scene: KeptScene) -> None:
+        self._scenes[key] = scene
+        self._scenes.move_to_end(key)
+        if len(self._scenes) > MAX_SCENES:
+            self._scenes.popitem(last=False)
+
+    def trim(self, in_use: Iterable[TriangleMesh]) -> None:
         """Drop the least recently used meshes until the rest fit, and all scenes if any must go."""
-        mesh_bytes = sum(entry.size for entry in self._meshes.values())
-        if mesh_bytes + self._scene_bytes() <= MAX_BYTES:
+        if sum(map(_size, self._meshes())) + self._scene_bytes() <= MAX_BYTES:
             return
-        self._targets.clear()  # They may hold the meshes that go.
-        self._tables.clear()
+        self._scenes.clear()  # They may hold the meshes that go.
         spared = set(in_use)
-        for key, entry in list(self._meshes.items()):
-            if mesh_bytes > MAX_BYTES and entry.mesh not in spared:
-                mesh_bytes -= self._meshes.pop(key).size
+        size = sum(map(_size, self._held.values()))
+        for holder, mesh in list(self._held.items()):
+            if size > MAX_BYTES and mesh not in spared:
+                size -= _size(self._held.pop(holder))
+
+
+def _size(mesh: TriangleMesh) -> int:
+    return mesh.nbytes + BYTES_PER_MESH + BYTES_PER_TRIANGLE * mesh.count
 
 
 CACHE = Cache()

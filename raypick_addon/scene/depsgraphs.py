@@ -1,48 +1,92 @@
 """Choosing the depsgraph that answers a pick, and bringing it up to date."""
 
-from collections.abc import Iterator
+import traceback
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import NamedTuple, cast
+from typing import NamedTuple, TypeVar, cast
 
 import bpy
 from bpy.types import Depsgraph, Object, Scene, ViewLayer
 
 from ..core.numeric.errors import UnavailableError
-from . import animation, handlers, scratch
+from . import animation, handlers, stamps
 from .cache import CACHE, Cache
+from .held_bmeshes import is_file_in_use
+
+T = TypeVar("T")
+
+# An evaluation calls handlers, which may pick and so evaluate in turn. The second level serves a
+# handler that a pick has called, and the third would only be that handler's own echo.
+MAX_DEPTH = 2
 
 
 class Evaluation(NamedTuple):
-    """A depsgraph, and the cache for its meshes, or None if no change would be reported."""
+    """A depsgraph, and the cache for its meshes."""
 
     depsgraph: Depsgraph
-    cache: Cache | None
+    cache: Cache
+
+
+def calling_handlers(work: Callable[[], T]) -> T:
+    """Return `work()`, during which Blender may call a handler that picks in turn."""
+    phase = handlers.phase()
+    depth = phase.depth
+    if depth >= MAX_DEPTH:
+        raise UnavailableError(
+            "this handler is called again by the evaluation that it asks for: "
+            "pick from depsgraph_update_post, and take render snapshots from frame_change_post"
+        )
+    try:
+        phase.depth = depth + 1
+        return work()
+    finally:
+        phase.depth = depth
+
+
+def _evaluated(evaluate: Callable[[], object]) -> None:
+    """Call `evaluate`, unless this is the echo of a handler that has its update already."""
+    if handlers.phase().depth < MAX_DEPTH or _is_before_an_update():
+        calling_handlers(evaluate)
+
+
+def _is_before_an_update() -> bool:
+    """Return whether this call comes from a `depsgraph_update_pre` handler."""
+    running = {frame.f_code for frame, _ in traceback.walk_stack(None)}
+    functions = bpy.app.handlers.depsgraph_update_pre
+    # A handler that is no plain function cannot be told from the others, and so may be running.
+    return any(not hasattr(each, "__code__") or each.__code__ in running for each in functions)
 
 
 def of_viewport() -> Depsgraph:
-    """Return the context's depsgraph, with pending changes evaluated and the cache told of them."""
-    phase = handlers.phase()
-    scratch.remove_all()  # Only an interrupt leaves anything.
+    """Return the context's depsgraph, with pending changes evaluated."""
+    # This costs nothing, and calls no handler, if nothing is pending.
+    _evaluated(bpy.context.evaluated_depsgraph_get)
     depsgraph = bpy.context.view_layer.depsgraph
-    # After an update, evaluating would take its news from the handlers that are still to run.
-    if depsgraph is None or phase.event not in (handlers.AFTER_UPDATE, handlers.AFTER_FRAME):
-        depsgraph = handlers.evaluate()
     CACHE.serve(depsgraph)
     return depsgraph
 
 
 def of_layer(layer: ViewLayer) -> Depsgraph:
     """Return the viewport depsgraph of any view layer, with its pending changes evaluated."""
-    scene = cast(Scene, layer.id_data)
     if layer == bpy.context.view_layer:
         return of_viewport()
-    if layer.depsgraph is None and scene == bpy.context.scene:
+    if layer.depsgraph is None:
         require_no_job()
-        layer.update()  # Setting the frame would undo the user's changes that are not keyed.
-    depsgraph = layer.depsgraph or first_evaluation(scene, layer)
-    if not any(each.depsgraph == depsgraph for each in handlers.phase().rounds):
-        handlers.evaluate(depsgraph)
+        if layer.id_data == bpy.context.scene:
+            calling_handlers(layer.update)
+    depsgraph = layer.depsgraph or new_depsgraph(layer)
+    _evaluated(depsgraph.update)
     return depsgraph
+
+
+def new_depsgraph(layer: ViewLayer) -> Depsgraph:
+    """Create and return the depsgraph of a layer that no window shows. It is not yet evaluated.
+
+    Asking for the statistics is the one way to get a depsgraph that neither writes its values back
+    to the file, as `ViewLayer.update` would have it do, nor announces a frame change.
+    """
+    cast(Scene, layer.id_data).statistics(layer)
+    return layer.depsgraph
 
 
 def layer_of(scene: Scene) -> ViewLayer:
@@ -77,10 +121,8 @@ class Chooser:
             homes = ob.users_scene
             if homes and (scene or bpy.context.scene) not in homes:
                 depsgraph = self._depsgraph_of(homes[0])
-        # Until a first update is heard, a render may have begun before we were listening.
-        if render or self._phase.is_rendering or not self._phase.has_heard:
-            require_present_frame(ob, depsgraph)
-        return Evaluation(depsgraph, CACHE if _is_reported_on(ob, depsgraph) else None)
+        require_present_frame(ob, depsgraph)
+        return Evaluation(depsgraph, CACHE)
 
     def _depsgraph_of(self, scene: Scene) -> Depsgraph:
         if scene not in self._depsgraphs:
@@ -90,35 +132,19 @@ class Chooser:
 
 def require_no_job() -> None:
     """Raise an error if a render or a bake is running in the background."""
-    if scratch.is_file_in_use():
+    if is_file_in_use():
         raise UnavailableError("this geometry cannot be evaluated until the render or bake ends")
 
 
-def first_evaluation(scene: Scene, layer: ViewLayer) -> Depsgraph:
-    """Create and return the depsgraph of a scene that no window shows.
-
-    Any other way than setting the frame makes it active, so that it writes its values to the file.
-    """
-    require_no_job()
-    scene.frame_set(scene.frame_current, subframe=scene.frame_subframe)
-    return layer.depsgraph
-
-
-def _is_reported_on(ob: Object, depsgraph: Depsgraph) -> bool:
-    """Return whether Blender reports changes to an object.
-
-    It does not for one that is unlinked or disabled, or for sculpt strokes.
-    """
-    if ob.mode == "SCULPT" or not ob.evaluated_get(depsgraph).is_evaluated:
-        return False
-    layer = depsgraph.view_layer
-    return bool(ob.visible_get(view_layer=layer) or ob.hide_get(view_layer=layer))
+def is_at_present_frame(depsgraph: Depsgraph) -> bool:
+    """Return False while a render, an export or a frame change has gone on to another frame."""
+    return bool(depsgraph.scene_eval.frame_current == depsgraph.scene.frame_current)
 
 
 def require_present_frame(ob: Object, depsgraph: Depsgraph) -> None:
     """Raise an error if the depsgraph is at another frame and the object may be animated."""
-    frames = depsgraph.scene_eval.frame_current, depsgraph.scene.frame_current
-    if frames[0] != frames[1] and animation.may_change(ob):
+    if not is_at_present_frame(depsgraph) and animation.may_change(ob):
+        frames = depsgraph.scene_eval.frame_current, depsgraph.scene.frame_current
         raise UnavailableError(
             f"{ob.name!r} may be animated, and here Blender has only frame {frames[0]} of it, not "
             f"{frames[1]}: pick rendered objects, from a frame_change_post handler"
@@ -127,16 +153,27 @@ def require_present_frame(ob: Object, depsgraph: Depsgraph) -> None:
 
 @contextmanager
 def selecting() -> Iterator[None]:
-    """Keep the cache while the body changes the selection and nothing else.
+    """Keep what is lit and what has been read, while the body changes only the selection.
 
-    Blender reports some changes to the selection as changes to geometry.
+    Some changes to the selection make Blender evaluate a mesh again, which gives it a new stamp.
     """
-    of_viewport()
+    before = _stamps_in_mode()
     phase = handlers.phase()
-    ignored_updates = phase.ignores_updates
+    was_selecting = phase.is_selecting
     try:
-        phase.ignores_updates = True
+        phase.is_selecting = True
         yield
-        of_viewport()
+        after = _stamps_in_mode()
     finally:
-        phase.ignores_updates = ignored_updates
+        phase.is_selecting = was_selecting
+    if not handlers.are_others_listening():  # Any of them may have changed the mesh meanwhile.
+        for uid, stamp in after.items():
+            if stamp is not None and before.get(uid, stamp) != stamp:
+                CACHE.restamp(before[uid], stamp)
+
+
+def _stamps_in_mode() -> dict[int, object]:
+    """Return the stamps of the objects that are being edited or painted, by session_uid."""
+    depsgraph = of_viewport()
+    objects = bpy.context.objects_in_mode
+    return {ob.session_uid: stamps.of_cage(ob.evaluated_get(depsgraph)) for ob in objects}

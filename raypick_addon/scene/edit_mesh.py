@@ -3,15 +3,13 @@
 from collections.abc import Sequence
 from typing import Any
 
-import bmesh
 import bpy
 from bmesh.types import BMEdge, BMesh, BMFace, BMVert
 from bpy.types import Mesh, Object
 from mathutils import Vector
 
 from ..core.mesh.elements import EDGE, FACE, VERT, ElementRef, Kind
-from . import scratch
-from .cache import CACHE
+from .held_bmeshes import BMESHES, is_file_in_use
 from .owners import Owner
 from .reading import mesh_of
 
@@ -38,21 +36,13 @@ def sequence(bm: BMesh, kind: Kind) -> Any:
 
 
 def bmesh_of(mesh: Mesh) -> BMesh:
-    """Return the edit mesh, and hold on to it.
-
-    Dropping it would end its elements, and reaching one again would take a pass over all of them.
-    """
-    CACHE.bmeshes[mesh.session_uid] = bm = bmesh.from_edit_mesh(mesh)
-    return bm
+    """Return the edit mesh, and hold on to it. During a render this raises an error."""
+    return BMESHES.hold(mesh)
 
 
 def can_look() -> bool:
-    """Return whether a mere hover may touch the elements of an edit mesh.
-
-    The first touch moves their data to make room for Python, which crashes a render that is
-    reading them from its own thread.
-    """
-    return not scratch.is_file_in_use()
+    """Return whether the elements of an edit mesh may be touched, which would crash a render."""
+    return not is_file_in_use()
 
 
 def elements_of(owner: Owner, kind: Kind) -> Any:

@@ -4,39 +4,26 @@ import bpy
 import numpy as np
 from bpy.types import Depsgraph, Mesh, Object
 
-from ..core.mesh.elements import FACE, ElementRef, Selection
+from ..core.mesh.elements import ElementRef, Selection
 from ..core.mesh.triangles import TriangleMesh
 from ..core.numeric.arrays import Mask
 from ..core.numeric.progress import Task
 from . import reading
-from .cages import stand_ins
+from .cages import origins
 from .depsgraphs import selecting
 from .reading import mesh_of
 from .selection import Operation, SelectionChange
 
 
-def read_surface(ob: Object, depsgraph: Depsgraph) -> TriangleMesh:
+def read_surface(evaluated: Object, depsgraph: Depsgraph) -> TriangleMesh:
     """Return the surface as it is drawn, with each triangle naming a face of the original mesh."""
+    ob = evaluated.original
     hidden = reading.hidden_elements(mesh_of(ob), with_wires=False)
-    with reading.plain_mesh(ob.evaluated_get(depsgraph)) as mesh:
-        if _has_same_faces(mesh, mesh_of(ob)):
+    with reading.plain_mesh(evaluated) as mesh:
+        if np.array_equal(reading.connections_of(mesh), reading.connections_of(mesh_of(ob))):
             return reading.read_elements(mesh, hidden)
-    # Blender lets nothing be put before Multiresolution, so that is left out.
-    names = [each.name for each in ob.modifiers if each.show_viewport and each.type != "MULTIRES"]
-
-    def read(_original: Object, stand_in: Object) -> TriangleMesh:
-        with reading.evaluated_copy(stand_in) as mesh:
-            originals = stand_ins.originals(mesh, FACE, len(mesh_of(ob).polygons))
-            return reading.read_elements(mesh, hidden, {FACE: originals})
-
-    return stand_ins.read({ob: names}, read)[ob]
-
-
-def _has_same_faces(one: Mesh, other: Mesh) -> bool:
-    if (len(one.polygons), len(one.loops)) != (len(other.polygons), len(other.loops)):
-        return False
-    corners = [reading.attribute(mesh, ".corner_vert", np.int32) for mesh in (one, other)]
-    return not len(one.loops) or np.array_equal(corners[0], corners[1])
+        originals = origins.of_finished(evaluated, depsgraph, mesh) or origins.none_in(mesh)
+        return reading.read_elements(mesh, hidden, originals)
 
 
 def _flags(mesh: Mesh, name: str) -> Mask:

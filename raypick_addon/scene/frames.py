@@ -10,7 +10,9 @@ from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 import bpy
-from bpy.types import ID, Action, FCurve, NlaStrip, Scene
+from bpy.types import ID, Action, NlaStrip, Scene
+
+from .animation import curves_of, value_at
 
 # A data path that ends in a custom property, such as `pose.bones["Arm"]["Bend"]`.
 _CUSTOM_PROPERTY = re.compile(r'(?P<owner>.*)\["(?P<name>(?:[^"\\]|\\.)*)"\]')
@@ -34,7 +36,7 @@ def visiting(scene: Scene) -> Iterator[None]:
         if scene.camera != camera:  # A marker has switched it.
             scene.camera = camera
         for block, data_path, value in values:
-            if _read(block, data_path) not in (value, None):
+            if value_at(block, data_path) not in (value, None):
                 _write(block, data_path, value)
 
 
@@ -47,9 +49,9 @@ def _animated_values() -> list[_Value]:
         actions = {animation.action}
         for track in animation.nla_tracks:
             actions.update(_actions_of(list(track.strips)))
-        paths = {curve.data_path for action in actions if action for curve in _curves_of(action)}
+        paths = {curve.data_path for action in actions if action for curve in curves_of(action)}
         for path in sorted(paths):
-            if (value := _read(block, path)) is not None:
+            if (value := value_at(block, path)) is not None:
                 values.append(_Value(block, path, value))
     return values
 
@@ -68,24 +70,6 @@ def _actions_of(strips: list[NlaStrip]) -> Iterator[Action]:
     for strip in strips:
         yield strip.action
         yield from _actions_of(list(strip.strips))
-
-
-def _curves_of(action: Any) -> list[FCurve]:
-    if not getattr(action, "layers", None):  # Actions have layers from Blender 4.4 on.
-        return list(getattr(action, "fcurves", ()))
-    strips = [strip for layer in action.layers for strip in layer.strips]
-    return [curve for strip in strips for bag in strip.channelbags for curve in bag.fcurves]
-
-
-def _read(block: Any, data_path: str) -> object:
-    """Return a copy of a property's value, or None if there is no such property."""
-    try:
-        value = block.path_resolve(data_path)
-    except (ValueError, ReferenceError):
-        return None
-    if value is None or isinstance(value, str | int | float | set):
-        return value
-    return tuple(value) if hasattr(value, "__len__") else None
 
 
 def _write(block: Any, data_path: str, value: object) -> None:

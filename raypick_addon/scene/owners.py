@@ -24,7 +24,14 @@ class Owners(Sequence[Owner]):
         places: dict[Owner, int] = {}
         own = np.array([places.setdefault(owner, len(places)) for owner in owners], np.int32)
         self.distinct = list(places)
-        self.numbers = own if numbers is None else own[numbers]
+        self.numbers: Ints = own if numbers is None else own[numbers]
+
+    @classmethod
+    def of_distinct(cls, distinct: list[Owner], numbers: Ints) -> "Owners":
+        """As the constructor, but quicker, for owners that are known to differ."""
+        owners = cls(())
+        owners.distinct, owners.numbers = distinct, numbers
+        return owners
 
     def __len__(self) -> int:
         return len(self.numbers)

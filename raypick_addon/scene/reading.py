@@ -81,7 +81,7 @@ def _split_polygons(mesh: Mesh, loop_vertices: Ints) -> tuple[Ints, Ints]:
 
 
 @contextmanager
-def _scratch_file() -> Iterator[BlendData]:
+def scratch_file() -> Iterator[BlendData]:
     """Yield a `BlendData` outside the user's file, which no depsgraph or render hears of."""
     temporary: Any = bpy.data.temp_data()
     with temporary as data:
@@ -96,29 +96,43 @@ def evaluated_copy(evaluated: Object) -> Iterator[Mesh]:
 
     `to_mesh` will not do, since it would free the mesh that a script has got from that call.
     """
-    with _scratch_file() as data:
+    with scratch_file() as data:
         mesh = data.meshes.new_from_object(evaluated)
         try:
             yield mesh
         finally:
-            mesh.materials.clear()  # Or they would keep a user.
+            # Or its materials would keep a user. Clearing them makes Blender update every object.
+            data.meshes.remove(mesh, do_unlink=False)
 
 
 @contextmanager
 def edit_mesh_copy(ob: Object, keeps_order: bool) -> Iterator[Mesh]:
-    """Yield a temporary Mesh with the present state of an object's edit mesh.
+    """Yield a temporary `new_edit_mesh_copy`."""
+    with scratch_file() as data:
+        yield new_edit_mesh_copy(data, ob, keeps_order)
+
+
+def new_edit_mesh_copy(data: BlendData, ob: Object, keeps_order: bool) -> Mesh:
+    """Add a Mesh with the present state of an object's edit mesh to a scratch file.
 
     `to_mesh` overwrites the index that each vertex had on entering Edit Mode, which shape keys and
     hooks need. `keeps_order` preserves it, at the cost of one more copy.
     """
     edited = bmesh.from_edit_mesh(mesh_of(ob))
-    with _scratch_file() as data:
-        mesh = data.meshes.new(HELPER_NAME)
-        source = edited.copy() if keeps_order else edited
-        source.to_mesh(mesh)
-        if keeps_order:
-            source.free()
-        yield mesh
+    mesh = data.meshes.new(HELPER_NAME)
+    source = edited.copy() if keeps_order else edited
+    source.to_mesh(mesh)
+    if keeps_order:
+        source.free()
+    return mesh
+
+
+def may_track_vertex_order(ob: Object) -> bool:
+    """Return whether a copy of an edit mesh should be made with `keeps_order`."""
+    mesh = mesh_of(ob)
+    # For a small mesh in a large file, the extra copy is quicker than finding out.
+    is_small = len(bmesh.from_edit_mesh(mesh).verts) < len(bpy.data.objects)
+    return bool(mesh.shape_keys) or is_small or mesh in meshes_that_track_vertex_order()
 
 
 def meshes_that_track_vertex_order() -> set[ID]:
@@ -177,6 +191,13 @@ def edges_of(mesh: Mesh) -> Ints:
     """Return the (2, n) vertices of the edges."""
     found = attribute(mesh, ".edge_verts", np.int32, width=2) if len(mesh.edges) else None
     return np.empty((2, 0), np.int32) if found is None else found.T
+
+
+def connections_of(mesh: Mesh) -> Ints:
+    """Return the element counts, face corners and edges of a mesh in one array, to compare."""
+    counts = np.array([element_count(mesh, kind) for kind in (VERT, EDGE, FACE)], np.int32)
+    corners = attribute(mesh, ".corner_vert", np.int32) if len(mesh.polygons) else counts
+    return np.concatenate([counts, corners, edges_of(mesh).T.ravel()])
 
 
 def read_elements(

@@ -1,24 +1,24 @@
 """What can be picked: the objects that a script lists, or those that a viewport shows."""
 
-from collections.abc import Callable, Hashable, Iterable
-from functools import partial
-from typing import cast
+from collections.abc import Hashable, Iterable
+from typing import NamedTuple, cast
 
 import bpy
 import numpy as np
-from bpy.types import Context, Depsgraph, Object, SpaceView3D
-from mathutils import Matrix
+from bpy.types import Context, Object, SpaceView3D
 
-from ..core.mesh.instances import InstanceSet
+from ..core.mesh.instances import InstanceSet, Occluders
 from ..core.mesh.triangles import TriangleMesh
+from ..core.numeric.arrays import Floats
 from ..core.numeric.errors import BadTypeError, BadValueError
-from . import depsgraphs, face_mask, reading
-from .cache import CACHE
+from . import depsgraphs, face_mask, handlers, reading, stamps
+from .cache import CACHE, MeshKey
 from .cages.meshes import read_cages
 from .depsgraphs import Evaluation
 from .objects import drawn, solids
 from .objects.evaluated import surface_of
-from .owners import Owner, Owners, Targets
+from .objects.table import named
+from .owners import Owners, Targets
 from .views import require
 
 # Whether Blender's own click goes through a face of the cage that has no original.
@@ -49,90 +49,132 @@ def _mesh_object(ob: object, number: int) -> Object:
     raise BadTypeError(f"objects[{number}], {ob.name!r}, is not a mesh but of the type {ob.type}")
 
 
+class _Kept(NamedTuple):
+    """Targets, with a value that changes whenever they would."""
+
+    targets: Targets
+    stamp: object
+
+    @property
+    def nbytes(self) -> int:
+        return self.targets.owner_numbers.nbytes
+
+
+def _still_good(key: Hashable, stamp: object) -> Targets | None:
+    kept: _Kept | None = CACHE.scene(key)
+    return kept.targets if kept and stamp is not None and kept.stamp == stamp else None
+
+
+def _stamp_of(objects: list[Object]) -> list[Hashable] | None:
+    """Return the stamps of some objects in the context's depsgraph, or None if one has none."""
+    depsgraph = depsgraphs.of_viewport()
+    if not depsgraphs.is_at_present_frame(depsgraph):
+        return None
+    found: list[Hashable] = []
+    for ob in objects:
+        evaluated = ob.evaluated_get(depsgraph)
+        stamp = stamps.of_cage(evaluated) if ob.mode == "EDIT" else stamps.of_geometry(evaluated)
+        if stamp is None:
+            return None
+        found.append((stamp, stamps.of_place(evaluated), ob.name, ob.mode))
+    return found
+
+
 def of_objects(objects: list[Object], with_wires: bool = False) -> Targets:
     """Return targets with one instance for each object, in order."""
+    objects = [ob.original for ob in objects]
     key = with_wires, *[ob.session_uid for ob in objects]
-    shown = None if depsgraphs.is_rendering() else depsgraphs.of_viewport()
-    if shown and (targets := CACHE.targets(key)):
+    stamp = None if depsgraphs.is_rendering() else _stamp_of(objects)
+    if targets := _still_good(key, stamp):
         return targets
     chooser = depsgraphs.Chooser()
-    chosen: dict[Object, Evaluation] = {ob.original: chooser.of(ob.original) for ob in objects}
-    meshes = _edit_meshes(
-        {ob: found for ob, found in chosen.items() if reading.is_edited(ob)}, with_wires
-    )
-    surfaces = []
-    for ob in (ob.original for ob in objects):
-        evaluated = ob.evaluated_get(chosen[ob].depsgraph)
-        mesh = meshes.get(ob) or surface_of(evaluated, ob, chosen[ob].cache, with_wires)
-        surfaces.append((mesh, evaluated.matrix_world, ob))
-    targets = _assemble(surfaces)
-    if shown and all(found == (shown, CACHE) for found in chosen.values()):
-        CACHE.keep_targets(key, targets)
+    chosen = {ob: chooser.of(ob) for ob in objects}
+    edited = {ob: found for ob, found in chosen.items() if reading.is_edited(ob)}
+    meshes = _edit_meshes(edited, with_wires)
+    evaluated = {ob: ob.evaluated_get(found.depsgraph) for ob, found in chosen.items()}
+    for ob in chosen.keys() - meshes.keys():
+        meshes[ob] = surface_of(evaluated[ob], chosen[ob].cache, with_wires)
+    targets = _assemble([meshes[ob] for ob in objects], [evaluated[ob] for ob in objects])
+    if stamp is not None:
+        CACHE.keep_scene(key, _Kept(targets, stamp))
     return targets
 
 
-def _assemble(surfaces: list[tuple[TriangleMesh, Matrix, Object]]) -> Targets:
-    """Make targets from the mesh, the matrix and the owner of each instance."""
-    meshes = [mesh for mesh, _, _ in surfaces]
+def _assemble(meshes: list[TriangleMesh], evaluated: list[Object]) -> Targets:
+    """Make targets from the mesh and the evaluated object of each instance."""
     CACHE.trim(in_use=meshes)
-    instances = InstanceSet(meshes, np.array([matrix for _, matrix, _ in surfaces]))
-    return Targets(instances, Owners(Owner(ob.session_uid, ob.name) for _, _, ob in surfaces))
+    instances = InstanceSet(meshes, np.array([ob.matrix_world for ob in evaluated]))
+    return Targets(instances, Owners(named(ob.original) for ob in evaluated))
 
 
 def _edit_meshes(chosen: dict[Object, Evaluation], with_wires: bool) -> dict[Object, TriangleMesh]:
-    entries = {
-        ob: (("edit", ob.session_uid), {ob.session_uid, ob.data.session_uid}) for ob in chosen
-    }
-    meshes: dict[Object, TriangleMesh | None] = {
-        ob: cache.mesh(*entries[ob], with_wires) if cache else None
-        for ob, (_, cache) in chosen.items()
-    }
-    if missing := [(ob, chosen[ob].depsgraph) for ob, mesh in meshes.items() if not mesh]:
-        for (ob, _), mesh in zip(missing, read_cages(missing, with_wires), strict=True):
-            cache = chosen[ob].cache
-            meshes[ob] = cache.keep_mesh(*entries[ob], mesh) if cache else mesh
+    meshes: dict[Object, TriangleMesh] = {}
+    missing: dict[Object, MeshKey] = {}
+    for ob, (depsgraph, cache) in chosen.items():
+        key = MeshKey("cage", ob.session_uid, stamps.of_cage(ob.evaluated_get(depsgraph)))
+        if mesh := cache.find_mesh(key, with_wires):
+            meshes[ob] = mesh
+        else:
+            missing[ob] = key
+    cages = read_cages([(ob, chosen[ob].depsgraph) for ob in missing], with_wires)
+    for (ob, key), mesh in zip(missing.items(), cages, strict=True):
+        meshes[ob] = chosen[ob].cache.keep_mesh(key, mesh)
     return meshes
 
 
-def _cached(context: Context, variant: Hashable, read: Callable[[Depsgraph], Targets]) -> Targets:
-    """Return the targets of the context's viewport, and `read` them only if they are outdated."""
+def edited_meshes(
+    context: Context, with_wires: bool, others_hide: bool, within: Floats | None = None
+) -> Targets:
+    """Return the cages of Edit Mode. With `others_hide`, solid objects hide what is behind them.
+
+    Of those, only the ones that may reach `within` some (k, 4) planes are read.
+    """
+    handlers.listen()
+    offset = 0.0 if others_hide else _retopology_offset(cast(SpaceView3D, context.space_data))
     depsgraph = depsgraphs.of_viewport()
-    key = variant, drawn.viewport_key(context)
-    targets = CACHE.targets(key)
+    key = "edited", offset, with_wires, drawn.viewport_key(context)
+    kept: _Kept | None = CACHE.scene(key)
+    is_listening = handlers.is_listening()
+    if kept and offset is None and is_listening and key in CACHE.unchanged:
+        return kept.targets
+    own = of_objects(edited_objects(context), with_wires)
+    occluders = None
+    if offset is not None:
+        others = solids.in_viewport(context, depsgraph, within=within)
+        occluders = Occluders(others.instances, offset)
+    targets = _still_good(key, (own.instances, occluders))
     if targets is None:
-        targets = read(depsgraph)
-        CACHE.keep_targets(key, targets)
+        instances = own.instances.behind(occluders, not CLICKS_THROUGH_NEW_FACES)
+        targets = own._replace(instances=instances)
+        CACHE.keep_scene(key, _Kept(targets, (own.instances, occluders)))
+    if is_listening:
+        CACHE.unchanged.add(key)
     return targets
 
 
-def edited_meshes(context: Context, with_wires: bool, others_hide: bool) -> Targets:
-    """Return the cages of Edit Mode. With `others_hide`, solid objects hide what is behind them."""
-    offset = 0.0 if others_hide else _retopology_offset(cast(SpaceView3D, context.space_data))
+def drawn_objects(context: Context, within: Floats | None = None) -> Targets:
+    """Return all that a click in Object Mode could select, as it is drawn.
 
-    def read(depsgraph: Depsgraph) -> Targets:
-        targets = of_objects(edited_objects(context), with_wires)
-        occluders = solids.occluders(context, depsgraph, offset)
-        instances = targets.instances.behind(occluders, not CLICKS_THROUGH_NEW_FACES)
-        return targets._replace(instances=instances)
-
-    return _cached(context, ("edited", offset, with_wires), read)
-
-
-def drawn_objects(context: Context) -> Targets:
-    """Return all that a click in Object Mode could select, as it is drawn."""
-    return _cached(context, "drawn", partial(drawn.targets, context))
+    Only the meshes that may reach `within` some (k, 4) planes are read. The others are never hit.
+    """
+    handlers.listen()
+    return drawn.targets(context, depsgraphs.of_viewport(), within)
 
 
 def painted_mesh(context: Context) -> Targets:
     """Return the surface of the active object, with the faces of its original mesh."""
+    handlers.listen()
     ob = context.active_object
-
-    def read(depsgraph: Depsgraph) -> Targets:
-        entry = ("painted", ob.session_uid), {ob.session_uid, ob.data.session_uid}
-        mesh = CACHE.mesh(*entry) or CACHE.keep_mesh(*entry, face_mask.read_surface(ob, depsgraph))
-        return _assemble([(mesh, ob.evaluated_get(depsgraph).matrix_world, ob)])
-
-    return _cached(context, ("painted", ob.session_uid), read)
+    stamp = _stamp_of([ob])
+    if targets := _still_good(("painted", ob.session_uid), stamp):
+        return targets
+    depsgraph = depsgraphs.of_viewport()
+    evaluated = ob.evaluated_get(depsgraph)
+    key = MeshKey("painted", ob.session_uid, stamps.of_geometry(evaluated))
+    mesh = CACHE.mesh(key, lambda: face_mask.read_surface(evaluated, depsgraph))
+    targets = _assemble([mesh], [evaluated])
+    CACHE.keep_scene(("painted", ob.session_uid), _Kept(targets, stamp))
+    return targets
 
 
 def is_x_ray(space: SpaceView3D) -> bool:

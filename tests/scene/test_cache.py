@@ -128,7 +128,7 @@ def test_the_cache_holds_nothing_of_blender():
     pending, seen = [CACHE], set()
     while pending:
         item = pending.pop()
-        if id(item) not in seen and not isinstance(item, type):
+        if id(item) not in seen and not callable(item):
             seen.add(id(item))
             assert not isinstance(item, bpy.types.bpy_struct | bmesh.types.BMesh)
             pending += gc.get_referents(item)
@@ -169,11 +169,10 @@ def test_another_view_layer_starts_afresh():
     assert CACHE.generation > generation
 
 
-def test_an_undo_empties_the_cache():
-    ob = scenes.add_squares(0)
-    for height in (1, 2):
-        ob.location.z = height
-        bpy.ops.ed.undo_push(message="Move")
-    face_below(ob, 0, 0)
-    bpy.ops.ed.undo()
-    assert CACHE.is_empty
+def test_an_outdated_mesh_is_freed_at_once():
+    ob, sizes = scenes.add_grid(20), set()
+    for height in range(5):
+        lift(ob.data, height)
+        assert height_below(ob, 0.1, 0) == height
+        sizes.add(CACHE.nbytes)
+    assert len(sizes) == 1

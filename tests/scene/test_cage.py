@@ -6,7 +6,7 @@ import pytest
 from raypick_addon import api
 from raypick_addon.scene import reading
 from raypick_addon.scene.cache import CACHE
-from raypick_addon.scene.cages import stand_ins
+from raypick_addon.scene.cages import labels
 from tests import scenes, shapes
 from tests.scene.helpers import face_below, height_below
 
@@ -130,14 +130,13 @@ def traces(ob):
     return blocks, layer, attributes, bpy.context.view_layer.objects.active, scenes.selected(ob)
 
 
-@pytest.mark.parametrize(
-    "failing_step", [None, (stand_ins, "originals"), (reading, "triangulated")]
-)
+@pytest.mark.parametrize("failing_step", [None, (labels, "read"), (reading, "triangulated")])
 def test_the_helper_leaves_no_trace(failing_step, monkeypatch):
     ob = strip()
     ob.data.materials.append(bpy.data.materials.new("Paint"))
     scenes.add_shape_key(ob, (0, 0, 1), 0).keyframe_insert("value")
     scenes.add_modifier(ob, "MIRROR", use_bisect_axis=(True, False, False))
+    scenes.add_modifier(ob, "SOLIDIFY")
     scenes.edit_mesh(scenes.edit(ob)).faces[1].select = True
     before, seen = traces(ob), []
 

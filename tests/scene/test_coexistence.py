@@ -41,29 +41,35 @@ def test_a_rigid_body_cache_survives(picks_the_body):
 
 
 @each_state
-@pytest.mark.parametrize("event", [PRE, POST])
-@pytest.mark.parametrize("is_first_pick", [False, True])
-def test_a_pick_from_a_handler_is_right_and_costs_at_most_one_more_update(
-    state, event, is_first_pick, listen
-):
-    ob, heights, reports = square(state), [], []
+@pytest.mark.parametrize("event", [PRE, POST, FRAME])
+@pytest.mark.parametrize("subject", ["object", "snapshot", "render snapshot"])
+def test_a_pick_from_a_handler_is_right_and_does_not_recurse(state, event, subject, listen):
+    ob, calls, heights, refusals, reports = square(state), [], [], [], []
 
     def picker(_scene):
-        heights.extend(height_below(ob, 0.1, 0) for _ in range(2))
+        calls.append(1)
+        try:
+            for _ in range(2):
+                found = ob if subject == "object" else api.snapshot(render="render" in subject)
+                heights.append(height_below(found, 0.1, 0))
+        except RuntimeError as error:
+            refusals.append(str(error))
 
-    handlers.shut_down() if is_first_pick else height_below(ob, 0.1, 0)
     bpy.context.view_layer.update()
     listen(event, picker)
-    listen(POST, lambda _scene, depsgraph: reports.append(len(depsgraph.updates)))
+    listen(POST, lambda _scene, depsgraph: reports.extend(u.id.name for u in depsgraph.updates))
     for height in (1, 2, 3):
-        heights.clear(), reports.clear()
+        for log in (calls, heights, reports):
+            log.clear()
         lift(ob.data, height)
-        bpy.context.view_layer.update()
+        bpy.context.scene.frame_set(height) if event == FRAME else bpy.context.view_layer.update()
         assert set(heights) == {height}
-        if height > 1 or not is_first_pick:
-            assert len(heights) == 2
-            assert len(reports) <= 2
-            assert reports[0] > 0
+        assert len(calls) < 40
+        assert event == FRAME or ob.name in reports
+    # Only the echo of a handler's own evaluation can be left without an answer.
+    if event == FRAME or (event == POST and "render" not in subject):
+        assert refusals == []
+    assert all("called again" in text for text in refusals)
 
 
 @each_state
@@ -86,6 +92,18 @@ def test_a_change_made_by_a_handler_is_followed(state, event, by_modifier, liste
         other.location.x = height
         bpy.context.scene.frame_set(height) if event == FRAME else bpy.context.view_layer.update()
         assert height_below(ob, 0.1, 0) == height
+
+
+def test_a_handler_that_always_changes_something_and_then_picks(listen):
+    ob, heights = scenes.add_squares(0), []
+
+    def move_and_pick(_scene):
+        ob.location.z = 3
+        heights.append(height_below(ob, 0.1, 0))
+
+    listen(POST, move_and_pick)
+    bpy.context.view_layer.update()
+    assert heights == [3] * 3
 
 
 @pytest.mark.usefixtures("viewport")
@@ -214,22 +232,22 @@ def test_another_scene_is_taken_as_it_evaluates_itself(listen):
         assert height_below(ob, 0.1, 0) == 3.5 + height
     assert api.view_from_camera(shared, other).view_matrix[2, 3] == -3
     assert api.view_from_camera(shared, bpy.context.scene).view_matrix[2, 3] == -1
-    assert (shared.location.z, events) == (1, [other])  # Its first evaluation.
+    assert (shared.location.z, events) == (1, [])
 
 
-def test_a_move_on_the_cage_needs_no_stand_in_and_a_new_face_does():
-    ob, made = scenes.add_squares(0), []
-    scenes.add_modifier(ob, "SUBSURF", subdivision_type="SIMPLE")
-    scenes.edit(ob)
-    for height in (1, 2, 3):
-        lift(ob.data, height)
-        before = bpy.data.materials.new("Before").session_uid
-        assert height_below(ob, 0.1, 0) == height
-        # Blender numbers data-blocks as they are made. A stand-in needs more than a read does.
-        made.append(bpy.data.materials.new("After").session_uid - before)
-    assert made[0] > max(made[1:]) + 4
-    bpy.ops.mesh.primitive_plane_add(location=(0, 0, 5))
-    assert api.cast_ray(ob, (0.1, 0, 9), (0, 0, -1)).face == 1
+def test_a_bake_or_a_render_that_cannot_start_leaves_render_snapshots_working(tmp_path):
+    ob, scene = scenes.add_cube(), bpy.context.scene
+    scenes.add_camera()
+    scenes.set_up_cycles(2, 2)
+    colors = ob.data.color_attributes
+    colors.active_color = colors.new("Baked", "FLOAT_COLOR", "POINT")
+    assert bpy.ops.object.bake(type="NORMAL", target="VERTEX_COLORS") == {"FINISHED"}
+    assert len(api.snapshot(render=True).instances) == 1
+    (tmp_path / "file").touch()
+    scene.render.filepath, scene.frame_end = str(tmp_path / "file" / "image"), 2
+    with pytest.raises(RuntimeError):
+        bpy.ops.render.render(animation=True)
+    assert len(api.snapshot(render=True).instances) == 1
 
 
 def test_a_scripts_own_temporary_mesh_survives_a_pick():

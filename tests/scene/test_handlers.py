@@ -1,13 +1,17 @@
 """RayPick adds and removes its own handlers, and other people's run as they would without it."""
 
+import signal
+
 import bpy
 import pytest
 
+from raypick_addon import api
 from raypick_addon.scene import handlers
 from raypick_addon.scene.cache import CACHE
+from raypick_addon.ui import hover
 from tests import scenes
 from tests.processes import ROOT, run_with_checkout
-from tests.scene.helpers import height_below, lift
+from tests.scene.helpers import height_below, lift, pixel
 
 EVENTS = "depsgraph_update_pre", "depsgraph_update_post", "frame_change_pre", "frame_change_post"
 each_event = pytest.mark.parametrize("event", EVENTS)
@@ -55,6 +59,8 @@ def handlers_that(habit, functions, log, change):
         log.append("busy")
         if habit in ("guards", "guards an update", "leaves", "takes another along"):
             functions.remove(busy)
+        if habit.startswith("pops"):
+            functions.pop()
         if habit == "takes another along":
             functions.remove(idle)
         if habit == "appends":
@@ -63,7 +69,7 @@ def handlers_that(habit, functions, log, change):
             change()
             bpy.context.view_layer.update()
         change()
-        if habit.startswith("guards"):
+        if habit.startswith("guards") or habit == "pops and returns":
             functions.append(busy)
 
     return idle, busy
@@ -77,14 +83,17 @@ def handlers_that(habit, functions, log, change):
         for habit in ("stays", "guards", "guards an update", "leaves", "appends")
         for order in ("alone", "first", "last")
     ]
-    + [("takes another along", "last")],
+    + [(habit, "last") for habit in ("takes another along", "pops", "pops and returns")],
 )
-def test_others_run_as_they_do_without_us_and_picks_follow_them(event, habit, order):
+@pytest.mark.parametrize("is_listening", [False, True])
+def test_others_run_as_they_do_without_us_and_picks_follow_them(event, habit, order, is_listening):
     def play(is_picking):
         ob, other = scenes.add_squares(0), scenes.link("Other", None)
         bpy.context.view_layer.update()
         functions, log = getattr(bpy.app.handlers, event), []
-        handlers.phase() if is_picking else handlers.shut_down()
+        handlers.install() if is_picking else handlers.shut_down()
+        if is_picking and is_listening:
+            handlers.listen()
         before = list(functions)
         idle, busy = handlers_that(habit, functions, log, lambda: lift(ob.data, len(log)))
         functions += {"alone": [busy], "first": [busy, idle], "last": [idle, busy]}[order]
@@ -114,30 +123,72 @@ def test_a_handler_that_is_put_first_and_removes_itself_hides_no_update():
         assert height_below(ob, 0.1, 0) == height
 
 
-def test_an_update_while_a_script_has_set_the_handlers_aside():
-    ob, functions = scenes.add_squares(0), bpy.app.handlers.depsgraph_update_post
-    assert height_below(ob, 0.1, 0) == 0
-    saved, functions[:] = list(functions), []
+@pytest.mark.parametrize("is_listening", [False, True])
+def test_an_update_while_a_script_has_set_the_handlers_aside(is_listening):
+    ob, lists = scenes.add_squares(0), [getattr(bpy.app.handlers, event) for event in EVENTS]
+    if is_listening:
+        handlers.listen()
+    assert height_below(ob, 0.1, 0) == height_below(api.snapshot(), 0.1, 0) == 0
+    saved = [list(functions) for functions in lists]
+    for functions in lists:
+        functions.clear()
     lift(ob.data, 1)
+    ob.location.z = 2
     bpy.context.view_layer.update()
-    functions[:] = saved
-    assert height_below(ob, 0.1, 0) == 1
+    for functions, before in zip(lists, saved, strict=True):
+        functions += before
+    assert height_below(ob, 0.1, 0) == height_below(api.snapshot(), 0.1, 0) == 3
 
 
-def test_a_change_after_a_first_pick_from_within_a_handler():
-    ob, wanted = scenes.add_squares(0), [2]
-    handlers.shut_down()
+def test_a_script_leaves_no_handler_on_updates_or_frames(tmp_path):
+    ob = scenes.add_cube()
+    scenes.add_camera()
+    scenes.set_up_cycles(2, 2)
+    before = [list(getattr(bpy.app.handlers, event)) for event in EVENTS]
+    height_below(ob, 0.1, 0), api.snapshot(), api.snapshot(render=True)
+    bpy.ops.render.render()
+    assert [list(getattr(bpy.app.handlers, event)) for event in EVENTS] == before == [[]] * 4
 
-    def pick_and_change(*_):
-        height_below(ob, 0.1, 0)
-        calls.append(1)
-        if len(calls) == 2:  # Installing our listener makes Blender call this a second time.
-            lift(ob.data, wanted.pop())
 
-    calls = []
-    bpy.app.handlers.depsgraph_update_post.append(pick_and_change)
-    bpy.context.view_layer.update()
-    assert (wanted, height_below(ob, 0.1, 0)) == ([], 2)
+@pytest.mark.parametrize("call", ["scene.frame_set(step)", "bpy.context.view_layer.update()"])
+def test_ctrl_c_stops_a_script_that_spends_its_time_in_blender(call, tmp_path):
+    if not hasattr(signal, "setitimer"):
+        pytest.skip("needs a timer that sends a signal")
+    source = f"""
+import signal
+import raypick_addon
+
+raypick_addon.register()
+scene, cube, stopped = bpy.context.scene, bpy.data.objects["Cube"], 0
+cube.modifiers.new("Wave", "WAVE")
+cube.modifiers.new("Subdivision", "SUBSURF").levels = 5
+cube.modifiers.new("Smooth", "SMOOTH")
+signal.signal(signal.SIGALRM, signal.default_int_handler)
+for attempt in range(8):
+    api.cast_ray(api.snapshot(), (0, 0, 5), (0, 0, -1))
+    try:
+        signal.setitimer(signal.ITIMER_REAL, 0.01)
+        for step in range(1000):
+            cube.data.update()
+            {call}
+    except KeyboardInterrupt:
+        stopped += 1
+print("stopped", stopped)
+"""
+    assert "stopped 8" in run_with_checkout(tmp_path, source)
+
+
+def test_the_viewport_listens_only_while_it_is_in_use(viewport):
+    ob = scenes.add_squares(0)
+    assert hover.move(viewport, pixel()).chosen
+    assert handlers.is_listening()
+    handlers.rest()
+    assert [list(getattr(bpy.app.handlers, event)) for event in EVENTS] == [[]] * 4
+    ob.location.x = 9
+    assert not hover.move(viewport, pixel()).chosen
+    bpy.app.handlers.depsgraph_update_post.clear()
+    ob.location.x = 0
+    assert hover.move(viewport, pixel()).chosen
 
 
 def test_a_busy_handler_does_not_cost_the_cache_what_it_leaves_alone():
@@ -164,7 +215,7 @@ for _ in range(3):
     for name in [name for name in sys.modules if name.startswith("raypick_addon")]:
         del sys.modules[name]
     importlib.import_module("raypick_addon.api")
-importlib.reload(sys.modules["raypick_addon.scene.handlers"]).phase()
+importlib.reload(sys.modules["raypick_addon.scene.handlers"]).install()
 print("more", count() - before)
 """
     assert "more 0" in run_with_checkout(tmp_path, source)
@@ -179,7 +230,9 @@ from vendored import api as second
 
 scene, cube, calls = bpy.context.scene, bpy.data.objects["Cube"], []
 
-def grow(scene):
+def grow(scene, depsgraph):
+    if depsgraph.mode == "RENDER":
+        return
     calls.append(1)
     cube.data.vertices.foreach_set("co", [2 * x for v in cube.data.vertices for x in v.co])
     cube.data.update()

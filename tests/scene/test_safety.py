@@ -155,30 +155,21 @@ def test_an_interrupt_in_a_render_snapshot_stays_an_interrupt(listen):
     assert set(outcomes[:-1]) == {"raised"}
 
 
-@pytest.mark.parametrize("then", ["pick", "save"])
-def test_what_an_interrupt_leaves_is_gone_by_the_next_call_or_save(then, tmp_path, listen):
-    ob, heard = scenes.add_squares(0), []
+def test_an_interrupt_in_a_stand_in_leaves_nothing_in_the_file():
+    ob = scenes.add_squares(0)
     scenes.add_modifier(ob, "SOLIDIFY", thickness=0.001)
     scenes.add_modifier(ob, "ARRAY", on_cage=False)
     scenes.edit(ob)
-    listen("depsgraph_update_post", lambda *_: heard.append(1))
     before = names()
 
     def counts(frame):
-        is_ours = frame.f_code.co_filename.endswith(("stand_ins.py", "scratch.py"))
-        return is_ours and frame.f_code.co_name not in ("add", "originals", "_label_name")
+        return frame.f_code.co_filename.endswith("stand_ins.py")
 
     for number in itertools.count():
-        heard.clear()
         lift(ob.data, number % 7)
-        bpy.context.view_layer.update()
-        assert heard
         outcome = interrupted(lambda: height_below(ob, 0.1, 0), number, counts, "line")
-        if then == "save":
-            bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "saved.blend"), copy=True)
-        else:
-            assert np.isclose(height_below(ob, 0.1, 0), number % 7)
         assert names() == before
+        assert np.isclose(height_below(ob, 0.1, 0), number % 7)
         if not outcome:
             break
     assert number > 20

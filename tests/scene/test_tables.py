@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from raypick_addon import api
-from raypick_addon.scene import targets
+from raypick_addon.scene import handlers, targets
 from raypick_addon.scene.cache import CACHE
 from tests import production, scenes
 from tests.picker.test_snapshots import instanced
@@ -20,7 +20,8 @@ DOWN = 0, 0, -1
 def described(found):
     instances = found.instances
     bounds = [mesh.bounds.tolist() for mesh in instances.meshes]
-    return list(found.owners), instances.matrices.tolist(), bounds, list(found.in_front)
+    lines = instances.of_kind("LINE").boxes.tobytes()
+    return list(found.owners), instances.matrices.tolist(), bounds, lines, list(found.in_front)
 
 
 def in_snapshot(taken):
@@ -35,21 +36,50 @@ def test_a_change_to_something_else_causes_no_walk(viewport):
     scenes.add_nodes(other, lambda _, geometry: geometry)
     lamp = scenes.link("Lamp", bpy.data.lights.new("Lamp", "SPOT"))
     scenes.add_camera()
-    first = targets.drawn_objects(viewport), api.snapshot()
-    walks = CACHE.walks
-    assert walks > 0
+    bpy.ops.object.text_add()
+    handlers.listen()
+    first, walks = targets.drawn_objects(viewport), CACHE.walks
     for change in (lambda: other.select_set(True), lambda: scene.frame_set(5)):
         change()
-        assert targets.drawn_objects(viewport).instances is first[0].instances
-    for height, change in [
-        (2, lambda: lift(other.data, 2)),
-        (3, lambda: setattr(other, "location", (9, 0, 1))),
-        (3, lambda: setattr(lamp.data, "spot_size", 0.3)),
-    ]:
+        assert targets.drawn_objects(viewport).instances is first.instances
+    for change in (
+        lambda: lift(other.data, 2),
+        lambda: setattr(other, "location", (9, 0, 1)),
+        lambda: setattr(lamp.data, "spot_size", 0.3),
+    ):
+        before = described(targets.drawn_objects(viewport))
         change()
-        targets.drawn_objects(viewport)
-        assert api.cast_ray(api.snapshot(), (9, 0, 10), DOWN).distance == 10 - height
+        assert described(targets.drawn_objects(viewport)) != before
     assert CACHE.walks == walks
+
+
+def test_a_long_chain_of_parents(viewport):
+    ob = scenes.add_squares(0)
+    for _ in range(1100):
+        ob, parent = scenes.link("Link", ob.data), ob
+        ob.parent = parent
+    handlers.listen()
+    for height in (1, 2):
+        ob.location.z = height
+        assert api.cast_ray(api.snapshot(), (0.1, 0, 10), DOWN).distance == 10 - height
+        assert targets.drawn_objects(viewport).instances.matrices[:, 2, 3].max() == height
+
+
+def test_a_snapshot_leaves_out_what_the_eye_of_a_collection_hides():
+    outer, inner = bpy.data.collections.new("Outer"), bpy.data.collections.new("Inner")
+    bpy.context.scene.collection.children.link(outer)
+    outer.children.link(inner)
+    hidden, also_outside = scenes.add_squares(0, name="Hidden"), scenes.add_squares(1, name="Both")
+    bpy.context.scene.collection.objects.unlink(hidden)
+    for ob in (hidden, also_outside):
+        inner.objects.link(ob)
+
+    def names(**options):
+        return sorted(each.object_name for each in api.snapshot(**options).instances)
+
+    assert names() == ["Both", "Hidden"]
+    bpy.context.view_layer.layer_collection.children["Outer"].hide_viewport = True
+    assert (names(), names(render=True)) == (["Both"], ["Both", "Hidden"])
 
 
 def test_a_new_snapshot_builds_no_tree_if_nothing_has_changed():
@@ -64,8 +94,11 @@ def test_a_new_snapshot_builds_no_tree_if_nothing_has_changed():
     assert CACHE.nbytes < size
 
 
-@pytest.mark.parametrize("seed", range(3))
-def test_random_changes_give_what_a_fresh_read_gives(seed, viewport):
+@pytest.mark.parametrize("seed", range(2))
+@pytest.mark.parametrize("is_listening", [False, True])
+def test_random_changes_give_what_a_fresh_read_gives(seed, is_listening, viewport):
+    if is_listening:
+        handlers.listen()
     rng, scene = np.random.default_rng(seed), bpy.context.scene
     source, parent = scenes.add_cube(size=1), scenes.add_grid(2, location=(0, 4, 0))
     holder, plain = instanced(source, location=(3, 0, 0)), scenes.add_cube(location=(-3, 0, 0))
@@ -80,7 +113,9 @@ def test_random_changes_give_what_a_fresh_read_gives(seed, viewport):
     plain.scale.z = 3
     plain.keyframe_insert("scale", frame=9)
     parent.instance_type = "VERTS"
-    everyone = [holder, plain, scatterer, parent, lamp]
+    bpy.ops.object.text_add()
+    text = viewport.object
+    everyone = [holder, plain, scatterer, parent, lamp, text]
 
     def toggle(block, name):
         setattr(block, name, not getattr(block, name))
@@ -99,6 +134,8 @@ def test_random_changes_give_what_a_fresh_read_gives(seed, viewport):
         lambda _: setattr(plain, "parent", None if plain.parent else parent),
         lambda _: setattr(lamp.data, "size", rng.random()),
         lambda _: setattr(holder.instance_collection, "instance_offset", rng.random(3)),
+        lambda _: setattr(text.data, "body", str(rng.integers(999))),
+        lambda _: setattr(holder, "instance_type", rng.choice(["NONE", "COLLECTION"])),
         lambda _: scene.frame_set(int(rng.integers(1, 9))),
     ]
     for _ in range(70):

@@ -1,44 +1,34 @@
 """The surface that Edit Mode draws: the edit mesh, after the modifiers that are "On Cage".
 
 Python cannot reach Blender's own cage. Where it is the finished mesh too, that is read, and only
-the origin of each element has to be known. Mirrors are worked out here. Otherwise a stand-in for
-the object is evaluated.
+the origin of each element has to be known. Shape keys and mirrors are worked out here. Otherwise a
+stand-in for the object is evaluated.
 """
 
 from typing import NamedTuple
 
-import bpy
-import numpy as np
-from bpy.types import Depsgraph, Mesh, Object
+from bpy.types import Depsgraph, Mesh, Modifier, Object
 
-from ...core.mesh.elements import MESH_KINDS, Kind
+from ...core.mesh.elements import Kind
 from ...core.mesh.triangles import TriangleMesh
 from ...core.numeric.arrays import Ints, Mask
 from .. import reading
-from ..cache import CACHE
-from ..reading import attribute, mesh_of
-from . import mirrors, stand_ins
-from .modifiers import KEEPS_ELEMENTS, KEEPS_ORDER, Stack, stack_of
+from . import labels, mirrors, origins, shape_keys, stand_ins
+from .modifiers import KEEPS_ELEMENTS, Stack, stack_of
 
 
-class _EditMesh(NamedTuple):
-    """What is kept of an edit mesh while its cage is read. The dicts are by kind of element."""
+class _Waiting(NamedTuple):
+    """What is kept of an edit mesh until its stand-in has been evaluated.
 
-    connections: Ints
-    counts: dict[Kind, int]
-    hidden: dict[Kind, Mask | None]
-
-
-class _Origins(NamedTuple):
-    """Where a cage's elements came from, which holds while modifiers and connections stay.
-
-    `originals` has, by kind, the element of the edit mesh that each one of the cage selects.
+    With `is_finished`, the stand-in is only asked for the origins in Blender's own finished mesh.
     """
 
-    running: list[tuple[str, str]]
-    edit_connections: Ints
-    cage_connections: Ints
-    originals: dict[Kind, Ints]
+    ob: Object
+    depsgraph: Depsgraph
+    modifiers: list[Modifier]
+    is_finished: bool
+    connections: Ints
+    hidden: dict[Kind, Mask | None]
 
 
 def read_cages(objects: list[tuple[Object, Depsgraph]], with_wires: bool) -> list[TriangleMesh]:
@@ -46,87 +36,65 @@ def read_cages(objects: list[tuple[Object, Depsgraph]], with_wires: bool) -> lis
 
     They are read together, since stand-ins cost by the size of the file however few they are.
     """
-    ordered = reading.meshes_that_track_vertex_order()
+    found = [_without_a_stand_in(ob, depsgraph, with_wires) for ob, depsgraph in objects]
+    waiting = [each for each in found if isinstance(each, _Waiting)]
     meshes: dict[Object, TriangleMesh] = {}
-    waiting: dict[Object, tuple[Stack, _EditMesh]] = {}
-    for ob, depsgraph in objects:
-        stack = stack_of(ob, depsgraph)
-        evaluated = ob.evaluated_get(depsgraph)
-        keeps_order = bool(mesh_of(ob).shape_keys) or mesh_of(ob) in ordered
-        is_plain = not (stack.on_cage or stack.has_shape_keys)
-        is_finished = evaluated.is_evaluated and stack.is_within(KEEPS_ELEMENTS)
-        if is_finished and (keeps_order or not is_plain):
-            with reading.evaluated_copy(evaluated) as mesh:
-                meshes[ob] = _read(mesh, with_wires)
-            continue
-        with reading.edit_mesh_copy(ob, keeps_order) as mesh:
-            if is_plain:
-                meshes[ob] = _read(mesh, with_wires)
-                continue
-            if modifiers := mirrors.of_cage(evaluated, stack):
-                hidden = reading.hidden_elements(mesh, with_wires)
-                originals = mirrors.apply(mesh, evaluated, modifiers)
-                meshes[ob] = reading.read_elements(mesh, hidden, originals)
-                continue
-            counts = {kind: reading.element_count(mesh, kind) for kind in MESH_KINDS}
-            edited = _EditMesh(
-                _connections(mesh), counts, reading.hidden_elements(mesh, with_wires)
-            )
-        if known := _with_known_origins(evaluated, stack, edited):
-            meshes[ob] = known
-        else:
-            waiting[ob] = stack, edited
-    meshes |= _from_stand_ins(waiting)
-    return [meshes[ob] for ob, _ in objects]
+    if waiting:
+        requests = [
+            stand_ins.Request(each.ob, each.depsgraph, [one.name for one in each.modifiers])
+            for each in waiting
+        ]
+        with stand_ins.evaluated(requests) as copies:
+            for each, copy in zip(waiting, copies, strict=True):
+                meshes[each.ob] = _with_stand_in(each, reading.mesh_of(copy))
+    return [meshes[each.ob] if isinstance(each, _Waiting) else each for each in found]
 
 
-def _read(mesh: Mesh, with_wires: bool) -> TriangleMesh:
-    return reading.read_elements(mesh, reading.hidden_elements(mesh, with_wires))
+def _without_a_stand_in(
+    ob: Object, depsgraph: Depsgraph, with_wires: bool
+) -> TriangleMesh | _Waiting:
+    stack = stack_of(ob, depsgraph)
+    evaluated = ob.evaluated_get(depsgraph)
+    is_plain = not (stack.on_cage or stack.has_shape_keys)
+    is_finished = evaluated.is_evaluated and stack.on_cage == len(stack.running)
+    only_deforms = is_finished and all(each.type in KEEPS_ELEMENTS for each in stack.running)
+    if only_deforms and not is_plain:
+        with reading.evaluated_copy(evaluated) as mesh:
+            return reading.read_elements(mesh, reading.hidden_elements(mesh, with_wires))
+    # Only Blender's own object has the state of a simulation, and all that it shows is its result.
+    is_finished = is_finished or _has_simulation(stack.cage)
+    modifiers = stack.running if is_finished else stack.cage
+    with reading.edit_mesh_copy(ob, reading.may_track_vertex_order(ob)) as mesh:
+        hidden = reading.hidden_elements(mesh, with_wires)
+        if is_plain:
+            return reading.read_elements(mesh, hidden)
+        shape_keys.apply(mesh, ob)
+        if _has_only_mirrors(evaluated, stack):
+            originals = mirrors.apply(mesh, evaluated, stack.cage) if stack.on_cage else None
+            return reading.read_elements(mesh, hidden, originals)
+        if is_finished:
+            with reading.evaluated_copy(evaluated) as finished:
+                if originals := origins.without_a_stand_in(evaluated, modifiers, mesh, finished):
+                    return reading.read_elements(finished, hidden, originals)
+        return _Waiting(ob, depsgraph, modifiers, is_finished, reading.connections_of(mesh), hidden)
 
 
-def _connections(mesh: Mesh) -> Ints:
-    """Return the element counts, face corners and edges of a mesh in one array, to compare."""
-    counts = np.array([reading.element_count(mesh, kind) for kind in MESH_KINDS], np.int32)
-    corners = attribute(mesh, ".corner_vert", np.int32) if len(mesh.polygons) else counts
-    return np.concatenate([counts, corners, reading.edges_of(mesh).T.ravel()])
+def _has_only_mirrors(evaluated: Object, stack: Stack) -> bool:
+    """Return whether the cage is made by shape keys and mirrors alone."""
+    return all(each.type == "MIRROR" and mirrors.can_apply(evaluated, each) for each in stack.cage)
 
 
-def _with_known_origins(evaluated: Object, stack: Stack, edited: _EditMesh) -> TriangleMesh | None:
-    """Return Blender's own evaluated mesh as the cage, or None if its origins are not known.
-
-    After vertices have merely moved, Blender has already done the work for its own drawing.
-    """
-    known = CACHE.origins.get(evaluated.original.session_uid)
-    if not (known and known.running == stack.running and stack.is_within(KEEPS_ORDER)):
-        return None
-    if not np.array_equal(known.edit_connections, edited.connections):
-        return None
-    with reading.evaluated_copy(evaluated) as mesh:
-        is_same = np.array_equal(known.cage_connections, _connections(mesh))
-        return reading.read_elements(mesh, edited.hidden, known.originals) if is_same else None
+def _has_simulation(modifiers: list[Modifier]) -> bool:
+    return any(len(getattr(each, "bakes", ())) for each in modifiers)
 
 
-def _from_stand_ins(waiting: dict[Object, tuple[Stack, _EditMesh]]) -> dict[Object, TriangleMesh]:
-    """Return the cages that only a stand-in can give, and remember their origins."""
-    if not waiting:
-        return {}
-    wanted = {
-        ob: [name for name, _ in stack.running[: stack.on_cage]]
-        for ob, (stack, _) in waiting.items()
-    }
-    editing = {ob.session_uid for ob in bpy.data.objects if ob.mode == "EDIT"}
-    CACHE.origins = {uid: known for uid, known in CACHE.origins.items() if uid in editing}
-
-    def read(ob: Object, stand_in: Object) -> TriangleMesh:
-        stack, edited = waiting[ob]
-        with reading.evaluated_copy(stand_in) as mesh:
-            originals = {
-                kind: stand_ins.originals(mesh, kind, count)
-                for kind, count in edited.counts.items()
-            }
-            if stack.is_within(KEEPS_ORDER):
-                known = _Origins(stack.running, edited.connections, _connections(mesh), originals)
-                CACHE.origins[ob.session_uid] = known
-            return reading.read_elements(mesh, edited.hidden, originals)
-
-    return stand_ins.read(wanted, read)
+def _with_stand_in(waiting: _Waiting, stand_in: Mesh) -> TriangleMesh:
+    ob, depsgraph, modifiers, is_finished, connections, hidden = waiting
+    if is_finished:
+        with reading.evaluated_copy(ob.evaluated_get(depsgraph)) as finished:
+            originals = origins.from_stand_in(ob, modifiers, connections, stand_in, finished)
+            if originals or _has_simulation(modifiers):
+                return reading.read_elements(
+                    finished, hidden, originals or origins.none_in(finished)
+                )
+    return reading.read_elements(stand_in, hidden, labels.read(stand_in))

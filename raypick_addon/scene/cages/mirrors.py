@@ -7,15 +7,11 @@ longer than the edit did. Mirroring is simple enough to do here instead.
 from typing import Any, NamedTuple
 
 import numpy as np
-from bpy.types import Mesh, MirrorModifier, Object
+from bpy.types import Mesh, Modifier, Object
 
 from ...core.mesh.elements import EDGE, FACE, VERT, Kind
 from ...core.numeric.arrays import Floats, Ints
 from .. import reading
-from .modifiers import Stack
-
-# Parents of these types deform their children, as a first modifier would.
-_DEFORMING_PARENTS = "ARMATURE", "CURVE", "LATTICE"
 
 
 class Polygons(NamedTuple):
@@ -28,35 +24,35 @@ class Polygons(NamedTuple):
     originals: dict[Kind, Ints]  # By kind of element
 
 
-def of_cage(evaluated: Object, stack: Stack) -> list[MirrorModifier]:
-    """Return the modifiers of the cage if `apply` can stand in for all of them, or else none."""
-    parent = evaluated.parent
-    is_deformed = parent and parent.type in _DEFORMING_PARENTS and evaluated.parent_type != "BONE"
-    if stack.has_shape_keys or is_deformed:
-        return []
-    modifiers: list[Any] = [evaluated.modifiers[name] for name, _ in stack.running[: stack.on_cage]]
-    for modifier in modifiers:
-        if modifier.type != "MIRROR" or any(modifier.use_bisect_axis):
-            return []
-        if modifier.mirror_object and not modifier.mirror_object.matrix_world.determinant():
-            return []
-    return modifiers if evaluated.matrix_world.determinant() else []
+def can_apply(evaluated: Object, modifier: Any) -> bool:
+    """Return whether `mirrored` gives what a Mirror modifier of an evaluated object does."""
+    pivot = evaluated.modifiers[modifier.name].mirror_object
+    if any(modifier.use_bisect_axis) or (pivot and not pivot.matrix_world.determinant()):
+        return False
+    return bool(evaluated.matrix_world.determinant())
 
 
-def apply(mesh: Mesh, evaluated: Object, modifiers: list[MirrorModifier]) -> dict[Kind, Ints]:
+def mirrored(polygons: Polygons, evaluated: Object, modifier: Modifier) -> Polygons:
+    """Return what one Mirror modifier of an evaluated object makes of some polygons."""
+    mirror: Any = evaluated.modifiers[modifier.name]
+    to_mirror = np.eye(4)
+    if mirror.mirror_object:
+        pivot = np.array(mirror.mirror_object.matrix_world)
+        to_mirror = np.linalg.inv(pivot) @ np.array(evaluated.matrix_world)
+    merge_distance = mirror.merge_threshold if mirror.use_mirror_merge else 0.0
+    for axis in np.flatnonzero(list(mirror.use_axis)):
+        flip = np.eye(4)
+        flip[axis, axis] = -1
+        reflection = np.linalg.inv(to_mirror) @ flip @ to_mirror
+        polygons = _with_mirror_image(polygons, reflection, merge_distance)
+    return polygons
+
+
+def apply(mesh: Mesh, evaluated: Object, modifiers: list[Modifier]) -> dict[Kind, Ints]:
     """Mirror a scratch mesh in place, and return the original of each element, by kind."""
-    polygons = _read(mesh)
+    polygons = read(mesh)
     for modifier in modifiers:
-        to_mirror = np.eye(4)
-        if modifier.mirror_object:
-            pivot = np.array(modifier.mirror_object.matrix_world)
-            to_mirror = np.linalg.inv(pivot) @ np.array(evaluated.matrix_world)
-        merge_distance = modifier.merge_threshold if modifier.use_mirror_merge else 0.0
-        for axis in np.flatnonzero(list(modifier.use_axis)):
-            flip = np.eye(4)
-            flip[axis, axis] = -1
-            reflection = np.linalg.inv(to_mirror) @ flip @ to_mirror
-            polygons = _with_mirror_image(polygons, reflection, merge_distance)
+        polygons = mirrored(polygons, evaluated, modifier)
     _write(mesh, polygons)
     return polygons.originals
 
@@ -87,7 +83,8 @@ def _with_mirror_image(mesh: Polygons, reflection: Floats, merge_distance: float
     )
 
 
-def _read(mesh: Mesh) -> Polygons:
+def read(mesh: Mesh) -> Polygons:
+    """Return the polygons of a mesh, in which each element is its own original."""
     sizes = np.empty(len(mesh.polygons), np.int32)
     mesh.polygons.foreach_get("loop_total", sizes)
     corners = reading.attribute(mesh, ".corner_vert", np.int32) if len(sizes) else sizes

@@ -7,8 +7,8 @@ import numpy as np
 from bpy.types import Depsgraph, Object
 
 from ...core.mesh.instances import InstanceSet
-from ...core.mesh.numbering import ids_of, instance_of, primitive_of
 from ...core.mesh.triangles import TriangleMesh
+from ...core.numeric.arrays import pair_keys, pairs_of
 from .. import reading
 from ..cache import CACHE
 from ..edit_mesh import object_of
@@ -37,13 +37,12 @@ def seen_through(
     numbers, start = [], 0
     for part in parts:
         mesh_numbers = instances.mesh_numbers[start : start + len(part.owners)]
-        pairs, which = np.unique(ids_of(part.owner_numbers, mesh_numbers), return_inverse=True)
+        pairs, which = np.unique(pair_keys(part.owner_numbers, mesh_numbers), return_inverse=True)
         numbers.append(which + len(shadings))
         start += len(part.owners)
         owners = part.distinct_owners
-        for pair in pairs.tolist():
-            owner = owners[instance_of(pair)]
-            mesh = instances.distinct_meshes[primitive_of(pair)]
+        for owner_number, mesh_number in zip(*pairs_of(pairs), strict=True):
+            owner, mesh = owners[owner_number], instances.distinct_meshes[mesh_number]
             if owner in reader.edited:
                 shadings.append(_of_cage(object_of(owner), mesh, transparency, depsgraph))
             elif shading := known.get((owner, mesh.derived)):
@@ -64,9 +63,6 @@ class _Shadings(Reader):
         self._owners = owners
         self.edited: set[Owner] = set()
 
-    def owners(self) -> None:
-        return None
-
     def shape(self, ob: Object, owner: Object, is_instance: bool) -> Shape | None:
         named = Owner(owner.session_uid, owner.name)
         if named not in self._owners:
@@ -74,7 +70,7 @@ class _Shadings(Reader):
         if owner.type == "MESH" and reading.is_edited(owner):
             self.edited.add(named)
             return None
-        if ob.type != "MESH" or not (mesh := surface_of(ob, owner, CACHE)).count:
+        if ob.type != "MESH" or not (mesh := surface_of(ob, CACHE)).count:
             return None
         found = {name: attributes.read(ob, mesh, name) for name in self._transparency.read(ob)}
         kept = {name: attribute for name, attribute in found.items() if attribute}

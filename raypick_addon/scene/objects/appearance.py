@@ -11,10 +11,10 @@ from bpy.types import Object, PointCloud, SpaceView3D, SpotLight, View3DOverlay
 from ...core.mesh.elements import EDGE, ICON, LINE, VERT
 from ...core.mesh.primitives import Primitives
 from ...core.mesh.triangles import TriangleMesh, no_triangles
-from .. import reading
-from ..cache import CACHE
+from .. import reading, stamps
+from ..cache import CACHE, MeshKey
 from . import figures, wireframes
-from .evaluated import cache_entry, surface_of
+from .evaluated import surface_of
 from .figures import ORIGIN, figure
 from .wireframes import NO_LINES
 
@@ -38,9 +38,7 @@ def settings(space: SpaceView3D) -> Hashable:
     return _type_toggles(space), overlays, space.shading.type == "WIREFRAME"
 
 
-def drawn_shape(
-    ob: Object, owner: Object, is_instance: bool, space: SpaceView3D
-) -> TriangleMesh | None:
+def drawn_shape(ob: Object, is_instance: bool, space: SpaceView3D) -> TriangleMesh | None:
     """Return what is drawn of an evaluated object or instance, or None if nothing is."""
     if is_instance:
         kind = ob.original.type
@@ -50,14 +48,14 @@ def drawn_shape(
             return None
     elif ob.type in _CURVES:  # Converting it is wasted if its surface follows.
         return None
-    return _shape_of(ob, owner, space)
+    return _shape_of(ob, space)
 
 
 def last_resort(ob: Object, owner: Object, space: SpaceView3D) -> TriangleMesh | None:
     """Return what picks an object for which `drawn_shape` found nothing: a curve, or its origin."""
     if not _is_overlaid(owner.type, space.overlay):
         return None
-    lines = _of_curve(ob, owner) if ob.type in _CURVES else None
+    lines = _of_curve(ob) if ob.type in _CURVES else None
     return lines or figure(NO_LINES, icons=ORIGIN)
 
 
@@ -80,8 +78,8 @@ def _loose_edges(ob: Object) -> Primitives:
     return figure(ends).wires[LINE]
 
 
-def _of_mesh(ob: Object, owner: Object, space: SpaceView3D) -> TriangleMesh | None:
-    surface = surface_of(ob, owner, CACHE)
+def _of_mesh(ob: Object, space: SpaceView3D) -> TriangleMesh | None:
+    surface = surface_of(ob, CACHE)
     has_overlays = space.overlay.show_overlays
     is_wireframe = space.shading.type == "WIREFRAME"
     if surface.count and not is_wireframe and ob.display_type not in ("WIRE", "BOUNDS"):
@@ -95,44 +93,38 @@ def _of_mesh(ob: Object, owner: Object, space: SpaceView3D) -> TriangleMesh | No
         return figure(wireframes.of_bounds(ob, surface.bounds)) if has_overlays else None
     if not (has_overlays or is_wireframe):
         return None
-    return _as_wires(surface_of(ob, owner, CACHE, with_wires=True))
+    return _as_wires(surface_of(ob, CACHE, with_wires=True))
 
 
-def _of_strokes_or_points(ob: Object, owner: Object) -> TriangleMesh | None:
-    entry = cache_entry(ob, owner)
-    mesh = CACHE.mesh(*entry)
-    if mesh is None:
-        if ob.type == "POINTCLOUD":
-            points = reading.attribute(
-                cast(PointCloud, ob.data), "position", np.float32, "vector", 3
-            )
-            mesh = figure(NO_LINES, icons=points)
-        else:
-            mesh = figure(wireframes.STROKES[ob.type](ob))
-        mesh = CACHE.keep_mesh(*entry, mesh)
+def _of_strokes_or_points(ob: Object) -> TriangleMesh | None:
+    def read() -> TriangleMesh:
+        if ob.type != "POINTCLOUD":
+            return figure(wireframes.STROKES[ob.type](ob))
+        points = reading.attribute(cast(PointCloud, ob.data), "position", np.float32, "vector", 3)
+        return figure(NO_LINES, icons=points)
+
+    mesh = CACHE.mesh(MeshKey("lines", ob.original.session_uid, stamps.of_geometry(ob)), read)
     return mesh if any(wires.count for wires in mesh.wires.values()) else None
 
 
-def _of_curve(ob: Object, owner: Object) -> TriangleMesh | None:
+def _of_curve(ob: Object) -> TriangleMesh | None:
     """A curve with a surface is picked by that, which comes as an instance."""
-    entry = cache_entry(ob, owner)
-    if (mesh := CACHE.mesh(*entry)) is None:
-        mesh = CACHE.keep_mesh(*entry, reading.read_converted(ob))
+    mesh = reading.read_converted(ob)
     return None if mesh.count else _as_wires(mesh)
 
 
-def _shape_of(ob: Object, owner: Object, space: SpaceView3D) -> TriangleMesh | None:
+def _shape_of(ob: Object, space: SpaceView3D) -> TriangleMesh | None:
     kind = ob.type
     if kind == "MESH":
-        return _of_mesh(ob, owner, space)
+        return _of_mesh(ob, space)
     # The curves of a curve object come as hair, but only the overlays draw them.
     is_own_data = kind == "POINTCLOUD" or kind in wireframes.STROKES
     if is_own_data and (ob.original.type not in _CURVES or space.overlay.show_overlays):
-        return _of_strokes_or_points(ob, owner)
+        return _of_strokes_or_points(ob)
     if not _is_overlaid(kind, space.overlay):
         return None
     if kind in _CURVES:
-        return _of_curve(ob, owner)
+        return _of_curve(ob)
     if kind == "ARMATURE":
         lines, triangles = wireframes.of_armature(ob)
         is_solid = ob.display_type not in ("WIRE", "BOUNDS") and space.shading.type != "WIREFRAME"

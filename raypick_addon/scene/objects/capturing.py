@@ -40,12 +40,16 @@ Source = Objects | Collection | Scene | ViewLayer | Depsgraph | Area | SpaceView
 
 
 class _Request(NamedTuple):
-    """`owners` is None for all objects. `names` are those of the attributes to keep."""
+    """`owners` is None for all objects. `names` are those of the attributes to keep.
+
+    `is_as_drawn` says that the owners are those that a viewport shows.
+    """
 
     owners: set[Object] | None
     excluded: set[Object]
     names: list[str]
     transparency: Transparency
+    is_as_drawn: bool
 
 
 def snapshot(
@@ -73,7 +77,9 @@ def snapshot(
         alpha_threshold = checks.number_within(alpha_threshold, "alpha_threshold", 0, 1)
     layer, owners = _layer_and_owners(source)
     transparency = Transparency(alpha_threshold, _material_uids(see_through))
-    request = _Request(owners, _objects(exclude, "exclude"), _names(attributes), transparency)
+    is_as_drawn = isinstance(source, Area | bpy.types.Space)
+    excluded = _objects(exclude, "exclude")
+    request = _Request(owners, excluded, _names(attributes), transparency, is_as_drawn)
     taken, missed = _evaluate(source, layer, render, request)
     for ob, scatterer in missed:
         warnings.warn(
@@ -107,7 +113,7 @@ def _evaluate(
     if render:
         return with_render_depsgraph(layer.id_data, layer, take)
     depsgraph = depsgraphs.of_layer(layer)
-    if depsgraphs.is_rendering():
+    if not depsgraphs.is_at_present_frame(depsgraph):
         for ob in request.owners or layer.objects:
             depsgraphs.require_present_frame(ob, depsgraph)
     return take(depsgraph, CACHE if layer == bpy.context.view_layer else None)
@@ -180,19 +186,19 @@ class _Surfaces(Reader):
         self._depsgraph = depsgraph
         self._layer = depsgraph.view_layer
         self._is_render = depsgraph.mode == "RENDER"
-        self._cache = cache
-        self._own_cache = Cache()
+        self._cache = cache or Cache()
+        is_shown_anyway = self._is_render or request.is_as_drawn
+        self._closed_away = set() if is_shown_anyway else _in_closed_collections(self._layer)
         self._attributes: dict[tuple[TriangleMesh, str], Attribute | None] = {}
         self._used_objects: dict[Object, set[Object]] = {}
         # Each excluded object that was left out as a source, with the owner of that instance.
         self.traced: set[tuple[Object, Object]] = set()
 
-    def owners(self) -> None:
-        return None
-
     def shape(self, ob: Object, owner: Object, is_instance: bool) -> Shape | None:
         owners, excluded = self._request.owners, self._request.excluded
         if ob.type != "MESH" or (owners is not None and owner not in owners):
+            return None
+        if owner in self._closed_away:
             return None
         source = self._source_of(ob) if is_instance else owner
         if not excluded.isdisjoint((owner, source, ob.original)):
@@ -203,9 +209,7 @@ class _Surfaces(Reader):
             is_indirect = not is_holdout and owner.indirect_only_get(view_layer=self._layer)
             if is_indirect or not (owner.visible_camera and ob.visible_camera):
                 return None
-        # Blender does not report sculpt strokes.
-        cache = self._cache if self._cache and ob.original.mode != "SCULPT" else self._own_cache
-        mesh = surface_of(ob, owner, cache, True)
+        mesh = surface_of(ob, self._cache, True)
         if not mesh.count:
             return None
         details = Details(
@@ -239,11 +243,7 @@ def _take(
     """Return the snapshot, and the names of (object, scatterer) where `exclude` had no effect."""
     reader = _Surfaces(request, depsgraph, cache)
     uses = list(_uses_of_excluded(request, depsgraph))
-    # A kept table is not walked, and only a walk reads alphas and traces sources.
-    must_walk = uses or request.transparency.threshold is not None
-    table = table_of(depsgraph, reader, None if must_walk else cache, _key(request, depsgraph))
-    if cache and must_walk:
-        cache.trim(in_use=table.targets.instances.distinct_meshes)
+    table = table_of(depsgraph, reader, cache, _key(request))
     on_instances = {name: _on_instances(table, depsgraph, name) for name in request.names}
     capture = Capture(table, on_instances, request.transparency)
     for name in request.names:
@@ -273,18 +273,28 @@ def _uses_of_excluded(request: _Request, depsgraph: Depsgraph) -> Iterator[tuple
                 yield ob, scatterer
 
 
-def _key(request: _Request, depsgraph: Depsgraph) -> Hashable:
+def _key(request: _Request) -> Hashable:
+    """Return a name under which the next snapshot of the same objects finds this one's trees."""
     owners = None if request.owners is None else frozenset(ob.session_uid for ob in request.owners)
-    excluded = frozenset(ob.session_uid for ob in request.excluded)
-    holdouts = tuple(_holdouts(depsgraph.view_layer.layer_collection))
-    return "snapshot", owners, excluded, holdouts, *request.names
+    return "snapshot", owners, frozenset(ob.session_uid for ob in request.excluded)
 
 
-def _holdouts(collection: LayerCollection) -> Iterator[bool]:
-    """Yield the Holdout setting of each collection, since no object reports a change to that."""
-    yield collection.holdout
-    for child in collection.children:
-        yield from _holdouts(child)
+def _in_closed_collections(layer: ViewLayer) -> set[Object]:
+    """Return the objects that are hidden by the eye of a collection. A depsgraph lists them."""
+    shown: list[LayerCollection] = []
+    closed: list[LayerCollection] = []
+    pending = [layer.layer_collection]
+    while pending:
+        each = pending.pop()
+        if each.hide_viewport or each.collection.hide_viewport:
+            closed.append(each)
+        else:
+            shown += [] if each.exclude else [each]
+            pending += each.children
+    hidden = {ob for each in closed for ob in each.collection.all_objects}
+    for each in shown if hidden else ():
+        hidden.difference_update(each.collection.objects)
+    return hidden
 
 
 def _on_instances(table: Table, depsgraph: Depsgraph, name: str) -> Floats | None:

@@ -5,9 +5,9 @@ Persistent Data. But Blender's OBJ exporter builds one when asked for render set
 to the frame handlers. With nothing selected, all that it writes is an empty temporary file.
 """
 
-import signal
 import tempfile
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
@@ -16,37 +16,54 @@ from bpy.types import Depsgraph, Scene, ViewLayer
 
 from ...core.numeric.errors import UnavailableError
 from .. import depsgraphs, handlers
+from ..cache import Cache
 
 T = TypeVar("T")
 
 
 def with_render_depsgraph(scene: Scene, layer: ViewLayer, work: Callable[[Depsgraph], T]) -> T:
     """Return `work(depsgraph)`, for a render depsgraph that lasts only as long as that call."""
-    if depsgraphs.is_rendering() or handlers.phase().event:
+    if depsgraphs.is_rendering():
         raise UnavailableError(
             "render=True is not possible in this handler: use frame_change_post during a render"
         )
     depsgraphs.require_no_job()
     depsgraphs.of_viewport()
+    phase = handlers.phase()
     results: list[T] = []
     errors: list[BaseException] = []
 
     def on_frame(_scene: Scene, depsgraph: Depsgraph) -> None:
-        if depsgraph.mode == "RENDER" and not (results or errors):
-            try:
+        if depsgraph.mode != "RENDER":
+            return
+        try:
+            phase.render = depsgraph, Cache()  # For the handlers that follow this one.
+            if not (results or errors):
                 results.append(work(depsgraph))
-            except BaseException as error:  # Blender would print it and go on.
-                errors.append(error)
+        except BaseException as error:  # Blender would print it and go on.
+            errors.append(error)
 
-    def export() -> None:
-        handlers.privately(lambda: _export_nothing(scene, layer), on_frame)
+    def after_export(*_arguments: object) -> None:
+        phase.render = None
 
-    _postponing_interrupts(export, lambda: errors.append(KeyboardInterrupt()))
+    listeners: dict[str, handlers.Handler]
+    listeners = {"frame_change_post": on_frame, "depsgraph_update_pre": after_export}
+    try:
+        handlers.add(listeners)
+        depsgraphs.calling_handlers(partial(_export_nothing, scene, layer))
+        was_listening = on_frame in bpy.app.handlers.frame_change_post
+    finally:
+        phase.render = None
+        handlers.remove(listeners)
     if errors:
         raise errors.pop()
-    if not results:
-        raise UnavailableError(f"Blender did not evaluate the view layer {layer.name!r}")
-    return results.pop()
+    if results:
+        return results.pop()
+    if was_listening:
+        # The exporter always calls it. Only a Ctrl+C that came while Blender was evaluating stops a
+        # handler before its first line, and Blender has swallowed that.
+        raise KeyboardInterrupt
+    raise UnavailableError("a handler has removed RayPick's own from frame_change_post")
 
 
 def _export_nothing(scene: Scene, layer: ViewLayer) -> None:
@@ -78,16 +95,3 @@ def _export_nothing(scene: Scene, layer: ViewLayer) -> None:
             ob.select_set(True, view_layer=layer)
         if hides_active:
             layer.objects.active = active
-        handlers.evaluate()  # Or Blender would report the selection as an update.
-
-
-def _postponing_interrupts(work: Callable[[], None], on_interrupt: Callable[[], None]) -> None:
-    """Call `work`, and `on_interrupt` at a Ctrl+C, which Blender would swallow in a handler."""
-    if signal.getsignal(signal.SIGINT) is not signal.default_int_handler:
-        work()
-        return
-    try:
-        signal.signal(signal.SIGINT, lambda _number, _frame: on_interrupt())
-        work()
-    finally:
-        signal.signal(signal.SIGINT, signal.default_int_handler)

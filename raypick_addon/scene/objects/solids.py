@@ -1,16 +1,17 @@
 """The objects of a viewport that are displayed with a surface, and so hide what is behind them."""
 
-from bpy.types import Collection, Context, Depsgraph, Object
+from bpy.types import Context, Depsgraph, Object
 
-from ...core.mesh.instances import Occluders
+from ...core.numeric.arrays import Floats
 from ..cache import CACHE
 from ..owners import Targets
 from .drawn import viewport_key
 from .evaluated import surface_of
-from .table import Reader, Shape, table_of
+from .table import Shape
+from .viewport_table import ViewportReader, viewport_table
 
 
-class _Solids(Reader):
+class _Solids(ViewportReader):
     def __init__(self, context: Context, for_camera: bool, selectable: bool | None) -> None:
         self._context = context
         self._for_camera = for_camera
@@ -33,7 +34,7 @@ class _Solids(Reader):
     def shape(self, ob: Object, owner: Object, is_instance: bool) -> Shape | None:
         if ob.type != "MESH" or (self._for_camera and not _is_rendered(ob.original)):
             return None
-        return Shape(surface_of(ob, owner, CACHE))
+        return Shape(surface_of(ob, CACHE))
 
 
 def _is_rendered(ob: Object) -> bool:
@@ -42,29 +43,27 @@ def _is_rendered(ob: Object) -> bool:
 
 def rendered_objects(context: Context) -> set[Object]:
     """Return the objects of the scene that a camera can see in a render."""
-    return _rendered_within(context.scene.collection)
-
-
-def _rendered_within(collection: Collection) -> set[Object]:
-    found = set(filter(_is_rendered, collection.objects))
-    for child in collection.children:
-        if not child.hide_render:
-            found |= _rendered_within(child)
+    found: set[Object] = set()
+    pending = [context.scene.collection]
+    while pending:
+        collection = pending.pop()
+        found.update(filter(_is_rendered, collection.objects))
+        pending += [child for child in collection.children if not child.hide_render]
     return found
 
 
 def in_viewport(
-    context: Context, depsgraph: Depsgraph, for_camera: bool = False, selectable: bool | None = None
+    context: Context,
+    depsgraph: Depsgraph,
+    for_camera: bool = False,
+    selectable: bool | None = None,
+    within: Floats | None = None,
 ) -> Targets:
     """Return the solid objects outside Edit Mode, or only those that are or are not `selectable`.
 
-    `for_camera` leaves out those that are disabled in renders.
+    `for_camera` leaves out those that are disabled in renders. Meshes that lie outside the (k, 4)
+    planes `within` may be left unread.
     """
     key = "solids", viewport_key(context), for_camera, selectable
-    targets = table_of(depsgraph, _Solids(context, for_camera, selectable), CACHE, key).targets
-    return targets._replace(in_front=())
-
-
-def occluders(context: Context, depsgraph: Depsgraph, offset: float | None) -> Occluders | None:
-    """Return all solid objects as occluders, or none for an offset of None."""
-    return None if offset is None else Occluders(in_viewport(context, depsgraph).instances, offset)
+    reader = _Solids(context, for_camera, selectable)
+    return viewport_table(depsgraph, reader, key, within).targets._replace(in_front=())
