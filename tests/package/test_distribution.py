@@ -29,20 +29,53 @@ def test_blender_validates_the_zip(tmp_path):
     assert "Success" in output
 
 
-def test_the_installed_zip_picks(tmp_path):
-    source = f"""
+def by_blender(folder):
+    if not bpy.app.binary_path:
+        pytest.skip("needs the blender program")
+    path = folder / "built.zip"
+    options = "--source-dir", ROOT, "--output-filepath", path
+    run(bpy.app.binary_path, "--command", "extension", "build", *options)
+    tops = {name.split("/")[0] for name in zipfile.ZipFile(path).namelist()}
+    assert tops - {"README.md", "CHANGELOG.md"} == {
+        *("LICENSE", "__init__.py", "blender_manifest.toml", "raypick_addon")
+    }
+    return path
+
+
+def source_archive(folder):
+    """As a code host makes it: all of the repository, in one folder."""
+    with zipfile.ZipFile(folder / "source.zip", "w") as archive:
+        for path in [*ROOT.glob("*.*"), *ROOT.glob("[rst]*/**/*.*")]:
+            if path.is_file() and path.suffix != ".pyc":
+                archive.write(path, "raypick-main" / path.relative_to(ROOT))
+    return folder / "source.zip"
+
+
+@pytest.mark.parametrize("make_zip", [build, by_blender, source_archive])
+def test_an_installed_zip_picks_and_keeps_the_preferences_of_the_one_before(make_zip, tmp_path):
+    def installing(path):
+        return f"""
 import bpy
+bpy.ops.wm.read_userpref()
 bpy.ops.extensions.package_install_files(
-    filepath={str(build(tmp_path))!r}, repo="user_default", enable_on_install=True)
+    filepath={str(path)!r}, repo="user_default", enable_on_install=True)
+preferences = bpy.context.preferences.addons["bl_ext.user_default.raypick"].preferences
+"""
+
+    change = "preferences.use_gpu = False\nbpy.ops.wm.save_userpref()"
+    run_script(tmp_path, installing(build(tmp_path)) + change)
+    source = """
 from bl_ext.user_default.raypick import api
 print("distance", api.cast_ray(bpy.data.objects["Cube"], (0, 0, 5), (0, 0, -1)).distance)
 print("version", api.__version__)
 print("label", bpy.ops.raypick.pick.get_rna_type().name)
+print("use_gpu", preferences.use_gpu)
 """
-    output = run_script(tmp_path, source)
+    output = run_script(tmp_path, installing(make_zip(tmp_path)) + source)
     assert "distance 4.0" in output
     assert f"version {MANIFEST['version']}" in output
     assert "label Ray Pick" in output
+    assert "use_gpu False" in output
 
 
 @pytest.mark.parametrize("set_up", ["", "raypick_addon.register()"])
