@@ -176,4 +176,4 @@ def _stamps_in_mode() -> dict[int, object]:
     """Return the stamps of the objects that are being edited or painted, by session_uid."""
     depsgraph = of_viewport()
     objects = bpy.context.objects_in_mode
-    return {ob.session_uid: stamps.of_cage(ob.evaluated_get(depsgraph)) for ob in objects}
+    return {ob.session_uid: stamps.of_surface(ob.evaluated_get(depsgraph), True) for ob in objects}

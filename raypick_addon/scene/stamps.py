@@ -8,7 +8,6 @@ and have no stamp.
 
 from collections.abc import Hashable
 
-import bpy
 from bpy.types import Object
 
 from .cache import CACHE
@@ -25,17 +24,20 @@ def of_geometry(evaluated: Object) -> int | None:
     return (evaluated.data.session_uid or None) if evaluated.is_evaluated else None
 
 
-def of_cage(evaluated: Object) -> Hashable | None:
-    """Return a value that changes with what Edit Mode draws of an object, or None."""
-    if CACHE.reports.are_heard and _is_subdivided_on_the_gpu_alone(evaluated):
+def of_surface(evaluated: Object, for_viewport: bool) -> Hashable | None:
+    """Return a value that changes with the cage of an edited object, or the mesh of any other.
+
+    Blender leaves a last Subdivision to the GPU, but does it on the processor when Python looks at
+    the mesh. The viewport does not pay that for a mere stamp, since it has reports to go by.
+    """
+    if for_viewport and CACHE.reports.are_heard and _is_subdivided_after_its_cage(evaluated):
         box = tuple(map(tuple, evaluated.bound_box))
         return evaluated.original.session_uid, CACHE.reports.last_reshaped(evaluated.original), box
     return of_geometry(evaluated)
 
 
-def _is_subdivided_on_the_gpu_alone(evaluated: Object) -> bool:
-    """Return whether a look at the evaluated mesh would subdivide it for nothing but its stamp."""
-    if bpy.app.background or not bpy.context.preferences.system.use_gpu_subdivision:
+def _is_subdivided_after_its_cage(evaluated: Object) -> bool:
+    if evaluated.original.mode != "EDIT":
         return False
     shown = [each for each in evaluated.modifiers if each.show_viewport and each.show_in_editmode]
     return bool(shown) and shown[-1].type == "SUBSURF" and not shown[-1].show_on_cage

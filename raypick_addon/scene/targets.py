@@ -65,7 +65,7 @@ def _still_good(key: Hashable, stamp: object) -> Targets | None:
     return kept.targets if kept and stamp is not None and kept.stamp == stamp else None
 
 
-def _stamp_of(objects: list[Object]) -> list[Hashable] | None:
+def _stamp_of(objects: list[Object], for_viewport: bool) -> list[Hashable] | None:
     """Return the stamps of some objects in the context's depsgraph, or None if one has none."""
     depsgraph = depsgraphs.of_viewport()
     if not depsgraphs.is_at_present_frame(depsgraph):
@@ -73,24 +73,26 @@ def _stamp_of(objects: list[Object]) -> list[Hashable] | None:
     found: list[Hashable] = []
     for ob in objects:
         evaluated = ob.evaluated_get(depsgraph)
-        stamp = stamps.of_cage(evaluated) if ob.mode == "EDIT" else stamps.of_geometry(evaluated)
+        stamp = stamps.of_surface(evaluated, for_viewport)
         if stamp is None:
             return None
         found.append((stamp, stamps.of_place(evaluated), ob.name, ob.mode))
     return found
 
 
-def of_objects(objects: list[Object], with_wires: bool = False) -> Targets:
+def of_objects(
+    objects: list[Object], with_wires: bool = False, for_viewport: bool = False
+) -> Targets:
     """Return targets with one instance for each object, in order."""
     objects = [ob.original for ob in objects]
     key = with_wires, *[ob.session_uid for ob in objects]
-    stamp = None if depsgraphs.is_rendering() else _stamp_of(objects)
+    stamp = None if depsgraphs.is_rendering() else _stamp_of(objects, for_viewport)
     if targets := _still_good(key, stamp):
         return targets
     chooser = depsgraphs.Chooser()
     chosen = {ob: chooser.of(ob) for ob in objects}
     edited = {ob: found for ob, found in chosen.items() if reading.is_edited(ob)}
-    meshes = _edit_meshes(edited, with_wires)
+    meshes = _edit_meshes(edited, with_wires, for_viewport)
     evaluated = {ob: ob.evaluated_get(found.depsgraph) for ob, found in chosen.items()}
     for ob in chosen.keys() - meshes.keys():
         meshes[ob] = surface_of(evaluated[ob], chosen[ob].cache, with_wires)
@@ -107,11 +109,14 @@ def _assemble(meshes: list[TriangleMesh], evaluated: list[Object]) -> Targets:
     return Targets(instances, Owners(named(ob.original) for ob in evaluated))
 
 
-def _edit_meshes(chosen: dict[Object, Evaluation], with_wires: bool) -> dict[Object, TriangleMesh]:
+def _edit_meshes(
+    chosen: dict[Object, Evaluation], with_wires: bool, for_viewport: bool
+) -> dict[Object, TriangleMesh]:
     meshes: dict[Object, TriangleMesh] = {}
     missing: dict[Object, MeshKey] = {}
     for ob, (depsgraph, cache) in chosen.items():
-        key = MeshKey("cage", ob.session_uid, stamps.of_cage(ob.evaluated_get(depsgraph)))
+        stamp = stamps.of_surface(ob.evaluated_get(depsgraph), for_viewport)
+        key = MeshKey("cage", ob.session_uid, stamp)
         if mesh := cache.find_mesh(key, with_wires):
             meshes[ob] = mesh
         else:
@@ -137,7 +142,7 @@ def edited_meshes(
     is_listening = handlers.is_listening()
     if kept and offset is None and is_listening and key in CACHE.unchanged:
         return kept.targets
-    own = of_objects(edited_objects(context), with_wires)
+    own = of_objects(edited_objects(context), with_wires, for_viewport=True)
     occluders = None
     if offset is not None:
         others = solids.in_viewport(context, depsgraph, within=within)
@@ -165,7 +170,7 @@ def painted_mesh(context: Context) -> Targets:
     """Return the surface of the active object, with the faces of its original mesh."""
     handlers.listen()
     ob = context.active_object
-    stamp = _stamp_of([ob])
+    stamp = _stamp_of([ob], for_viewport=True)
     if targets := _still_good(("painted", ob.session_uid), stamp):
         return targets
     depsgraph = depsgraphs.of_viewport()

@@ -58,13 +58,14 @@ def _without_a_stand_in(
     is_plain = not (stack.on_cage or stack.has_shape_keys)
     is_finished = evaluated.is_evaluated and stack.on_cage == len(stack.running)
     only_deforms = is_finished and all(each.type in KEEPS_ELEMENTS for each in stack.running)
-    if only_deforms and not is_plain:
+    keeps_order = reading.may_track_vertex_order(ob)
+    if only_deforms and (keeps_order or not is_plain):  # That takes one copy, and not two.
         with reading.evaluated_copy(evaluated) as mesh:
             return reading.read_elements(mesh, reading.hidden_elements(mesh, with_wires))
     # Only Blender's own object has the state of a simulation, and all that it shows is its result.
     is_finished = is_finished or _has_simulation(stack.cage)
     modifiers = stack.running if is_finished else stack.cage
-    with reading.edit_mesh_copy(ob, reading.may_track_vertex_order(ob)) as mesh:
+    with reading.edit_mesh_copy(ob, keeps_order) as mesh:
         hidden = reading.hidden_elements(mesh, with_wires)
         if is_plain:
             return reading.read_elements(mesh, hidden)
