@@ -60,6 +60,7 @@ def main():
         "hard": single_picks.hard_shapes,
         "scaling": single_picks.scaling,
         "instances": lambda: [production.instances(times) for times in arguments.times],
+        "meshes": production.different_meshes,
         "drags": lambda: [production.drags(times, arguments.model) for times in arguments.times],
         "unseen": lambda: [production.unseen(times) for times in arguments.times],
         "cad": lambda: [production.free_rays(times) for times in arguments.times],

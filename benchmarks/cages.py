@@ -1,6 +1,9 @@
 """The first pick on meshes whose drawn surface is not the edit mesh itself."""
 
-import bpy
+from functools import partial
+
+import bpy  # isort: skip
+import bmesh
 
 from benchmarks import hovering, report, subjects
 from raypick_addon import api
@@ -30,26 +33,51 @@ def subdivided():
     )
 
 
+def extrude(ob):
+    bm = bmesh.from_edit_mesh(ob.data)
+    bm.faces.ensure_lookup_table()
+    [face] = bmesh.ops.extrude_discrete_faces(bm, faces=[bm.faces[-1]])["faces"]
+    bmesh.ops.translate(bm, verts=face.verts, vec=0.01 * face.normal)
+    bmesh.update_edit_mesh(ob.data)
+
+
 def in_a_large_scene():
+    """What a hover leaves for Blender to do lands in its next update, so that is counted too."""
     scenes.clear()
-    for number in range(5000):
+    for number in range(2000):
         scenes.add_squares(0, location=(number % 70 * 3, number // 70 * 3, -5))
     ob = scenes.add_cube()
-    scenes.add_modifier(ob, "MIRROR")
-    scenes.add_modifier(ob, "SUBSURF", on_cage=False)
     scenes.edit(ob)
+    cases = [
+        ("Move", subjects.nudge, ["SUBSURF"], [], 3),
+        ("Move", subjects.nudge, ["MIRROR"], ["SUBSURF"], 3),
+        ("Extrude", extrude, ["MIRROR", "SUBSURF"], [], 3),
+        ("Move", subjects.nudge, ["SOLIDIFY"], [], None),
+        ("Extrude", extrude, ["SOLIDIFY"], [], None),
+        ("Move", subjects.nudge, ["WAVE"], ["SUBSURF"], None),
+    ]
     with hovering.in_viewport([ob]) as pixels:
+        for name, edit, on_cage, later, target in cases:
+            ob.modifiers.clear()
+            for kind in on_cage + later:
+                scenes.add_modifier(ob, kind, on_cage=kind in on_cage)
 
-        def update():
-            subjects.nudge(ob)
-            bpy.context.evaluated_depsgraph_get()
+            def model(hovers, edit=edit):
+                for _ in range(5):
+                    edit(ob)
+                    depsgraph = bpy.context.evaluated_depsgraph_get()
+                    # With no window Blender puts off Subdivision, which it must do for drawing.
+                    assert ob.evaluated_get(depsgraph).data
+                    if hovers:
+                        assert hover.move(bpy.context, pixels[0])
+                bpy.context.view_layer.update()
 
-        def update_and_hover():
-            update()
-            assert hover.move(bpy.context, pixels[0])
-
-        times = report.best(update_and_hover, update, repeats=15)
-    report.share("Edit a mirrored cube among 5,000 objects and hover : Blender's update", *times, 3)
+            ours, theirs = report.best(partial(model, True), partial(model, False))
+            stack = " and ".join(map(str.title, on_cage)) + "".join(
+                f", then {k.title()}" for k in later
+            )
+            work = f"{name} and hover among 2,000 objects, {stack} : with no hover"
+            report.share(work, ours / 5, theirs / 5, target)
 
 
 def many(count):

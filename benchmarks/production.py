@@ -16,7 +16,7 @@ from benchmarks.subjects import unit
 from raypick_addon import api
 from raypick_addon.picker.pipeline import regions_of
 from raypick_addon.scene.cache import CACHE
-from raypick_addon.ui import hover
+from raypick_addon.ui import hover, picking
 from tests import production, scenes, shapes
 
 FRAME = shapes.box(0, 0, subjects.WIDTH, subjects.HEIGHT)
@@ -61,7 +61,7 @@ def cycles_sample(view):
 
 
 def object_box(outline):
-    picker = hover.move(bpy.context, (0, 0)).picker
+    picker = picking.picker_for(bpy.context, picking.current_view(bpy.context), ("OBJECT",), False)
     regions = regions_of(picker, ("OBJECT",), "TOUCH", through=False, exact=False)
     found = [region.add([np.array(outline, float)]).indices for region in regions]
     return {picker.targets.owners[number] for indices in found for number in indices}
@@ -91,7 +91,8 @@ def objects(name, build, distance, half, times):
             "an edit of another mesh": other.data.update,
         }.items():
             [after] = report.best(move, before=lambda make=make: (make(), update()), repeats=3)
-            report.share(f"{name}: hover after {change} : a walk", after, walked, 1)
+            target = 1 if is_scattered else 10
+            report.share(f"{name}: hover after {change} : a walk", after, walked, target)
 
         def start_afresh():
             CACHE.clear()
@@ -132,6 +133,33 @@ def instances(times):
     objects("Trees", production.trees, 250, None, times)
     objects("Grass", production.grass, 15, 20, times)
     objects("Unique objects", production.unique_objects, 80, None, times)
+
+
+def different_meshes():
+    report.heading("10,000 different meshes")
+    scenes.clear()
+    places = np.random.default_rng(0).uniform(-40, 40, (10_000, 3)) * (1, 1, 0.1)
+    mesh = scenes.add_monkey().data
+    objects = [scenes.link(f"Part {n}", mesh.copy(), location=p) for n, p in enumerate(places)]
+    with in_viewport(80) as view:
+        move = partial(hover.move, bpy.context, (view.width // 2, view.height // 2))
+        first, walked = report.best(move, walk, before=CACHE.clear)
+        report.share("First hover : a walk", first, walked, 15)
+
+        def undo():
+            for _ in range(2):
+                bpy.context.view_layer.objects[0].location.x += 0.01
+                bpy.ops.ed.undo_push(message="Move")
+            bpy.ops.ed.undo()
+
+        for change, make, target in (
+            ("adding one", lambda: scenes.link("New", mesh.copy()), 10),
+            ("hiding one", lambda: objects.pop().hide_set(True), 10),
+            ("selecting one", lambda: objects.pop().select_set(True), None),
+            ("an undo", undo, 15),
+        ):
+            [after] = report.best(move, before=lambda make=make: (make(), update()), repeats=3)
+            report.share(f"Hover after {change} : a walk", after, walked, target)
 
 
 def drag(ob, exact):

@@ -9,6 +9,8 @@ from contextlib import contextmanager
 from pathlib import Path
 
 REPEATS = 5
+# On a busy machine, processor time is steadier. It counts each thread of a peer that has several.
+CLOCK = time.process_time if os.environ.get("BENCH_CPU_TIME") else time.perf_counter
 
 
 @contextmanager
@@ -28,9 +30,9 @@ def silenced():
 
 def seconds(work):
     gc.collect()
-    start = time.perf_counter()
+    start = CLOCK()
     result = work()
-    elapsed = time.perf_counter() - start
+    elapsed = CLOCK() - start
     del result  # Freeing is not part of the work, on either side.
     return elapsed
 
