@@ -32,6 +32,7 @@ from .core.select import surface as _surface
 from .picker import (
     cameras as _cameras,
     cursor as _cursor,
+    elements as _elements,
     many as _many,
     results as _results,
     unseen as _unseen,
@@ -88,7 +89,7 @@ IndicesByObject = dict[Object | SnapshotInstance, Ints]
 # The same as in the manifest, which a copy of this folder in another add-on does not have.
 __version__ = "1.1.0"
 
-_handlers.phase()  # Listen from now on, for a first pick may come from within a render.
+_handlers.install()  # From now on, since a first pick may come from within a render.
 
 
 # Free rays
@@ -202,7 +203,8 @@ def occluded(
         min_distance, max_distance: The range in which hits count: a number, or one for each ray.
     """
     rays = _checks.rays(origins, directions, min_distance, max_distance)
-    return _many.are_blocked(_many.chunks_of(_subjects_of(objects), rays, backfaces), rays.shape)
+    subjects = _subjects_of(objects)
+    return _many.are_blocked(subjects, _many.chunks_of(subjects, rays, backfaces), rays.shape)
 
 
 # The rays of a view
@@ -324,12 +326,7 @@ def signed_distance(objects: Objects, points: ArrayLike) -> Floats:
         points: (..., 3) in world space. A NaN point gives NaN.
     """
     rows, shape = _checks.points(points, "points", 3)
-    subjects = _subjects_of(objects)
-    limits = np.broadcast_to(np.inf, len(rows))
-    distances = _many.closest(subjects, rows, limits, (len(rows),)).distance
-    distances[_many.are_inside(subjects, rows) & (distances > 0)] *= -1
-    distances[np.isnan(rows).any(axis=1)] = np.nan
-    return distances.reshape(shape)
+    return _many.signed_distances(_subjects_of(objects), rows).reshape(shape)
 
 
 def contains(objects: Objects, points: ArrayLike) -> Mask:
@@ -426,20 +423,19 @@ def pick_element(
         view: A perspective or orthographic view.
         x, y: In pixels from the bottom-left corner.
         kinds: The select modes that are on.
-        radius: How many pixels away a vertex or an edge may be.
+        radius: How far away a vertex or an edge may be, as a Manhattan distance in pixels:
+            |dx| + |dy|, as in Blender.
         through: Also consider covered elements.
     """
     point = _checks.screen_coordinate(x, "x"), _checks.screen_coordinate(y, "y")
     wanted = _checks.some_of(kinds, "kinds", _KINDS)
     reach = _checks.number_within(radius, "radius", 0, _checks.MAX_COORDINATE)
-    subjects, picker = _picker(objects, view, True, with_wires=wanted != ("FACE",))
+    subjects, picker = _picker(objects, view, True, with_wires=True)
     query = _cursor.PickQuery(point, through=through, kinds=wanted, reach=reach)
     candidates = _cursor.candidates_at(picker, query, point, find_all=False)[1]
     if not candidates:
         return None
-    kind, number, index = candidates[0].element
-    ob = subjects.object_and_source(number)[0]
-    return Element(ob, cast(Kind, kind), index, candidates[0].location, number)
+    return _elements.element_of(subjects, picker, candidates[0], point)
 
 
 # Clean-up

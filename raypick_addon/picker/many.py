@@ -6,17 +6,17 @@ from typing import NamedTuple
 import numpy as np
 
 from ..core.geometry.rays import lengths, normalized
-from ..core.mesh.hit_filter import RayHits
-from ..core.mesh.hits import Hits
-from ..core.mesh.instances import InstanceSet
-from ..core.mesh.numbering import NOTHING, ids_of, instance_of
-from ..core.mesh.triangles import NO_FACE
+from ..core.mesh.hits import Hits, each_face_once
+from ..core.mesh.numbering import NOTHING
 from ..core.numeric.arrays import Floats, Ints, Mask, chunks, gather
 from ..core.numeric.checks import RayArguments
-from ..core.trace import closest_points, containment
+from ..core.trace import containment
+from ..core.trace.closest_points import closest_points, distances_to
 from ..core.trace.many_rays import RAYS_AT_ONCE, Tracer
-from .results import FaceMap, face_map_of
+from .results import FaceMap, face_map_of, warn_of_doubts
 from .subjects import Subjects
+
+POINTS_AT_ONCE = 1 << 14
 
 
 class RayChunk(NamedTuple):
@@ -64,14 +64,18 @@ def nearest(
         for row, values in zip(points, origin + direction * t, strict=True):
             row[numbers] = values
         hits.record(tracer.instances, numbers[found], ids[found], (t * lengths(direction))[found])
+    warn_of_doubts(subjects, hits)
     return face_map_of(subjects, hits, shape, lambda rays: gather(points, rays), depths)
 
 
-def are_blocked(batches: Iterator[RayChunk], shape: tuple[int, ...]) -> Mask:
+def are_blocked(subjects: Subjects, batches: Iterator[RayChunk], shape: tuple[int, ...]) -> Mask:
     """Return whether each ray hits anything."""
     found = np.zeros(shape, bool)
     for numbers, tracer, origin, direction in batches:
-        found.ravel()[numbers] = tracer.are_blocked(origin, direction)
+        ids = tracer.any_hit(origin, direction)
+        found.ravel()[numbers] = ids != NOTHING
+        if subjects.contents:
+            subjects.contents.warn_of(ids[ids != NOTHING])
     return found
 
 
@@ -82,7 +86,8 @@ def every_hit(subjects: Subjects, batches: Iterator[RayChunk]) -> tuple[Ints, Fa
         (np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0), np.empty((3, 0)))
     ]
     for numbers, tracer, origin, direction in batches:
-        found = _each_face_once(instances, tracer.all_hits(origin, direction))
+        found = tracer.all_hits(origin, direction)
+        found = found.only(each_face_once(found, instances.elements(found.ids)))
         origin = gather(origin, found.rays)
         direction = gather(direction, found.rays)
         distances = found.t * lengths(direction)
@@ -92,18 +97,8 @@ def every_hit(subjects: Subjects, batches: Iterator[RayChunk]) -> tuple[Ints, Fa
     )
     hits = Hits.misses(len(rays))
     hits.record(instances, np.arange(len(rays)), ids, distances)
+    warn_of_doubts(subjects, hits)
     return rays, face_map_of(subjects, hits, rays.shape, lambda which: gather(points, which))
-
-
-def _each_face_once(instances: InstanceSet, hits: RayHits) -> RayHits:
-    """Keep the first of the hits that one ray has on one face, as where it meets a diagonal."""
-    faces = instances.elements(hits.ids)
-    keys = ids_of(instance_of(hits.ids), faces)
-    order = np.lexsort((keys, hits.rays))
-    is_kept = faces != NO_FACE
-    is_repeat = (np.diff(keys[order]) == 0) & (np.diff(hits.rays[order]) == 0)
-    is_kept[order[1:][is_repeat]] = False
-    return hits.only(np.flatnonzero(is_kept))
 
 
 def _point_chunks(rows: Floats, size: int) -> Iterator[tuple[Ints, Floats]]:
@@ -116,20 +111,28 @@ def _point_chunks(rows: Floats, size: int) -> Iterator[tuple[Ints, Floats]]:
 
 def closest(subjects: Subjects, rows: Floats, limits: Floats, shape: tuple[int, ...]) -> FaceMap:
     """Return the closest surface point to each of the (n, 3) points, within its (n,) limit."""
-    instances = subjects.opaque_instances
+    instances = subjects.surfaces
     hits = Hits.misses(len(rows))
     locations = np.empty((3, len(rows)))
-    for numbers, points in _point_chunks(rows, closest_points.POINTS_AT_ONCE):
-        search = closest_points.ClosestPoints(instances, points, limits[numbers])
-        found = np.flatnonzero(search.ids != NOTHING)
-        hits.record(instances, numbers[found], search.ids[found], search.distances[found])
-        locations[:, numbers] = search.locations
+    for numbers, points in _point_chunks(rows, POINTS_AT_ONCE):
+        found, ids, closest, distances = closest_points(instances, points, limits[numbers])
+        hits.record(instances, numbers[found], ids, distances)
+        locations[:, numbers[found]] = closest
     return face_map_of(subjects, hits, shape, lambda which: gather(locations, which))
+
+
+def signed_distances(subjects: Subjects, rows: Floats) -> Floats:
+    """Return the distance of each of the (n, 3) points to the surfaces, negative inside them."""
+    distances = np.full(len(rows), np.nan)
+    for numbers, points in _point_chunks(rows, POINTS_AT_ONCE):
+        distances[numbers] = distances_to(subjects.surfaces, points)
+    distances[are_inside(subjects, rows) & (distances > 0)] *= -1
+    return distances
 
 
 def are_inside(subjects: Subjects, rows: Floats) -> Mask:
     """Return whether each of the (n, 3) points is inside any of the instances."""
     found = np.zeros(len(rows), bool)
-    for numbers, points in _point_chunks(rows, containment.POINTS_AT_ONCE):
-        found[numbers] = containment.contains(subjects.opaque_instances, points)
+    for numbers, points in _point_chunks(rows, POINTS_AT_ONCE):
+        found[numbers] = containment.contains(subjects.surfaces, points)
     return found

@@ -116,8 +116,8 @@ class Subjects(ABC):
         """Return what a single hit keeps, to tell its material and attributes later."""
 
     @property
-    def opaque_instances(self) -> InstanceSet:
-        """The instances without their alpha test."""
+    def surfaces(self) -> InstanceSet:
+        """The instances with no alpha test, and with hair and points left empty."""
         return self.targets.instances
 
     def by_key(self, found: Selection) -> dict[Key, Ints]:
@@ -156,8 +156,8 @@ class _OfSnapshot(Subjects):
         return _SnapshotHit(self.contents.materials.name_at(number, triangle), subjects, number)
 
     @property
-    def opaque_instances(self) -> InstanceSet:
-        return self.contents.materials.instances
+    def surfaces(self) -> InstanceSet:
+        return self.contents.surfaces
 
 
 class _OfObjects(Subjects):

@@ -63,7 +63,8 @@ def test_of_two_triangles_on_the_same_points_the_lower_index_wins():
     corners = [(-1.1, -1, 0.3), (1.3, -0.9, -0.2), (0.1, 1.2, 0.5)]
     ob = scenes.add(corners, [(0, 1, 2), (2, 1, 0)], rotation_euler=(0.3, 0.2, 0.1))
     points = np.random.default_rng(0).normal(size=(2000, 3))
-    assert set(api.closest_points(ob, points).face) == {0}
+    found = api.closest_points(ob, points)  # This goes by the side that the point is on.
+    assert (np.einsum("ij,ij->i", found.normal, points - found.location) > 0).all()
     assert set(api.cast_rays(ob, points, DOWN).face) == {-1, 0}
     assert set(api.face_map(ob, shapes.from_above(size=400)).face.ravel()) == {-1, 0}
 

@@ -29,7 +29,7 @@ class BoxTest(Unordered):
         reach = self._furthest.dot(boxes.astype(np.float64, copy=False))
         return np.logical_and.reduce(reach >= self._least)
 
-    def enter(self, queries: Ints, bounds: Floats) -> tuple[Mask, None]:
+    def enter(self, queries: Ints, nodes: Ints, bounds: Floats) -> tuple[Mask, None]:
         """Return which children of a BVH to enter. Their order does not matter."""
         return self(bounds), None
 

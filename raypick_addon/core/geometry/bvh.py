@@ -12,7 +12,7 @@ import numpy as np
 
 from ..numeric.arrays import Floats, Ints, Mask, chunks, gather, run_starts
 
-# So many children are tested at once, which is few enough for the processor's cache.
+# The number of children that are tested at once, which is few enough for the processor's cache.
 CHILDREN_AT_ONCE = 1 << 15
 # A larger frontier is halved, and more leaves are handed over at once, to bound the memory.
 MAX_PAIRS = 1 << 18
@@ -25,10 +25,10 @@ MIN_PAIRS_PER_QUERY = 2.0
 class BVH:
     """A tree, or several side by side, whose nodes all have room for the same number of children.
 
-    `bounds` is (node, 6, width), and holds six numbers for each child. They are the low and the
-    high corner of its box, unless the builder and the predicate agree on another shape. NaN marks
-    a place with no child. `children` is (node, width): the number of a node, or ~leaf for a leaf.
-    The roots come first.
+    `bounds` is (node, 6, width), and holds the low and the high corner of each child's box, unless
+    the builder and the predicate agree on other numbers. NaN marks a place with no child.
+    `children` is (node, width): the number of a node, or ~leaf for a leaf. The nodes are stored
+    level by level, the roots first.
     """
 
     def __init__(self, bounds: Floats, children: Ints) -> None:
@@ -55,6 +55,13 @@ class BVH:
     def nbytes(self) -> int:
         return self.bounds.nbytes + self.children.nbytes
 
+    def levels(self, root_count: int) -> list[slice]:
+        """Return the nodes of each level, from the roots down."""
+        levels = [slice(0, root_count)]
+        while levels[-1].stop < len(self.children):
+            levels.append(slice(levels[-1].stop, int(self.children[levels[-1]].max()) + 1))
+        return levels
+
     def child_bounds(self, nodes: Ints) -> Floats:
         """Return a new (6, len(nodes) * width) array, with the bounds of all their children."""
         return self._rows.take(nodes, axis=0, mode="clip").T.copy().view(self.bounds.dtype)
@@ -63,15 +70,19 @@ class BVH:
 class Predicate(Protocol):
     """Decides which nodes each query enters."""
 
-    def enter(self, queries: Ints, bounds: Floats) -> tuple[Mask, Floats | None]:
-        """Test children, of which `width` in a row belong to each of the (n,) queries.
+    def enter(self, queries: Ints, nodes: Ints, bounds: Floats) -> tuple[Mask, Floats | None]:
+        """Test the children of the node `nodes[i]` for the query `queries[i]`.
 
-        `bounds` is (6, n * width), and may be overwritten. Return which children to enter, and
-        for each a lower bound on its distance, or None if the order does not matter.
+        `bounds` is (6, n * width), with the children of each node in a row, and may be overwritten.
+        Return which children to enter, and for each a lower bound on its distance, or None if the
+        order does not matter.
         """
 
-    def limits(self, queries: Ints) -> Floats | float:
-        """Return the distance beyond which each query has, by now, nothing more to find."""
+    def resume(self, queries: Ints) -> Floats | float:
+        """Take up the limits that the caller has lowered, before these queries go on.
+
+        Return the distance beyond which each has nothing more to find.
+        """
 
 
 class _Frontier(NamedTuple):
@@ -99,7 +110,7 @@ def traverse(
     postponed = [_Frontier(queries, roots, None)]
     while postponed:
         frontier = postponed.pop()
-        limits = predicate.limits(frontier.queries)
+        limits = predicate.resume(frontier.queries)
         if frontier.distances is not None:
             frontier = frontier.only(np.flatnonzero(frontier.distances <= limits))
         found: list[tuple[Ints, Ints]] = []
@@ -132,7 +143,7 @@ def _children(bvh: BVH, predicate: Predicate, frontier: _Frontier) -> _Frontier:
     queries, nodes, _ = frontier
     most = CHILDREN_AT_ONCE // bvh.width
     if len(nodes) <= most:
-        is_entered, distances = predicate.enter(queries, bvh.child_bounds(nodes))
+        is_entered, distances = predicate.enter(queries, nodes, bvh.child_bounds(nodes))
         entered = is_entered.nonzero()[0]
         return _Frontier(
             queries.take(entered // bvh.width, mode="clip"),
@@ -179,6 +190,6 @@ def _postpone_far_nodes(frontier: _Frontier, postponed: list[_Frontier]) -> _Fro
 class Unordered:
     """The base of a predicate that wants every leaf that it accepts, in any order."""
 
-    def limits(self, queries: Ints) -> float:
+    def resume(self, queries: Ints) -> float:
         """Return infinity, so that no node is ever skipped for its distance."""
         return np.inf

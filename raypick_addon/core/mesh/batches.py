@@ -15,7 +15,7 @@ from .triangles import TriangleMesh
 
 # With fewer instances, or with larger ones, numpy's cost for each call matters less than a copy.
 MIN_MEMBERS = 12
-MAX_MEMBER_SIZE = 4096
+MAX_BATCHED_SIZE = 4096
 MAX_BATCH_SIZE = 1 << 20
 # The batches of the last search are kept, unless they have more triangles than this.
 MAX_KEPT = 1 << 21
@@ -112,7 +112,7 @@ class _Kept:
 
 def batched(instances: InstanceSet, numbers: Ints) -> Iterator[Instance]:
     """Yield those instances, the large ones singly and first, and the small ones in batches."""
-    is_small = instances.sizes[numbers] <= MAX_MEMBER_SIZE
+    is_small = instances.sizes[numbers] <= MAX_BATCHED_SIZE
     if np.count_nonzero(is_small) < MIN_MEMBERS:
         is_small[:] = False
     for number in numbers[~is_small].tolist():

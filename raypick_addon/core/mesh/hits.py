@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..numeric.arrays import Floats, Ints, Mask, gather, run_starts
+from ..numeric.arrays import Floats, Ints, Mask, gather, pair_keys, run_starts
 from .hit_filter import RayHits
 from .instances import InstanceSet
 from .numbering import NOTHING as NOTHING, instance_of, primitive_of
@@ -94,6 +94,21 @@ def near_to_far(instances: InstanceSet, hits: RayHits) -> RayHits:
     is_new = begins_a_run
     is_new[run_starts(ids[order])] = True
     return hits.only(order[is_new])
+
+
+def each_face_once(hits: RayHits, faces: Ints) -> Ints:
+    """Return the indices of the first hit of each ray on each face of each instance.
+
+    The hits are sorted as `near_to_far` sorts them, and `faces` has the face of each. A ray meets a
+    face twice on its diagonal, or where it is bent. Hits on NO_FACE are left out.
+    """
+    is_kept = faces != NO_FACE
+    if len(faces) > 1:
+        keys = pair_keys(instance_of(hits.ids), faces)
+        order = np.lexsort((keys, hits.rays))
+        is_repeat = (np.diff(keys[order]) == 0) & (np.diff(hits.rays[order]) == 0)
+        is_kept[order[1:][is_repeat]] = False
+    return np.flatnonzero(is_kept)
 
 
 def _are_tied(instances: InstanceSet, ids: Ints, t: Floats, others: Ints, other_t: Floats) -> Mask:

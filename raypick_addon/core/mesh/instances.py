@@ -6,7 +6,7 @@ Nothing here loops over the instances in Python, or copies a mesh for each of th
 import copy
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -36,8 +36,15 @@ from .triangles import NO_FACE, TriangleMesh
 # About what an `Instance` takes, with what a view has made of it.
 BYTES_PER_INSTANCE = 3000
 
-# Says which hits count, from the ids of their triangles and their u and v.
-AlphaTest = Callable[..., Mask]
+
+class AlphaTest(Protocol):
+    """Says which hits count, where materials have cut-outs."""
+
+    def __call__(self, ids: Ints, u: Floats, v: Floats, are_backs: Callable[[], Mask], /) -> Mask:
+        """Judge hits by their triangles and coordinates. `are_backs` tells their sides."""
+
+    def varies(self, ids: Ints, /) -> Mask:
+        """Return for each triangle whether its alpha may differ from point to point."""
 
 
 class Occluders(NamedTuple):

@@ -15,7 +15,7 @@ from .triangles import TriangleMesh
 # Up to this many small meshes, a loop over them is cheaper than a copy.
 FEW_MESHES = 8
 # In primitives. A larger mesh gets a pool of its own, which needs no copy.
-MAX_MEMBER_SIZE = 1 << 15
+MAX_POOLED_SIZE = 1 << 15
 # A pool is full once it has this many primitives or this many members. When the vertices of one
 # member move, only its own pool is built again.
 FULL_POOL_SIZE = 1 << 19
@@ -47,8 +47,8 @@ def group_into_pools(meshes: Sequence[Primitives]) -> list[list[int]]:
     An empty mesh joins no pool, and a large one is alone in its pool. Small ones fill one pool
     after another in their order, unless there are only a few.
     """
-    small = [n for n, mesh in enumerate(meshes) if 0 < mesh.count <= MAX_MEMBER_SIZE]
-    pools = [[n] for n, mesh in enumerate(meshes) if mesh.count > MAX_MEMBER_SIZE]
+    small = [n for n, mesh in enumerate(meshes) if 0 < mesh.count <= MAX_POOLED_SIZE]
+    pools = [[n] for n, mesh in enumerate(meshes) if mesh.count > MAX_POOLED_SIZE]
     if len(small) <= FEW_MESHES:
         return pools + [[number] for number in small]
     members: list[int] = []

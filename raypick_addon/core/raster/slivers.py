@@ -4,8 +4,6 @@ A sliver crosses every row of cells and holds hardly a sample, so walking its ro
 each sample searches for its sliver instead.
 """
 
-from collections.abc import Callable
-
 import numpy as np
 
 from ..geometry.bvh import BVH, Unordered, traverse
@@ -49,51 +47,36 @@ def _rectangles(corners: Floats, steps: Floats, slack: Floats, size: int) -> Flo
     return found.reshape(6, -1, WIDTH).transpose(1, 0, 2)
 
 
-class SliverTree:
-    """A tree over (xy, corner, n) triangles, each of which is widened by its `slack`.
+class _Holds(Unordered):
+    """The predicate: a sample enters the rectangles that it lies in."""
 
-    They are sorted along a Morton curve through the four coordinates of their longest edge.
-    """
+    def __init__(self, samples: Samples) -> None:
+        self._samples = samples
 
-    def __init__(self, corners: Floats, slack: Floats) -> None:
-        ends = _longest_edges(corners)
-        spots = ends.reshape(4, -1) - ends.min()
-        a, b, c, d = gather(_SPREAD, (spots / (spots.max() or 1) * _CELLS[-1]).astype(np.intp))
-        self._order = (a | b << 1 | c << 2 | d << 3).argsort()
-        slack = slack + SLACK * np.abs(corners).max(axis=(0, 1))
-        fields = [gather(field, self._order) for field in (corners, ends[:, 1] - ends[:, 0], slack)]
-        levels = [_rectangles(fields[0], fields[1], fields[2], 1)]
-        while len(levels[0]) > 1:
-            levels.insert(0, _rectangles(fields[0], fields[1], fields[2], WIDTH ** len(levels)))
-        self._bvh = BVH.from_levels(levels)
-
-    def search(self, count: int, meets: Callable[[Floats, Ints], Mask]) -> Pairs:
-        """Yield batches of (triangle, query). `meets` tests (6, child, n) rectangles."""
-        queries = np.arange(count)
-        for found, leaves in traverse(self._bvh, _Meets(meets), queries, np.zeros_like(queries)):
-            for chunk in chunks(len(found)):
-                yield gather(self._order, leaves[chunk]), found[chunk]
-
-
-class _Meets(Unordered):
-    """The predicate of a `SliverTree`, made from a function that tests its rectangles."""
-
-    def __init__(self, meets: Callable[[Floats, Ints], Mask]) -> None:
-        self._meets = meets
-
-    def enter(self, queries: Ints, bounds: Floats) -> tuple[Mask, None]:
-        """Return which children to enter. The function gets them as (6, child, n) rectangles."""
-        rectangles = bounds.reshape(6, -1, WIDTH).transpose(0, 2, 1).copy()
-        return self._meets(rectangles, queries).T.ravel(), None
+    def enter(self, queries: Ints, nodes: Ints, bounds: Floats) -> tuple[Mask, None]:
+        """Return which children to enter. Their order does not matter."""
+        cos, sin, along, across, length, width = bounds.reshape(6, -1, WIDTH).swapaxes(1, 2).copy()
+        x, y = self._samples.positions(queries)
+        is_near = np.abs(y * cos - x * sin - across) <= width
+        return (is_near & (np.abs(x * cos + y * sin - along) <= length)).T.ravel(), None
 
 
 def pairs_by_tree(corners: Floats, slack: Floats, samples: Samples) -> Pairs:
-    """Yield batches of (triangle, sample), for each sample within the triangle's rectangle."""
+    """Yield batches of (triangle, sample), for each sample within the triangle's rectangle.
 
-    def holds(rectangles: Floats, points: Ints) -> Mask:
-        cos, sin, along, across, length, width = rectangles
-        x, y = samples.positions(points)
-        is_near = np.abs(y * cos - x * sin - across) <= width
-        return np.asarray(is_near & (np.abs(x * cos + y * sin - along) <= length))
-
-    return SliverTree(corners, slack).search(samples.count, holds)
+    The triangles are (xy, corner, n), and each is widened by its `slack`. They are sorted along a
+    Morton curve through the four coordinates of their longest edge.
+    """
+    ends = _longest_edges(corners)
+    spots = ends.reshape(4, -1) - ends.min()
+    a, b, c, d = gather(_SPREAD, (spots / (spots.max() or 1) * _CELLS[-1]).astype(np.intp))
+    order = (a | b << 1 | c << 2 | d << 3).argsort()
+    slack = slack + SLACK * np.abs(corners).max(axis=(0, 1))
+    corners, steps, slack = (gather(v, order) for v in (corners, ends[:, 1] - ends[:, 0], slack))
+    levels = [_rectangles(corners, steps, slack, 1)]
+    while len(levels[0]) > 1:
+        levels.insert(0, _rectangles(corners, steps, slack, WIDTH ** len(levels)))
+    tree, queries = BVH.from_levels(levels), np.arange(samples.count)
+    for found, leaves in traverse(tree, _Holds(samples), queries, np.zeros_like(queries)):
+        for chunk in chunks(len(found)):
+            yield gather(order, leaves[chunk]), found[chunk]

@@ -18,7 +18,7 @@ from ..numeric.progress import Task, scaled
 from ..raster.samples import Lattice
 from ..regions.polygon import Polygon
 from ..visibility.points import find_visible
-from ..visibility.refining import refine, refine_stand_ins
+from ..visibility.refining import refine, refine_proxies
 from ..visibility.sampling import Sampler
 from .region import RegionQuery
 
@@ -111,15 +111,11 @@ def _take_visible_surfaces(
     numbers = yield from scaled(
         _with_visible_boxes(query, polygon, taken.open_instances(numbers)), 0.4, 0.1
     )
-    # Too few faces have been sampled to tell whether a closed part is inside out anywhere.
-    shows_backs = np.ones_like(sampler.shows_backs)
     for chunk in weighted_chunks(caster.instances.sizes[numbers], PRIMITIVES_AT_ONCE):
         if len(own := taken.open_instances(numbers[chunk])):
             first = 0.5 * chunk.start / len(numbers)
             fraction = 0.5 * (chunk.stop - chunk.start) / len(numbers)
-            yield from scaled(
-                refine(caster, polygon, own, taken, shows_backs), 0.5 + first, fraction
-            )
+            yield from scaled(refine(caster, polygon, own, taken), 0.5 + first, fraction)
 
 
 def _pixels_in_boxes(frustum: Frustum, boxes: Floats, pixels: Lattice) -> Mask:
@@ -164,9 +160,9 @@ def _with_visible_boxes(query: RegionQuery, polygon: Polygon, numbers: Ints) -> 
     )
     triangles = _BOX_QUADS[:, [0, 1, 2, 0, 2, 3]].reshape(-1, 3).T.astype(np.int32)
     cube = TriangleMesh(UNIT_CORNERS.astype(np.float32), triangles, np.zeros(12, np.int32))
-    stand_ins = InstanceSet([cube], matrices, np.zeros(len(matrices), np.int32))
-    seen = TakenObjects(stand_ins, np.arange(stand_ins.count))
-    yield from refine_stand_ins(query.caster, polygon, stand_ins, seen)
+    proxies = InstanceSet([cube], matrices, np.zeros(len(matrices), np.int32))
+    seen = TakenObjects(proxies, np.arange(proxies.count))
+    yield from refine_proxies(query.caster, polygon, proxies, seen)
     may_show = ~has_box
-    may_show[has_box] = seen.flags[:-1] | ~are_inside(stand_ins.boxes, frustum.planes)
+    may_show[has_box] = seen.flags[:-1] | ~are_inside(proxies.boxes, frustum.planes)
     return numbers[may_show]

@@ -20,9 +20,6 @@ from ..visibility.sampling import Sampler
 from ..visibility.view_caster import ViewCaster
 from .wires_in_region import take_wires
 
-# With more pixels than this for each triangle, their rays cost more than they save refining.
-PIXELS_PER_REFINED_TRIANGLE = 64
-
 
 @dataclass(frozen=True)
 class RegionQuery:
@@ -64,31 +61,22 @@ class RegionQuery:
         return take_wires(self.caster, self.kind, polygon, numbers, taken, self.through)
 
     def _take_visible_faces(self, polygon: Polygon, numbers: Ints, taken: Taken) -> Task[None]:
-        """Sample the faces of the instances `numbers`, and if `exact` refine the rest."""
+        """Sample the face centres of the instances `numbers`, and then refine or sample pixels."""
         sampler = Sampler(self.caster, polygon, taken)
-        fraction = 0.35 if self.exact else 1.0
         if not len(numbers) or (sampler.high <= sampler.low).any():
             return
-        yield from scaled(sampler.at_face_centers(numbers), 0, 0.7 * fraction)
-        pixels = sampler.pixels()
-        if self._is_quicker_to_refine(numbers, pixels.count):
-            # With no pixel looked at, nothing shows that a closed part is not inside out anywhere.
-            sampler.shows_backs[:] = True
-        else:
-            yield from scaled(sampler.at_pixels(pixels), 0.7 * fraction, 0.3 * fraction)
-        if self.exact:
-            second_stage = refine(self.caster, polygon, numbers, taken, sampler.shows_backs)
-            yield from scaled(second_stage, fraction, 1 - fraction)
-
-    def _is_quicker_to_refine(self, numbers: Ints, pixel_count: int) -> bool:
-        """Return whether the pixels can be left out, as refining finds the same faces sooner.
-
-        That is so among few, large triangles. Refining cannot look through cut-outs.
-        """
-        if not self.exact or self.caster.instances.alpha_test is not None:
-            return False
-        triangle_count = sum(self.caster.instances.sizes[numbers].tolist())
-        return PIXELS_PER_REFINED_TRIANGLE * triangle_count < pixel_count
+        yield from scaled(sampler.at_face_centers(numbers), 0, 0.3 if self.exact else 0.7)
+        if not self.exact:
+            yield from scaled(sampler.at_pixels(sampler.pixels()), 0.7, 0.3)
+            return
+        is_unproved = yield from scaled(refine(self.caster, polygon, numbers, taken), 0.3, 0.6)
+        if is_unproved.any():
+            # Only these faces get the pixels, or their presence would change the answer for others.
+            rest = TakenElements(self.caster.instances, numbers)
+            rest.flags[:] = ~is_unproved
+            sampler = Sampler(self.caster, polygon, rest)
+            yield from scaled(sampler.at_pixels(sampler.pixels()), 0.9, 0.1)
+            taken.flags |= is_unproved & rest.flags
 
     def _take_faces_through(self, polygon: Polygon, numbers: Ints, taken: Taken) -> Task[None]:
         """Project the faces of the instances `numbers`, and take all that overlap the polygon."""

@@ -12,11 +12,10 @@ import numpy as np
 from ..geometry.intersector import cross, dot
 from ..geometry.rays import normalized
 from ..mesh.instances import InstanceSet
-from ..mesh.numbering import ids_of, instance_of
-from ..numeric.arrays import Floats, Ints, Mask, gather
+from ..mesh.numbering import instance_of
+from ..numeric.arrays import Floats, Ints, Mask, gather, pair_keys, pairs_of
 from .many_rays import Tracer
 
-POINTS_AT_ONCE = 1 << 14
 # A hit grazes an edge if one of its barycentric coordinates is below this.
 EDGE_MARGIN = 1e-9
 MAX_LINES_THROUGH_HOLES = 3
@@ -37,7 +36,7 @@ DIRECTIONS = normalized(
 
 
 def contains(instances: InstanceSet, points: Floats) -> Mask:
-    """Return whether each of the (3, n) world points is inside, for POINTS_AT_ONCE at best."""
+    """Return whether each of the (3, n) world points is inside."""
     is_inside = np.zeros(points.shape[1], bool)
     leaks = np.zeros(points.shape[1], np.int32)
     pending = np.arange(points.shape[1])
@@ -65,7 +64,7 @@ def _along_line(instances: InstanceSet, points: Floats, direction: Floats) -> li
 
     # One entry for each pair of a point and an instance that its line meets.
     pairs, pair_of_hit = np.unique(
-        ids_of(hits.rays % count, instance_of(hits.ids)), return_inverse=True
+        pair_keys(hits.rays % count, instance_of(hits.ids)), return_inverse=True
     )
 
     def sums(values: Floats | Mask) -> Ints:
@@ -80,5 +79,5 @@ def _along_line(instances: InstanceSet, points: Floats, direction: Floats) -> li
     for flag, of_pair in zip(
         flags, (holds & ~is_grazed, leaks & ~is_grazed, is_grazed), strict=True
     ):
-        flag[instance_of(pairs[of_pair])] = True
+        flag[pairs_of(pairs[of_pair])[0]] = True
     return flags

@@ -5,15 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..geometry.bvh import traverse
 from ..geometry.rays import FreeRays, RayBatch, columns
 from ..mesh.hit_filter import Candidates, HitFilter, RayHits
 from ..mesh.hits import NEARLY_TIED, keep_nearest, near_to_far
 from ..mesh.instances import InstanceSet
-from ..mesh.numbering import NOTHING, ids_of, instance_of
+from ..mesh.numbering import NOTHING, instance_of
 from ..numeric.arrays import CHUNK, Floats, Ints, Mask, chunks, gather
 from .slab_test import SlabTest
-from .trees import top_level_tree, trees_of
+from .walk import instances_met, triangles_met
 
 RAYS_AT_ONCE = 1 << 16
 
@@ -87,26 +86,13 @@ def candidates(
     `limits` bounds the t of every ray of the batch, and the caller may lower it between batches.
     `reach` is, for each ray, how far in world units it may pass a triangle and still hit it.
     """
-    for ray, numbers in _instances_met(instances, rays, which, limits, reach):
+
+    def in_world(box: Floats) -> SlabTest:
+        padding = 0.0 if reach is None else gather(reach, which)
+        return SlabTest(*rays.in_world(which), box, limits, which, padding)
+
+    for ray, numbers in instances_met(instances, which, in_world):
         yield from candidates_in(instances, rays, ray, numbers, limits, reach)
-
-
-def _instances_met(
-    instances: InstanceSet, rays: RayBatch, which: Ints, limits: Floats, reach: Floats | None
-) -> Iterator[tuple[Ints, Ints]]:
-    """Yield batches of (ray, instance)."""
-    usable = instances.placements.is_usable
-    if not usable.any():
-        return
-    if len(usable) == 1:  # The tree of its mesh begins with the same test.
-        yield which, np.zeros_like(which)
-        return
-    tree = top_level_tree(instances)
-    padding = 0.0 if reach is None else gather(reach, which)
-    test = SlabTest(*rays.in_world(which), tree.boxes, limits, which, padding)
-    for queries, numbers in traverse(tree.bvh, test, test.live, np.zeros_like(test.live)):
-        for chunk in chunks(len(queries), RAYS_AT_ONCE):
-            yield gather(which, queries[chunk]), numbers[chunk]
 
 
 def candidates_in(
@@ -119,28 +105,20 @@ def candidates_in(
 ) -> Iterator[Candidates]:
     """Yield the candidates of each ray `which[i]` within the usable instance `numbers[i]`."""
     placed = instances.placements
-    for pool, where in placed.by_pool(numbers):
-        ray = which[where]
-        own = numbers[where]
-        trees = trees_of(pool)
-        roots = gather(placed.slots, own)
-        inverses, locations = placed.inverses(own[:1] if (own == own[0]).all() else own)
-        origin, direction = rays.in_objects(ray, inverses, locations)
-        local_reach = None if reach is None else reach[ray] * np.abs(inverses).max(axis=(0, 1))
-        padding = 0.0 if local_reach is None else 2 * local_reach
-        test = SlabTest(origin, direction, columns(trees.boxes, roots), limits, ray, padding)
-        first_ids = ids_of(own, -gather(pool.starts, roots))
-        for queries, triangles in traverse(trees.bvh, test, test.live, gather(roots, test.live)):
-            for chunk in chunks(len(queries), CHUNK // 4):
-                query, triangle = queries[chunk], triangles[chunk]
-                yield Candidates(
-                    gather(ray, query),
-                    gather(first_ids, query) + triangle,
-                    columns(origin, query),
-                    columns(direction, query),
-                    pool.mesh.corners(triangle),
-                    None if local_reach is None else gather(local_reach, query),
-                )
+
+    def local_reach(ray: Ints, own: Ints) -> Floats | None:
+        if reach is None:
+            return None
+        return gather(reach, ray) * np.abs(placed.inverses(own)[0]).max(axis=(0, 1))
+
+    def in_objects(ray: Ints, own: Ints, boxes: Floats) -> SlabTest:
+        widening = local_reach(ray, own)
+        padding = 0.0 if widening is None else 2 * widening
+        return SlabTest(*rays.in_objects(ray, *placed.inverses(own)), boxes, limits, ray, padding)
+
+    for test, (ray, queries, ids, corners) in triangles_met(instances, which, numbers, in_objects):
+        origin, direction = columns(test.origin, queries), columns(test.direction, queries)
+        yield Candidates(ray, ids, origin, direction, corners, local_reach(ray, instance_of(ids)))
 
 
 class Tracer(NamedTuple):
@@ -165,10 +143,15 @@ class Tracer(NamedTuple):
 
     def are_blocked(self, origin: Floats, direction: Floats) -> Mask:
         """Return whether each ray hits anything."""
+        return np.asarray(self.any_hit(origin, direction) != NOTHING)
+
+    def any_hit(self, origin: Floats, direction: Floats) -> Ints:
+        """Return the id of whichever triangle each ray is first found to hit, or NOTHING."""
         limits = self._limits(origin.shape[1])
+        ids = np.full(len(limits), NOTHING, np.int64)
         for hits in self._hits(self._search(origin, direction, limits, any_hit=True)):
-            limits[hits.rays] = -np.inf
-        return np.asarray(limits == -np.inf)
+            limits[hits.rays], ids[hits.rays] = -np.inf, hits.ids
+        return ids
 
     def all_hits(self, origin: Floats, direction: Floats) -> RayHits:
         """Return every triangle that each ray hits, once, sorted by ray and then near to far."""

@@ -9,10 +9,10 @@ import numpy as np
 from ..geometry.intersector import cross, dot
 from ..geometry.rays import Rays, ViewRays
 from ..mesh.hit_filter import Candidates, HitFilter, RayHits
-from ..mesh.hits import NEARLY_TIED, near_to_far
+from ..mesh.hits import NEARLY_TIED, each_face_once, near_to_far
 from ..mesh.instances import Instance, InstanceSet
 from ..mesh.numbering import instance_of, primitive_of
-from ..mesh.pools import MAX_MEMBER_SIZE
+from ..mesh.pools import MAX_POOLED_SIZE
 from ..mesh.triangles import NO_FACE
 from ..numeric.arrays import CHUNK, Floats, Ints, chunks
 from .candidates import instances_along, near_ray
@@ -116,9 +116,12 @@ def trace(
         face = mesh.faces.item(triangle) if number < instances.count else NO_FACE
         listed.append(RayHit(t, number, triangle, face, u, v))
     is_blocked = bool(listed) and listed[0].face == NO_FACE
+    if len(listed) > 1 or is_blocked:
+        faces = np.array([hit.face for hit in listed])
+        listed = [listed[place] for place in each_face_once(hits, faces).tolist()]
     origin = tuple(ray.origin[:, 0].tolist())
     direction = tuple(ray.direction[:, 0].tolist())
-    return Trace(instances, origin, direction, list(_each_face_once(listed)), tested, is_blocked)
+    return Trace(instances, origin, direction, listed, tested, is_blocked)
 
 
 def _candidates(instances: InstanceSet, ray: _OneRay, limit: Floats) -> Iterator[Candidates]:
@@ -129,7 +132,7 @@ def _candidates(instances: InstanceSet, ray: _OneRay, limit: Floats) -> Iterator
         if least_t > limit[0]:
             break
         is_crowded = place >= MAX_ONE_BY_ONE and len(met) > 4 * MAX_ONE_BY_ONE
-        if is_crowded and instances.sizes[number] <= MAX_MEMBER_SIZE:
+        if is_crowded and instances.sizes[number] <= MAX_POOLED_SIZE:
             crowd.append(number)
             continue
         instance = instances[number]
@@ -144,15 +147,6 @@ def _candidates(instances: InstanceSet, ray: _OneRay, limit: Floats) -> Iterator
     if crowd:
         numbers = np.array(crowd).compress(instances.placements.is_usable[crowd])
         yield from candidates_in(instances, ray, np.zeros_like(numbers), numbers, limit)
-
-
-def _each_face_once(hits: list[RayHit]) -> Iterator[RayHit]:
-    """Yield the first hit on each face, and none on a surface that has no face to select."""
-    seen = set()
-    for hit in hits:
-        if hit.face != NO_FACE and (hit.instance, hit.face) not in seen:
-            seen.add((hit.instance, hit.face))
-            yield hit
 
 
 def world_normal(instance: Instance, hit: RayHit) -> Vector:

@@ -7,7 +7,7 @@ from .builders import NARROW
 
 ROUNDING = 4 * float(np.finfo(np.float32).eps)
 # One value for each child of a node, which numpy then moves as one item.
-_PER_NODE = np.dtype(f"V{4 * NARROW}")
+PER_NODE = np.dtype(f"V{4 * NARROW}")
 
 
 @np.errstate(all="ignore")
@@ -46,10 +46,11 @@ class SlabTest:
         rays: Ints,
         padding: Floats | float = 0.0,
     ) -> None:
+        self.origin, self.direction = origin, direction
         self._limits = limits
         self._rays = rays
         start, meets, padding = entry_into(boxes, origin, direction, padding)
-        self.live = np.flatnonzero(meets & (start <= gather(limits, rays))).astype(np.int32)
+        self.live: Ints = np.flatnonzero(meets & (start <= gather(limits, rays))).astype(np.int32)
         # Each ray starts where it enters the tree, since an origin far away would lose its digits.
         self._start = start = np.broadcast_to(start, rays.shape)
         origin = origin + direction * start
@@ -59,23 +60,20 @@ class SlabTest:
         table[6:9, :, 0], table[9, :, 0] = 1 / direction, 0
         for child in range(1, NARROW):
             table[:, :, child] = table[:, :, 0]
-        self._table = table.view(_PER_NODE)[:, :, 0]
+        self._table = table.view(PER_NODE)[:, :, 0]
 
     @np.errstate(all="ignore")
-    def limits(self, queries: Ints) -> Floats:
-        """Return how far each query may still go from where it enters the tree.
-
-        This also stores those limits in the table that `enter` reads.
-        """
+    def resume(self, queries: Ints) -> Floats:
+        """Take up the present limits, and return them as measured from where each ray enters."""
         limits = gather(self._limits, gather(self._rays, queries))
         # The limit may be that of a hit at the very start, so allow for the rounding of both.
         remaining = limits * (1 + SLACK) - gather(self._start, queries)
         rounded = (remaining * (1 + ROUNDING)).astype(np.float32)
-        self._table[9, queries] = rounded.repeat(NARROW).view(_PER_NODE)
+        self._table[9, queries] = rounded.repeat(NARROW).view(PER_NODE)
         return np.asarray(rounded)
 
     @np.errstate(all="ignore")
-    def enter(self, queries: Ints, bounds: Floats) -> tuple[Mask, Floats]:
+    def enter(self, queries: Ints, nodes: Ints, bounds: Floats) -> tuple[Mask, Floats]:
         """Return which children each query's ray meets within its limit, and where it enters."""
         rays = gather(self._table, queries).view(np.float32)
         bounds -= rays[:6]

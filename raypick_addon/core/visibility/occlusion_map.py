@@ -164,7 +164,7 @@ def _near_the_front(grid: Grid, batches: list[Outlines], thickness: float) -> li
     ]
 
 
-def labels_of(corners: Floats) -> Ints:
+def _labels_of(corners: Floats) -> Ints:
     """Hash (xy, ...) positions, so that vertices in one place count as one even if not merged."""
     x, y = corners.view(np.uint32).astype(np.uint64)
     return hashed(x << np.uint64(32) | y)
@@ -180,7 +180,7 @@ def _boundary(batches: list[Outlines]) -> Floats:
     balance = np.zeros(1 << bits, np.uint64)
     slots = []
     for batch in batches:
-        a, b, c = labels = labels_of(batch.corners)
+        a, b, c = labels = _labels_of(batch.corners)
         slots.append((labels >> np.uint64(64 - bits)).astype(np.intp))
         np.add.at(balance, slots[-1].ravel(), np.concatenate([b - c, c - a, a - b]))
     is_open = balance != 0

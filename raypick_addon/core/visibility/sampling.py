@@ -39,19 +39,17 @@ FINDING_FRACTION = 0.25
 class _SurfacePoints(NamedTuple):
     """A point on each of n triangles, which shows unless another triangle is in front of it.
 
-    `ids` names the triangles, `screen` is (xyt, n), and `is_back` flags those seen from behind.
+    `ids` names the triangles, and `screen` is (xyt, n).
     """
 
     ids: Ints
     screen: Floats
-    is_back: Mask
 
 
 class Sampler:
     """Adds to `taken` the faces that show at sample points within a region.
 
-    `low` and `high` are the (2,) corners of the region's bounds within the view. `shows_backs`
-    flags each instance of which a face was taken from behind.
+    `low` and `high` are the (2,) corners of the region's bounds within the view.
     """
 
     def __init__(self, caster: ViewCaster, polygon: Polygon, taken: Taken) -> None:
@@ -62,7 +60,6 @@ class Sampler:
         self._frustum = caster.frustum
         self.low, self.high = map(self._frustum.on_screen, (polygon.low, polygon.high))
         self.planes = self._frustum.planes_around(self.low, self.high)
-        self.shows_backs = np.zeros(len(self._instances.sizes), bool)
 
     def at_face_centers(self, numbers: Ints) -> Task[None]:
         """Cast a ray to the centre of each face of the instances with these numbers."""
@@ -142,20 +139,19 @@ class Sampler:
         normals = np.array(cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0]))
         screen = self._frustum.to_screen(points)
         cosines = self._cosines(ids, normals, screen)
-        is_back = cosines < 0
         is_valid = self._are_inside(screen) & self._can_show(cosines)
         _, directions = self._frustum.rays.at(screen[0], screen[1])
         with np.errstate(all="ignore"):
             margins = MARGIN / self._frustum.pixels_per_unit(screen[2])  # In world units.
         is_clear, moved = _clear_of_edges(corners, normals, points, directions, margins)
-        self._take(ids[is_valid & is_clear], is_back[is_valid & is_clear])
+        self._taken.add(ids[is_valid & is_clear])
 
         again = np.flatnonzero(is_valid & ~is_clear)
         moved = moved[:, again]
         screen = self._frustum.to_screen(moved)
         is_inside = self._are_inside(screen) & keeps(self._frustum.planes, moved)
         again = again[is_inside]
-        return _SurfacePoints(ids[again], screen[:, is_inside], is_back[again])
+        return _SurfacePoints(ids[again], screen[:, is_inside])
 
     def _in_region(self, ids: Ints, corners: Floats, points: Floats) -> _SurfacePoints:
         """Return those points that are in the region, on triangles that are open and could show.
@@ -175,7 +171,7 @@ class Sampler:
         cosines = self._cosines(ids, normals, screen)
         is_valid = keeps(self._frustum.planes, world) & self._can_show(cosines)
         kept = np.flatnonzero(is_valid & self._are_inside(screen) & self._taken.lacks(ids))
-        return _SurfacePoints(gather(ids, kept), gather(screen, kept), gather(cosines, kept) < 0)
+        return _SurfacePoints(gather(ids, kept), gather(screen, kept))
 
     @np.errstate(all="ignore")
     def _cosines(self, ids: Ints, normals: Floats, screen: Floats) -> Floats:
@@ -202,7 +198,7 @@ class Sampler:
         """Cast an occlusion ray to each point, and take the triangles of those that show."""
         if not parts:
             return
-        ids, screen, is_back = (np.concatenate(each, axis=-1) for each in zip(*parts, strict=True))
+        ids, screen = (np.concatenate(each, axis=-1) for each in zip(*parts, strict=True))
         done = 0
         for group in even_groups(screen[:2], MAX_SAMPLES_AT_ONCE):
             # A group has its points in an order of its own. Each ray ignores its own triangle.
@@ -211,13 +207,8 @@ class Sampler:
             search = self._caster.any_hit(group, limits, own)
             _, occluders = yield from scaled(search, done / len(ids), group.count / len(ids))
             shown = group.order.compress(occluders == NOTHING)
-            self._take(gather(ids, shown), gather(is_back, shown))
+            self._taken.add(gather(ids, shown))
             done += group.count
-
-    def _take(self, ids: Ints, is_back: Mask) -> None:
-        """Take some triangles, and note the instances of those that were seen from behind."""
-        self._taken.add(ids)
-        self.shows_backs[instance_of(ids[is_back])] = True
 
 
 @np.errstate(all="ignore")

@@ -11,7 +11,7 @@ import numpy as np
 
 from ..geometry.rays import ViewRays, lengths
 from ..geometry.view import Frustum
-from ..mesh.batches import MAX_MEMBER_SIZE, MIN_MEMBERS, batched
+from ..mesh.batches import MAX_BATCHED_SIZE, MIN_MEMBERS, batched
 from ..mesh.hit_filter import Candidates, HitFilter, RayHits
 from ..mesh.hits import Hits, keep_nearest
 from ..mesh.instances import InstanceSet
@@ -20,7 +20,7 @@ from ..numeric.arrays import CHUNK, Floats, Ints, chunks, distinct, gather
 from ..numeric.errors import BadValueError
 from ..numeric.progress import Task, finish
 from ..raster.projection import Projection
-from ..raster.samples import Lattice, Samples, even_groups
+from ..raster.samples import Lattice, LoosePoints, Samples, ScatteredPoints, even_groups
 from ..raster.scanline import pairs
 from ..trace import many_rays
 from ..trace.candidates import instances_within, within
@@ -116,7 +116,7 @@ class ViewCaster:
         if len(numbers) < MIN_MEMBERS:  # Their wide trees narrow them down to what is in view.
             return False
         sizes, meshes = self.instances.sizes[numbers], self.instances.distinct_meshes
-        singles = np.count_nonzero(sizes > MAX_MEMBER_SIZE)
+        singles = np.count_nonzero(sizes > MAX_BATCHED_SIZE)
         used = distinct(self.instances.mesh_numbers[numbers]).tolist()
         tracing = RAY_COST * ray_count + TREE_COST * sum(meshes[place].count for place in used)
         return bool(tracing < sizes.sum(dtype=np.int64) + INSTANCE_COST * singles)
@@ -219,8 +219,12 @@ class ViewCaster:
 
     def at_points(self, points: Floats) -> Hits:
         """Return the nearest face at each of the (2, n) points."""
-        hits = Hits.misses(points.shape[1])
-        for group in even_groups(points, MAX_SAMPLES_AT_ONCE):
+        return self.in_groups(even_groups(points, MAX_SAMPLES_AT_ONCE), points.shape[1])
+
+    def in_groups(self, groups: Iterable[ScatteredPoints | LoosePoints], count: int) -> Hits:
+        """Return the nearest face at `count` points, from `even_groups`. Those in no group miss."""
+        hits = Hits.misses(count)
+        for group in groups:
             found = Hits.misses(group.count)
             self._fill(group, found)
             for result, values in zip(hits, found, strict=True):

@@ -7,8 +7,7 @@ from raypick_addon.core.geometry.view import View
 from raypick_addon.core.mesh import closed_parts
 from raypick_addon.core.mesh.instances import InstanceSet
 from raypick_addon.core.regions.polygon import Polygon
-from raypick_addon.core.visibility import contours, occlusion_map
-from raypick_addon.core.visibility.contours import Contours
+from raypick_addon.core.visibility import occlusion_map, refining
 from raypick_addon.core.visibility.fragments import Fragments
 from raypick_addon.core.visibility.points import are_visible
 from raypick_addon.core.visibility.view_caster import ViewCaster
@@ -169,8 +168,9 @@ def test_the_rays_for_slivers_behind_slivers_grow_no_faster_than_their_number(ra
 
 @pytest.mark.parametrize("seed", range(4))
 def test_shafts_that_cross_and_pierce_each_other(seed, monkeypatch):
-    splits, split = [], Contours.split
-    monkeypatch.setattr(Contours, "split", lambda *a: splits.append(1) or split(*a))
+    sampled, along = [], Fragments.points_along
+    monkeypatch.setattr(Fragments, "points_along", lambda *a: sampled.append(1) or along(*a))
+    monkeypatch.setattr(refining, "SLICE_FRACTION", 1 / 8)  # As if they had far more sides.
     rng = np.random.default_rng(seed)
     matrices = [shapes.random_matrix(rng) for _ in range(3)]
     for matrix in matrices:
@@ -180,8 +180,8 @@ def test_shafts_that_cross_and_pierce_each_other(seed, monkeypatch):
     projection = shapes.perspective(zoom=4) if seed % 2 else shapes.orthographic(half=1.3)
     view, outline = View(shapes.look_at((2, -4, 3)), projection, 200, 200), box(0, 0, 200, 200)
     taken = region(instances, view, outline)
-    assert (in_a_finer_image(instances, view, outline) - taken, bool(splits)) == (set(), True)
-    monkeypatch.setattr(contours, "MANY_SLIVERS", np.inf)
+    assert (in_a_finer_image(instances, view, outline) - taken, bool(sampled)) == (set(), True)
+    monkeypatch.setattr(refining, "SLICE_FRACTION", 0)
     assert len(taken ^ region(instances, view, outline)) < 10
 
 
@@ -235,11 +235,3 @@ def test_a_dent_in_one_of_two_coincident_sheets_is_hidden():
     taken = region(instances, shapes.from_above(size=10), box(0, 0, 10, 10))
     hidden = {(1, face) for face in range(len(triangles))} - taken
     assert hidden == {(1, face) for face in np.flatnonzero(np.isin(triangles, dents).any(axis=1))}
-
-
-def test_a_fine_pixel_within_the_margin_of_a_thin_fragment_is_still_looked_through():
-    left = 5 + 1 / 16 + 3e-4
-    corners = np.array([[left, left + 0.05, left], [2, 2, 3], [1, 1, 1]])
-    [(points, _)] = Fragments(corners, np.array([3]), np.array([0])).lattice_points(8, 5e-4)
-    assert points.shape[1] == 8
-    assert np.allclose(points[0], left + 5e-4, rtol=0, atol=1e-9)
