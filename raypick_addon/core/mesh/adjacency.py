@@ -198,12 +198,30 @@ class Topology:
 
     def next_corners(self) -> Ints:
         """Return, for each corner, the one that follows it around its face."""
+        return self.derived.get("next corners", self._next_corners)
+
+    def _next_corners(self) -> Ints:
         following = np.arange(1, len(self.corner_faces) + 1, dtype=np.int32)
         if len(following):
             firsts = run_starts(self.corner_faces)
             lasts = np.append(firsts[1:], len(following)) - 1
             following[lasts] = firsts  # The last corner of a face leads back to its first.
         return following
+
+    def fan_corners(self) -> Ints:
+        """Return the (3, n) corners of triangles that fan out from each face's first corner."""
+        firsts = run_starts(self.corner_faces)
+        faces, seconds = expand(firsts + 1, np.diff(firsts, append=len(self.corner_faces)) - 2)
+        return np.array([firsts[faces], seconds, seconds + 1])
+
+    def corners_at(self, kind: Kind) -> Incidence:
+        """Return the table from each face, edge or vertex to its corners."""
+
+        def build() -> Incidence:
+            elements = self._pairs(with_faces=True)[kind]
+            return Incidence(elements, np.arange(len(elements), dtype=np.int32), self.count(kind))
+
+        return self.derived.get(("corners", kind), build)
 
     @property
     def neighbours(self) -> Neighbours:

@@ -7,11 +7,11 @@ import numpy as np
 
 from ..mesh.adjacency import Topology, components
 from ..mesh.elements import EDGE, FACE, VERT
-from ..numeric.arrays import Floats, Ints, Mask, distinct, gather, run_starts
+from ..numeric.arrays import Floats, Ints, Mask, distinct, gather, pair_keys, pairs_of, run_starts
 
 DELIMITERS = "MATERIAL", "SHARP", "SEAM"
 # Normals are in float32, and yet a flat must be one surface at an angle of zero.
-_ROUNDING = 3e-7
+COSINE_ROUNDING = 3e-7
 # UVs that are this close count as joined, as in Blender.
 _UV_TOLERANCE = 1e-4
 
@@ -38,7 +38,7 @@ class Limits(NamedTuple):
     @property
     def has_spread(self) -> bool:
         """Whether a group depends on the face that it starts from."""
-        return self.is_by_angle and self.spread < math.pi - _ROUNDING
+        return self.is_by_angle and self.spread < math.pi - COSINE_ROUNDING
 
 
 class _Labels(NamedTuple):
@@ -74,9 +74,9 @@ def surface_around(topology: Topology, face: int, limits: Limits) -> Ints:
 
 
 def whole_groups(labels: Ints, touched: Ints, enclosed: Ints | None = None) -> Ints:
-    """Return the sorted faces of each group that has one of the faces `touched`.
+    """Return the sorted members of each group that has one of the elements `touched`.
 
-    With `enclosed`, a group counts only if all of its faces are among those.
+    With `enclosed`, a group counts only if all of its members are among those.
     """
     is_taken = np.zeros(labels.max(initial=0) + 2, bool)  # The last flag is for the label -1.
     is_taken[labels[touched]] = True
@@ -92,9 +92,9 @@ def edges_of_groups(topology: Topology, faces: Ints, limits: Limits) -> Ints:
     if limits.is_linked:
         return distinct(edges)
     labels = gather(group_labels(topology, limits), faces)
-    keys = np.sort(edges.astype(np.int64) << 32 | gather(labels, places))
+    keys = np.sort(pair_keys(edges, gather(labels, places)))
     starts = run_starts(keys)
-    return distinct(keys[starts[np.diff(starts, append=len(keys)) == 1]] >> 32)
+    return distinct(pairs_of(keys[starts[np.diff(starts, append=len(keys)) == 1]])[0])
 
 
 def _labels(topology: Topology, limits: Limits, first: int | None) -> Ints:
@@ -114,19 +114,30 @@ def _labels(topology: Topology, limits: Limits, first: int | None) -> Ints:
 def _are_smooth(topology: Topology, limits: Limits, first: int | None) -> Mask:
     """Return, for each pair of neighbours, whether a surface goes on from one to the other."""
     _, faces, edges = topology.neighbours
-    normals = topology.derived.get("filled normals", lambda: _filled_normals(topology))
-    cosines = topology.derived.get(
-        "cosines", lambda: (gather(normals, faces[0]) * gather(normals, faces[1])).sum(axis=0)
-    )
-    is_open: Mask = cosines >= math.cos(limits.crease) - _ROUNDING
+    is_open: Mask = crease_cosines(topology) >= math.cos(limits.crease) - COSINE_ROUNDING
     if first is not None:
-        is_within = normals[:, first] @ normals >= math.cos(limits.spread) - _ROUNDING
+        normals = _normals(topology)
+        is_within = normals[:, first] @ normals >= math.cos(limits.spread) - COSINE_ROUNDING
         is_open &= gather(is_within, faces).all(axis=0)
     if "MATERIAL" in limits.delimit:
         is_open &= np.equal(*gather(topology.materials, faces))
     for name in topology.marks.keys() & limits.delimit:
         is_open &= ~gather(topology.marks[name], edges)
     return is_open
+
+
+def crease_cosines(topology: Topology) -> Floats:
+    """Return, for each pair of neighbours, the cosine of the angle between their normals."""
+
+    def build() -> Floats:
+        one, other = (gather(_normals(topology), faces) for faces in topology.neighbours.faces)
+        return np.asarray((one * other).sum(axis=0))
+
+    return topology.derived.get("cosines", build)
+
+
+def _normals(topology: Topology) -> Floats:
+    return topology.derived.get("filled normals", lambda: _filled_normals(topology))
 
 
 def _filled_normals(topology: Topology) -> Floats:
@@ -151,6 +162,11 @@ def _filled_normals(topology: Topology) -> Floats:
         normals[:, takers] = normals[:, givers]  # The last write, of the longest edge, stays.
         is_missing[takers] = False
     return normals
+
+
+def has_uv_islands(topology: Topology) -> bool:
+    """Return whether a mesh has a UV map, or else seams that would split it into islands."""
+    return topology.uvs is not None or bool(np.any(topology.marks.get("SEAM", False)))
 
 
 def _share_uvs(topology: Topology) -> Mask:
