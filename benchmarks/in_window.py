@@ -1,5 +1,6 @@
-"""A whole click beside Blender's own, in a real window: from the event to the drawn result."""
+"""A hover and a whole click in a real window: from the event to the drawn result."""
 
+import statistics
 import sys
 import time
 from pathlib import Path
@@ -11,6 +12,8 @@ import bpy
 from benchmarks import report, subjects
 from tests import scenes
 from tests.window import driver as ui
+
+MOVES = 30
 
 
 def timed_clicks(ob, pixels):
@@ -36,7 +39,33 @@ def timed_clicks(ob, pixels):
     return min(handled), min(drawn)
 
 
+def pixels_on(ob, count):
+    view = subjects.api.view_from_region(ui.region(), ui.region().data)
+    return [(int(x), int(y)) for x, y in subjects.points_on(ob, view, count)]
+
+
+def timed_moves(ob):
+    """The processor time of a mouse move with all its drawing, and the viewport's redraws."""
+    pixels, times, draws = pixels_on(ob, MOVES + 3), [], []
+    for pixel in pixels[:3]:  # The first reads the mesh, and the second builds its tree.
+        yield from ui.move(pixel, turns=4)
+    handler = bpy.types.SpaceView3D.draw_handler_add(draws.append, (1,), "WINDOW", "PRE_VIEW")
+    for pixel in pixels[3:]:
+        start = time.process_time()
+        yield from ui.move(pixel)
+        times.append(time.process_time() - start)
+    bpy.types.SpaceView3D.draw_handler_remove(handler, "WINDOW")
+    return statistics.median(times), len(draws)
+
+
 def main(arguments):
+    yield from ui.reset()
+    with ui.in_viewport():
+        cube = scenes.add_cube()
+    yield from ui.look((1, 0, 0.3), 6, "PERSP")
+    yield from ui.edit(cube)
+    yield from ui.use_tool()
+    over_the_cube, _ = yield from timed_moves(cube)
     yield from ui.reset()
     with ui.in_viewport():
         if "--model" in arguments:
@@ -45,14 +74,22 @@ def main(arguments):
             ob = subjects.ring(1e6)
     yield from ui.look((1, 0, 0.3), 4, "PERSP")
     yield from ui.edit(ob)
-    view = subjects.api.view_from_region(ui.region(), ui.region().data)
-    pixels = [(int(x), int(y)) for x, y in subjects.points_on(ob, view, 4)]
+    pixels = pixels_on(ob, 4)
     theirs = yield from timed_clicks(ob, pixels)
+    under_select_box, _ = yield from timed_moves(ob)
     yield from ui.use_tool()
+    move, redraws = yield from timed_moves(ob)
     ours = yield from timed_clicks(ob, pixels)
     assert len(ui.state().records) == len(pixels)
     faces = len(scenes.edit_mesh(ob).faces)
     report.heading(f"In a window, Blender {bpy.app.version_string}, {faces:,} triangles")
+    report.share(
+        "A mouse move with its drawing : one over the startup cube", move, over_the_cube, 1.5
+    )
+    report.share("The same : one under Select Box, which draws nothing", move, under_select_box)
+    report.row(
+        f"Viewport redraws in {MOVES} moves", str(redraws), "", "", report.verdict(redraws, 0)
+    )
     report.share("A click with its undo step : Blender's own", ours[0], theirs[0])
     report.share("The same until it is drawn : Blender's own", ours[1], theirs[1])
     yield from ui.screenshot("benchmark")

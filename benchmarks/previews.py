@@ -11,7 +11,7 @@ from raypick_addon.ui import hover
 from raypick_addon.ui.background import PREVIEW
 from raypick_addon.ui.interface.bindings import KeymapAction
 from raypick_addon.ui.operators.dragging import Dragging
-from tests import scenes
+from tests import scenes, shapes
 from tests.scene.helpers import pixel
 
 FRAME = 0.016
@@ -61,8 +61,8 @@ def paths(ob):
         report.share("The longest that the cursor waits meanwhile : 16 ms", wait, FRAME)
 
 
-def symmetry(ob, pixels):
-    ob.data.use_mirror_x, options = True, bpy.context.window_manager.raypick
+def symmetry(pixels):
+    options = bpy.context.window_manager.raypick
 
     def moves(is_on):
         options.use_symmetry = is_on
@@ -90,17 +90,57 @@ def drags():
         report.share("The longest that the outline waits meanwhile : 16 ms", wait, FRAME)
 
 
+def bored_plate(count=20, sides=48):
+    """A triangulated plate with count² through holes of four sizes: 115,200 faces by default."""
+    angles = (np.arange(sides) / sides + 1 / 8) * 2 * np.pi
+    circle = np.column_stack([np.cos(angles), np.sin(angles)])
+    square = circle / np.abs(circle).max(axis=1, keepdims=True) / 2
+    ring = np.column_stack([np.arange(sides), np.roll(np.arange(sides), -1)])
+    quads = np.vstack(
+        [np.hstack([ring + n * sides, ring[:, ::-1] + (n + 1) * sides]) for n in range(3)]
+    )
+    vertices, faces = [], []
+    for number, (x, y) in enumerate(np.ndindex(count, count)):
+        hole = circle * (0.2 + 0.05 * (number % 4))
+        for outline, z in ((square, 0), (hole, 0), (hole, -1), (square, -1)):
+            vertices.append(np.column_stack([outline + np.array([x, y]) - count / 2, [z] * sides]))
+        faces.append(shapes.split(quads) + 4 * sides * number)
+    ob = scenes.edit(scenes.add(np.vstack(vertices) * 2 * HALF / count, np.vstack(faces)))
+    bpy.ops.mesh.select_all(action="SELECT")
+    bpy.ops.mesh.remove_doubles()
+    bpy.ops.mesh.select_all(action="DESELECT")
+    return ob
+
+
+def extents():
+    """The cursor jumps at random, so that most moves light up something else."""
+    ob = bored_plate()
+    report.heading(f"Extents, on a plate of {len(scenes.edit_mesh(ob).faces):,} faces")
+    with hovering.in_viewport(ob) as pixels:
+        for extent, kind in (("CHAIN", "EDGE"), ("SIMILAR", "FACE")):
+            bpy.ops.mesh.select_mode(type=kind)
+            bpy.context.window_manager.raypick.extent = extent
+            moves = [partial(hover.move, bpy.context, each) for each in pixels[:100]]
+            first = report.seconds(moves[0])
+            report.row(f"First hover, {extent.title()}", report.duration(first), "", "", "")
+            times = np.min([[report.seconds(move) for move in moves] for _ in range(3)], axis=0)
+            report.share(f"Median warm hover, {extent.title()} : 16 ms", np.median(times), FRAME, 1)
+            report.share(f"Slowest warm hover, {extent.title()} : 16 ms", times.max(), FRAME, 1)
+
+
 def run():
     report.heading("Previews, on a grid of 500,000 quads")
     scenes.clear()
     ob = scenes.edit(scenes.add_grid(SIDE, half=HALF))
     with hovering.in_viewport(ob) as pixels:
-        symmetry(ob, pixels)
+        symmetry(pixels)
         subjects.nudge(ob)
         paths(ob)
     scenes.clear()
     with hovering.in_viewport(scenes.edit(scenes.add_grid(224, half=HALF))):
         drags()
+    scenes.clear()
+    extents()
 
 
 if __name__ == "__main__":

@@ -4,19 +4,22 @@ import time
 from dataclasses import dataclass
 from enum import Enum, auto
 from functools import partial
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
+from ..core.geometry.view import View, frustum_of
 from ..core.mesh.elements import EDGE, FACE, OBJECT, VERT, ElementRef, Kind, Selection, merged
 from ..core.numeric.arrays import Floats
 from ..core.select.surface import Limits
 from ..core.trace.single_ray import Trace, Vector, world_normal
 from ..scene import edit_mesh
+from ..scene.edge_tags import Tag
+from ..scene.modes import Mode
+from ..scene.objects.origins import origins_of
 from ..scene.owners import Owner
-from . import candidates, face_dots
+from . import candidates, face_dots, objects
 from .candidates import Candidate
-from .objects import objects_at
 from .pipeline import Picker
 
 # In pixels, before the interface scale, as in Blender.
@@ -28,6 +31,7 @@ class PickQuery(NamedTuple):
 
     With `face_dots`, a face is picked by the dot at its centre, as Blender does under X-ray.
     `after` is what a click on this spot has just taken, where a repeated click goes on to the next.
+    With `by_origin`, an object is picked by its origin, and not by what is drawn of it.
     """
 
     pixel: tuple[float, float]
@@ -39,6 +43,7 @@ class PickQuery(NamedTuple):
     reach: float = REACH
     after: ElementRef | None = None
     face_dots: bool = False
+    by_origin: bool = False
 
 
 class Extent(Enum):
@@ -47,15 +52,28 @@ class Extent(Enum):
     ELEMENT = auto()
     LOOP = auto()
     PATH = auto()
-    SURFACE = auto()
+    GROUP = auto()
     BRUSH = auto()
 
 
-class Surface(NamedTuple):
-    """The whole groups of faces that a pick has reached, and the limits that made them."""
+class Grouping(NamedTuple):
+    """How elements are gathered into groups, and the `kind` of element that is then selected."""
 
+    name: Literal["SURFACE", "LINKED", "UV_ISLAND", "MATERIAL", "SIMILAR", "CHAIN"]
     limits: Limits
-    faces: Selection
+    kind: Kind
+
+    @property
+    def member_kind(self) -> Kind:
+        """The kind of element that the groups are made of."""
+        return EDGE if self.name == "CHAIN" else FACE
+
+
+class Groups(NamedTuple):
+    """The members of the whole groups that a pick has reached."""
+
+    grouping: Grouping
+    members: Selection
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,19 +81,24 @@ class Pick:
     """The result of looking at one pixel. `candidates` are what stepping goes through.
 
     `widened` is what a click takes in place of the chosen candidate, if that is more: its `extent`,
-    and the mirror images if `is_mirrored`. `removes` says that a path would deselect or untag.
+    and the mirror images if `is_mirrored`. `own` is the part of that which the cursor is on,
+    without mirror images or similar surfaces. With a `tag`, a click tags edges and does not select
+    them. `removes` says that it would deselect or untag.
     """
 
     query: PickQuery
+    mode: Mode
     picker: Picker
     trace: Trace
     candidates: list[Candidate]
     seconds: float
     extent: Extent = Extent.ELEMENT
     widened: list[Selection] | None = None
-    surface: Surface | None = None
+    groups: Groups | None = None
+    own: Selection | None = None
     is_mirrored: bool = False
     removes: bool = False
+    tag: Tag | None = None
 
     @property
     def chosen(self) -> Candidate | None:
@@ -116,7 +139,17 @@ class Pick:
         )
 
 
-def pick(picker: Picker, query: PickQuery, find_all: bool = False) -> Pick:
+def planes_of(query: PickQuery, view: View) -> Floats:
+    """Return (k, 4) world planes around all that can bear on a pick."""
+    frustum = frustum_of(view)
+    if query.by_origin:  # An object may be far from its origin.
+        return frustum.planes_around(*frustum.frame()[::2])
+    radius = objects.SEARCH_RADIUS * query.reach / REACH if OBJECT in query.kinds else query.reach
+    point = np.add(query.pixel, 0.5)
+    return frustum.planes_around(point - radius, point + radius)
+
+
+def pick(mode: Mode, picker: Picker, query: PickQuery, find_all: bool = False) -> Pick:
     """Pick at a pixel. The search ends at the nearest unless the query or `find_all` needs more."""
     start = time.perf_counter()
     point = (query.pixel[0] + 0.5, query.pixel[1] + 0.5)
@@ -125,19 +158,22 @@ def pick(picker: Picker, query: PickQuery, find_all: bool = False) -> Pick:
     elements = [each.element for each in found]
     if query.after in elements:
         query = query._replace(depth=(elements.index(query.after) + 1) % len(found))
-    return Pick(query, picker, trace, found, time.perf_counter() - start)
+    return Pick(query, mode, picker, trace, found, time.perf_counter() - start)
 
 
 def candidates_at(
     picker: Picker, query: PickQuery, point: tuple[float, float], find_all: bool
 ) -> tuple[Trace, list[Candidate]]:
+    column = np.array(point)[:, None]
+    if query.by_origin:
+        found = objects.by_origin(picker, column, query.reach, origins_of(picker.targets))
+        return picker.bare_ray_at(point), found
     has_faces = FACE in query.kinds or OBJECT in query.kinds
     find_all = find_all or bool(picker.targets.in_front)
     trace = picker.ray_at(point, not find_all) if has_faces else picker.bare_ray_at(point)
     found = candidates.of_faces(trace)
-    column = np.array(point)[:, None]
     if OBJECT in query.kinds:
-        return trace, objects_at(picker, column, found, query.reach / REACH)
+        return trace, objects.objects_at(picker, column, found, query.reach / REACH)
     if query.face_dots and FACE in query.kinds:
         found = _with_dots(picker, query, column, found, find_all)
     return trace, _with_wires(picker, query, column, found, find_all)
@@ -183,4 +219,4 @@ def _with_wires(
 
 def _is_selected(picker: Picker, element: ElementRef) -> bool:
     owner = picker.targets.owners[element.instance]
-    return edit_mesh.can_look() and edit_mesh.is_selected(owner, element)
+    return edit_mesh.is_selected(owner, element)

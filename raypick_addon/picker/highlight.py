@@ -1,20 +1,18 @@
 """What to draw for a pick or a drag, as arrays. Nothing here needs the GPU."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
 from ..core.geometry.clipping import clip_triangles, clip_wires
-from ..core.geometry.intersector import cross
-from ..core.geometry.view import frustum_of
 from ..core.mesh.elements import FACE, ICON, LINE, OBJECT, Kind, Selection
 from ..core.mesh.islands import outline
 from ..core.numeric.arrays import Floats, Ints, expand
 from ..core.numeric.progress import Task
 from ..scene.owners import Targets
-from .cursor import Pick
+from .cursor import Extent, Pick
 from .pipeline import Picker
 
 # Beyond these, more drawing tells the user no more.
@@ -22,7 +20,7 @@ MAX_LAYERS = 32
 MAX_BOXES = 2000
 MAX_DASHES_PER_EDGE = 400
 # Objects get their true outline as long as they have this many primitives together, and else a box.
-MAX_OUTLINED_PRIMITIVES = 100_000
+MAX_OUTLINED_PRIMITIVES = 250_000
 MAX_OUTLINED_INSTANCES = 32
 
 _CORNERS = np.array([[corner >> axis & 1 for corner in range(8)] for axis in range(3)])
@@ -31,13 +29,18 @@ _BOX_EDGES = np.array([(a, a | bit) for a in range(8) for bit in (1, 2, 4) if no
 
 @dataclass(frozen=True, eq=False)
 class Layer:
-    """World-space triangles (axis, corner, n), lines (axis, end, n) and points (axis, n)."""
+    """World-space triangles (axis, corner, n), lines (axis, end, n) and points (axis, n).
+
+    The triangles of an object are there to be outlined. `is_covered` marks what was reached by
+    stepping, and `is_in_front` what is drawn over everything else.
+    """
 
     kind: Kind
     triangles: Floats
     lines: Floats
     points: Floats
-    is_covered: bool
+    is_covered: bool = False
+    is_in_front: bool = False
 
 
 class _Group(NamedTuple):
@@ -71,19 +74,30 @@ def _groups(picked: Pick) -> list[_Group]:
 def layers(picked: Pick) -> list[Layer]:
     picker = picked.picker
     if not picked.is_of_objects:
-        return [_element_layer(picker, group) for group in _groups(picked)]
-    return [
-        _layer(picker, OBJECT, _object_shapes(picker, [group.instance]), group.is_covered)
-        for group in _groups(picked)
-    ]
+        # Of a loop or a surface that is In Front, the far side is still covered by the near one.
+        is_single = picked.extent is Extent.ELEMENT and not picked.is_mirrored
+        return [
+            replace(
+                _element_layer(picker, group),
+                is_in_front=is_single and picked.mode.is_in_front(picker.targets, group.instance),
+            )
+            for group in _groups(picked)
+        ]
+    found = [_object_layer(picker, [group.instance], group.is_covered) for group in _groups(picked)]
+    if picked.query.by_origin and picked.chosen:  # The origin need not be where anything shows.
+        origin = np.array(picked.chosen.location)[:, None]
+        return [replace(found[0], points=origin, is_in_front=True)]
+    return found
 
 
 def layers_of_drag(picker: Picker, taken: list[Selection], of_objects: bool) -> Task[list[Layer]]:
     groups = _groups_of(taken, is_covered=False)
     found = []
-    if of_objects and groups:
-        shapes = _object_shapes(picker, [group.instance for group in groups])
-        return [_layer(picker, OBJECT, shapes, is_covered=False)]
+    if of_objects:
+        in_front = set(picker.targets.in_front)
+        numbers = [group.instance for group in groups]
+        parts = [n for n in numbers if n not in in_front], [n for n in numbers if n in in_front]
+        return [_object_layer(picker, part, is_covered=False) for part in parts if part]
     for done, group in enumerate(groups):
         yield done / len(groups)
         found.append(_element_layer(picker, group))
@@ -101,7 +115,7 @@ def look_alike(one: Pick, other: Pick) -> bool:
 
 def _identity(picked: Pick) -> list[tuple[object, ...]]:
     if picked.is_of_objects:
-        return [(group.instance, group.is_covered) for group in _groups(picked)]
+        return [(g.instance, g.is_covered, picked.query.by_origin) for g in _groups(picked)]
     return [(*group[:2], group.indices.tobytes(), group.is_covered) for group in _groups(picked)]
 
 
@@ -118,6 +132,11 @@ def _element_layer(picker: Picker, group: _Group) -> Layer:
     return _layer(picker, group.kind, map(instance.to_world, shapes), group.is_covered)
 
 
+def _object_layer(picker: Picker, numbers: list[int], is_covered: bool) -> Layer:
+    layer = _layer(picker, OBJECT, _object_shapes(picker, numbers), is_covered)
+    return replace(layer, is_in_front=numbers[0] in picker.targets.in_front)
+
+
 def _with_same_owners(targets: Targets, numbers: list[int]) -> Ints:
     """Return these instances, and then the others that the same click selects."""
     is_other = np.isin(targets.owner_numbers, targets.owner_numbers[numbers])
@@ -126,7 +145,7 @@ def _with_same_owners(targets: Targets, numbers: list[int]) -> Ints:
 
 
 def _object_shapes(picker: Picker, numbers: list[int]) -> Iterator[Floats]:
-    """Yield the outlines, lines and icons of whole objects, in world space."""
+    """Yield the surfaces, lines and icons of whole objects, in world space."""
     instances, room = picker.targets.instances, MAX_OUTLINED_PRIMITIVES
     wanted = _with_same_owners(picker.targets, numbers)
     for number in wanted[:MAX_OUTLINED_INSTANCES].tolist():
@@ -136,27 +155,11 @@ def _object_shapes(picker: Picker, numbers: list[int]) -> Iterator[Floats]:
                 yield instance.to_world(_box_lines(instance.mesh.bounds.ravel()))
             elif instance.mesh.count:
                 room -= instance.mesh.count
-                if kind == FACE:
-                    yield _silhouette(picker, number)
-                else:
-                    yield instance.to_world(instance.mesh.corners(slice(None)))
+                yield instance.to_world(instance.mesh.corners(slice(None)))
     # Boxes for all the instances of a forest would hide it, so each other object gets just one.
     for kind in (FACE, LINE) if len(numbers) > MAX_OUTLINED_INSTANCES else ():
         boxes = instances.of_kind(kind).boxes[:, numbers[MAX_OUTLINED_INSTANCES:MAX_BOXES]]
         yield _box_lines(boxes[:, ~np.isnan(boxes[0])])
-
-
-def _silhouette(picker: Picker, number: int) -> Floats:
-    """Return the (axis, end, n) borders of the parts of a surface that face to or from the view."""
-    instance = picker.targets.instances[number]
-    frustum = frustum_of(picker.view)
-    eye = np.linalg.inv(frustum.view_matrix)[:, 3 if frustum.is_perspective else 2]
-    eye = np.linalg.solve(instance.matrix, eye)  # Homogeneous: a point, or else a direction.
-    a, b, c = instance.mesh.corners(slice(None)).swapaxes(0, 1)
-    is_facing = (np.array(cross(b - a, c - a)) * (eye[:3, None] - a * eye[3])).sum(axis=0) > 0
-    sides = [np.flatnonzero(side) for side in (is_facing, ~is_facing) if side.any()]
-    edges = np.hstack([outline(instance.mesh, triangles) for triangles in sides])
-    return instance.to_world(instance.mesh.points(edges))
 
 
 def _layer(picker: Picker, kind: Kind, shapes: Iterable[Floats], is_covered: bool) -> Layer:
@@ -178,8 +181,8 @@ def _box_lines(boxes: Floats) -> Floats:
     return corners[:, _BOX_EDGES].reshape(3, 2, -1)
 
 
-def dashed(lines: Floats, period: float) -> Floats:
-    """Cut (axis, end, n) lines into dashes, one for each `period` of length."""
+def dashed(lines: Floats, period: float | Floats) -> Floats:
+    """Cut (axis, end, n) lines into dashes, one for each `period` of length, which may be (n,)."""
     start, step = lines[:, 0], lines[:, 1] - lines[:, 0]
     counts = np.ceil(np.linalg.norm(step, axis=0) / period).clip(1, MAX_DASHES_PER_EDGE).astype(int)
     line, dash = expand(np.zeros_like(counts), counts)

@@ -2,10 +2,13 @@
 
 import numpy as np
 
-from ..core.mesh.elements import ICON, LINE, OBJECT, Kind
+from ..core.geometry.clipping import keeps
+from ..core.geometry.view import frustum_of
+from ..core.mesh.elements import ICON, LINE, OBJECT, ElementRef, Kind
 from ..core.numeric.arrays import Floats, Ints, run_starts, sort_order
 from ..core.select.wires_near_point import nearby
 from ..core.visibility.points import are_covered
+from ..scene.objects.origins import Origins
 from ..scene.owners import Owner
 from .candidates import Candidate, of_nearby
 from .pipeline import Picker
@@ -13,7 +16,12 @@ from .pipeline import Picker
 # In pixels, as in Blender: a line this near wins over a surface, and one within reach over nothing.
 NEAR, REACH = 5.5, 14.5
 ICON_RADIUS = 10
+SEARCH_RADIUS = REACH + ICON_RADIUS + 1
 POINTS_PER_INSTANCE = 8
+# As in Blender: how much further than a vertex an origin is found, and by how many pixels that of
+# the active object is worse off, so that another click takes another object.
+ORIGIN_REACH = 4 / 3
+ACTIVE_HANDICAP = 10
 
 
 def _first_few(instances: Ints) -> Ints:
@@ -67,3 +75,18 @@ def objects_at(
     for each in sorted(near + surfaces, key=rank):
         nearest.setdefault(picker.targets.owners[each.element.instance], each)
     return list(nearest.values())
+
+
+def by_origin(picker: Picker, point: Floats, reach: float, origins: Origins) -> list[Candidate]:
+    """Return the object whose origin is nearest to a (2, 1) point, as Blender's Ctrl+click does."""
+    frustum = frustum_of(picker.view)
+    shown = np.flatnonzero(keeps(frustum.planes, origins.positions))
+    pixels = frustum.project(origins.positions[:, shown])
+    gaps = np.abs(pixels - point).sum(axis=0) + ACTIVE_HANDICAP * origins.is_active[shown]
+    if not len(shown) or gaps.min() >= reach * ORIGIN_REACH:
+        return []
+    best = gaps.argmin()
+    location = origins.positions[:, shown[best]]
+    distance = np.linalg.norm(location - frustum.rays.at(*pixels[:, [best]])[0][:, 0])
+    element = ElementRef(OBJECT, int(origins.instances[shown[best]]), 0)
+    return [Candidate(element, 0, tuple(location.tolist()), float(distance), False, gaps[best])]

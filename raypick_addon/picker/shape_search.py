@@ -1,5 +1,6 @@
 """What a box, a lasso or a brush takes, under the options of the tool."""
 
+from dataclasses import replace
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -9,11 +10,10 @@ from ..core.mesh.elements import EDGE, FACE, OBJECT, Kind, Selection
 from ..core.numeric.arrays import Floats
 from ..core.numeric.progress import Task, scaled
 from ..core.regions.rules import Rule
-from ..core.select.surface import Limits, group_labels, whole_groups
 from ..scene import selection
 from ..scene.modes import Mode
-from . import widening
-from .cursor import Surface
+from . import grouping, widening
+from .cursor import Grouping
 from .pipeline import Picker, Region, regions_of
 
 # "AUTO" follows Blender. "WINDOW" and "CROSSING" are the two directions of a drag in CAD programs:
@@ -22,7 +22,7 @@ DragRule = Rule | Literal["AUTO", "WINDOW", "CROSSING"]
 
 
 class ShapeOptions(NamedTuple):
-    """`limits` widens the result to whole surfaces. `is_stroke` says that the shape is a brush."""
+    """`grouping` widens the result to whole groups. `is_stroke` says that the shape is a brush."""
 
     kinds: tuple[Kind, ...]
     operation: selection.Operation = "SET"
@@ -30,8 +30,8 @@ class ShapeOptions(NamedTuple):
     through: bool = False
     x_ray: bool = False
     exact: bool = True
-    limits: Limits | None = None
-    is_mirrored: bool = False
+    grouping: Grouping | None = None
+    symmetry: widening.Symmetry = ()
     is_stroke: bool = False
 
 
@@ -39,12 +39,13 @@ class ShapeSearch:
     """The search for one shape in one view. A brush may go on adding polygons to it."""
 
     def __init__(self, picker: Picker, mode: Mode, options: ShapeOptions) -> None:
-        self._picker = picker
+        targets = grouping.pickable(mode, picker.targets, options.grouping)
+        self._picker = replace(picker, targets=targets)
         self._mode = mode
         self._options = options
         self._regions = [
             region
-            for kind in ((FACE,) if options.limits else options.kinds)
+            for kind in ((options.grouping.member_kind,) if options.grouping else options.kinds)
             for region in self._regions_for(kind, self._rule_for(kind))
         ]
 
@@ -69,18 +70,17 @@ class ShapeSearch:
             taken.append(
                 (yield from scaled(self._search(region, polygons), done * fraction, fraction))
             )
-        if options.limits:
-            taken = [(yield from scaled(self._whole_surfaces(taken[0], polygons), 0.9, 0.1))]
+        if options.grouping:
+            taken = [(yield from scaled(self._whole_groups(taken[0], polygons), 0.9, 0.1))]
         elif options.kinds == (OBJECT,) and options.rule == "WINDOW":
             taken = yield from scaled(self._enclosed_objects(taken, polygons[0]), 0.9, 0.1)
-        if options.is_mirrored:
-            taken = widening.mirrored(self._mode, self._picker.targets, taken)
-        return taken
+        return widening.mirrored(self._mode, self._picker.targets, taken, options.symmetry)
 
     def _search(self, region: Region, polygons: list[Floats]) -> Task[Selection]:
         """As in Blender, edges that cross the outline count only if those inside change nothing."""
         options = self._options
-        if region.kind != EDGE or options.is_stroke or options.rule not in ("AUTO", "TOUCH"):
+        takes_all_it_touches = options.is_stroke or options.grouping
+        if region.kind != EDGE or takes_all_it_touches or options.rule not in ("AUTO", "TOUCH"):
             return (yield from region.search(polygons))
         [enclosing] = self._regions_for(EDGE, "ENCLOSE")
         inside = yield from scaled(enclosing.search(polygons), 0, 0.7)
@@ -88,21 +88,16 @@ class ShapeSearch:
             return inside
         return (yield from scaled(region.search(polygons), 0.7, 0.3))
 
-    def _whole_surfaces(self, touched: Selection, polygons: list[Floats]) -> Task[Selection]:
-        """To be enclosed, a surface must show, and all of it be inside, covered or not."""
-        targets, limits, enclosed = self._picker.targets, self._options.limits, None
-        assert limits is not None
-        if self._rule_for(FACE) == "ENCLOSE" and not self._options.is_stroke:
-            [region] = self._regions_for(FACE, "ENCLOSE", through=True)
-            enclosed = (yield from region.search(polygons)).indices
-        faces = {}
-        for instance, indices in touched.indices.items():
-            if len(indices):
-                labels = group_labels(self._mode.topology(targets, instance), limits)
-                inside = None if enclosed is None else enclosed.get(instance, indices[:0])
-                faces[instance] = whole_groups(labels, indices, inside)
-        kind = FACE if FACE in self._options.kinds else EDGE
-        return widening.as_kind(self._mode, targets, Surface(limits, Selection(FACE, faces)), kind)
+    def _whole_groups(self, touched: Selection, polygons: list[Floats]) -> Task[Selection]:
+        """To be enclosed, a group must show, and all of it be inside, covered or not."""
+        targets, by, enclosed = self._picker.targets, self._options.grouping, None
+        assert by is not None
+        if self._rule_for(by.member_kind) == "ENCLOSE" and not self._options.is_stroke:
+            [region] = self._regions_for(by.member_kind, "ENCLOSE", through=True)
+            enclosed = yield from region.search(polygons)
+        members = grouping.whole(self._mode, targets, by, touched, enclosed)
+        groups = grouping.reached(self._mode, targets, by, members)
+        return grouping.selected_of(self._mode, targets, groups)
 
     def _enclosed_objects(self, taken: list[Selection], polygon: Floats) -> Task[list[Selection]]:
         """Drop the objects of which anything is on the screen outside the polygon."""

@@ -1,18 +1,19 @@
-"""From the element under the cursor to all that a click takes: a loop, a path, a surface."""
+"""From the element under the cursor to all that a click takes: a loop, a path, a mirror image."""
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 from bmesh.types import BMEdge, BMesh, BMFace, BMVert
 
 from ..core.geometry.view import frustum_of
-from ..core.mesh.elements import EDGE, FACE, VERT, ElementRef, Kind, Selection, merged
-from ..core.numeric.arrays import distinct
+from ..core.mesh.adjacency import Topology
+from ..core.mesh.elements import EDGE, FACE, VERT, ElementRef, Kind, Selection
+from ..core.numeric.arrays import Ints, distinct
 from ..core.numeric.progress import Task
 from ..core.select.paths import Path, PathOptions, find_path
-from ..core.select.surface import DELIMITERS, Limits, edges_of_groups, surface_around
+from ..core.select.surface import DELIMITERS, Limits
 from ..core.select.symmetry import with_mirror_images
 from ..scene import edge_tags, edit_mesh, loops, selection
 from ..scene.edge_tags import EdgeMode, Tag
@@ -20,28 +21,35 @@ from ..scene.modes import Mode
 from ..scene.owners import Targets
 from ..scene.reading import mesh_of
 from ..scene.selection import Operation
-from .cursor import Extent, Pick, Surface
+from .cursor import Extent, Pick
 
 __all__ = ["DELIMITERS", "Limits", "PathOptions"]
 
 
-def mirrored(mode: Mode, targets: Targets, taken: list[Selection]) -> list[Selection]:
-    """Add the mirror image of each element, across the symmetry axes of its mesh."""
+# The axes across which elements are mirrored, or "MESH" for those of each mesh's mirror editing.
+Symmetry = tuple[int, ...] | Literal["MESH"]
+
+
+def mirrored(
+    mode: Mode, targets: Targets, taken: list[Selection], symmetry: Symmetry
+) -> list[Selection]:
+    """Add the mirror image of each element."""
     result = []
     for kind, by_instance in taken:
         found = dict(by_instance)
         for instance, indices in by_instance.items():
-            if len(indices) and (axes := mode.mirror_axes(targets, instance)):
+            axes = mode.mirror_axes(targets, instance) if symmetry == "MESH" else symmetry
+            if len(indices) and axes:
                 topology = mode.topology(targets, instance)
                 found[instance] = with_mirror_images(topology, kind, indices, axes)
         result.append(Selection(kind, found))
     return result
 
 
-def with_symmetry(picked: Pick, mode: Mode) -> Pick:
-    if picked.is_mirrored or not picked.selections:
+def with_symmetry(picked: Pick, symmetry: Symmetry) -> Pick:
+    if picked.is_mirrored or not symmetry or not picked.selections:
         return picked
-    widened = mirrored(mode, picked.picker.targets, picked.selections)
+    widened = mirrored(picked.mode, picked.picker.targets, picked.selections, symmetry)
     return replace(picked, widened=widened, is_mirrored=True)
 
 
@@ -69,8 +77,8 @@ def to_loop(
         members = _loop_or_boundary(edge, operation, delimit)
     kind = FACE if of_faces else EDGE
     indices = np.sort(np.array(edit_mesh.indices_of(_bmesh_of(picked), kind, members), np.int64))
-    widened = [Selection(kind, {picked.chosen.element.instance: indices})]
-    return replace(picked, extent=Extent.LOOP, widened=widened)
+    loop = Selection(kind, {picked.chosen.element.instance: indices})
+    return replace(picked, extent=Extent.LOOP, widened=[loop], own=loop)
 
 
 def _loop_or_boundary(edge: BMEdge, operation: Operation, delimit: loops.Delimit) -> list[BMEdge]:
@@ -118,7 +126,7 @@ class PathQuery(NamedTuple):
     source: int
     target: ElementRef
     options: PathOptions
-    is_mirrored: bool
+    symmetry: Symmetry
     edge_mode: EdgeMode
 
     @property
@@ -128,9 +136,10 @@ class PathQuery(NamedTuple):
 
 
 class PathPreview(NamedTuple):
-    """What a click would take, and whether it would deselect or untag that."""
+    """What a click would take, the path alone, and whether it would deselect or untag."""
 
     taken: list[Selection]
+    own: Selection
     removes: bool
 
 
@@ -138,14 +147,14 @@ def path_query(
     targets: Targets,
     target: ElementRef,
     options: PathOptions,
-    is_mirrored: bool,
+    symmetry: Symmetry,
     edge_mode: EdgeMode,
 ) -> PathQuery | None:
     """Return the path to ask for, if the target's mesh has an active element of the same kind."""
     source = edit_mesh.path_source(edit_mesh.object_of(targets.owners[target.instance]))
     if source is None or source[0] != target.kind:
         return None
-    return PathQuery(source[1], target, options, is_mirrored, edge_mode)
+    return PathQuery(source[1], target, options, symmetry, edge_mode)
 
 
 def search_path(mode: Mode, targets: Targets, query: PathQuery) -> Task[tuple[Path, Selection]]:
@@ -156,7 +165,7 @@ def search_path(mode: Mode, targets: Targets, query: PathQuery) -> Task[tuple[Pa
         topology, kind, query.source, target, query.options, edit_mesh.PATHS_AVOID_REACHED_VERTICES
     )
     taken = Selection(kind, {instance: np.sort(path.taken)})
-    return path, mirrored(mode, targets, [taken])[0] if query.is_mirrored else taken
+    return path, mirrored(mode, targets, [taken], query.symmetry)[0]
 
 
 def path_removes(targets: Targets, query: PathQuery, path: Path) -> bool:
@@ -171,48 +180,31 @@ def path_removes(targets: Targets, query: PathQuery, path: Path) -> bool:
 def preview_path(mode: Mode, targets: Targets, query: PathQuery) -> Task[PathPreview]:
     """Find what a path selects. For vertices, that includes the edges between them."""
     path, taken = yield from search_path(mode, targets, query)
-    removes = edit_mesh.can_look() and path_removes(targets, query, path)
-    if taken.kind != VERT:
-        return PathPreview([taken], removes)
-    instance = query.target.instance
-    edges = mode.topology(targets, instance).incidence(VERT, EDGE).of(taken.indices[instance])[1]
-    edges = np.sort(edges)
-    between = distinct(edges[1:][edges[1:] == edges[:-1]])  # Those that came for both their ends.
-    return PathPreview([taken, Selection(EDGE, {instance: between})], removes)
-
-
-def as_kind(mode: Mode, targets: Targets, surface: Surface, kind: Kind) -> Selection:
-    """Return the faces of whole surfaces, or the edges that stand for them in edge mode."""
-    if kind == FACE:
-        return surface.faces
-    edges = {
-        instance: edges_of_groups(mode.topology(targets, instance), faces, surface.limits)
-        for instance, faces in surface.faces.indices.items()
-    }
-    return Selection(EDGE, edges)
-
-
-def to_surface(picked: Pick, mode: Mode, limits: Limits, kind: Kind, before: Pick | None) -> Pick:
-    """Widen a pick of a face to its surface. What `before` lit stays while the cursor is on it."""
-    if picked.chosen is None or picked.chosen.element.kind != FACE:
-        return picked
-    if before and before.surface and before.surface.limits == limits and _is_within(picked, before):
-        kept = {name: getattr(before, name) for name in ("widened", "surface", "is_mirrored")}
-        return replace(picked, extent=Extent.SURFACE, **kept)
-    targets = picked.picker.targets
-    groups = (
-        (instance, surface_around(mode.topology(targets, instance), face, limits))
-        for _, instance, face in (each.element for each in picked.taken)
+    removes = path_removes(targets, query, path)
+    kind, instance, _ = query.target
+    own = Selection(kind, {instance: np.sort(path.taken)})
+    if kind != VERT:
+        return PathPreview([taken], own, removes)
+    topology = mode.topology(targets, instance)
+    edges, own_edges = (
+        Selection(EDGE, {instance: _edges_between(topology, vertices.indices[instance])})
+        for vertices in (taken, own)
     )
-    surface = Surface(limits, merged(FACE, groups))
-    widened = [as_kind(mode, targets, surface, kind)]
-    return replace(picked, extent=Extent.SURFACE, widened=widened, surface=surface)
+    return PathPreview([taken, edges], own_edges, removes)
 
 
-def _is_within(picked: Pick, before: Pick) -> bool:
-    is_through = picked.query.through or before.query.through
-    if is_through or before.picker.targets is not picked.picker.targets:
-        return False
-    _, instance, face = picked.chosen.element
-    faces = before.surface.faces.indices.get(instance)
-    return faces is not None and face in faces[faces.searchsorted(face) :][:1]
+def _edges_between(topology: Topology, vertices: Ints) -> Ints:
+    edges = np.sort(topology.incidence(VERT, EDGE).of(vertices)[1])
+    return distinct(edges[1:][edges[1:] == edges[:-1]])  # Those that came for both their ends.
+
+
+def with_tag(picked: Pick, tag: Tag, operation: Operation) -> Pick:
+    """Make a click tag the edges of a loop or a group. As with a path, it clears a whole tag."""
+    if picked.extent not in (Extent.LOOP, Extent.GROUP) or picked.selections[0].kind != EDGE:
+        return picked
+    owners = picked.picker.targets.owners
+    are_all_tagged = all(
+        edge_tags.are_tagged(edit_mesh.object_of(owners[instance]), tag, edges.tolist())
+        for instance, edges in picked.selections[0].indices.items()
+    )
+    return replace(picked, tag=tag, removes=are_all_tagged or operation == "SUB")

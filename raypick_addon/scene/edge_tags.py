@@ -1,4 +1,4 @@
-"""Marking the edges of a path as seams, sharp edges and so on, as Blender's Edge Tag does."""
+"""Marking the edges as seams, sharp edges and so on, as Blender's Edge Tag does."""
 
 from typing import Any, Literal
 
@@ -84,3 +84,4 @@ def _have_blender_toggle(ob: Object, index: int, tag: Tag) -> None:
     bm.select_history.add(edge)
     bpy.ops.mesh.shortest_path_pick(index=len(bm.verts) + index, edge_mode=tag)
     sequence(bmesh_of(mesh_of(ob)), EDGE)[index].select = was_selected
+    bmesh_of(mesh_of(ob)).select_history.validate()

@@ -9,7 +9,7 @@ from bpy.types import Mesh, Object
 from mathutils import Vector
 
 from ..core.mesh.elements import EDGE, FACE, VERT, ElementRef, Kind
-from .held_bmeshes import BMESHES, is_file_in_use
+from .held_bmeshes import BMESHES
 from .owners import Owner
 from .reading import mesh_of
 
@@ -38,11 +38,6 @@ def sequence(bm: BMesh, kind: Kind) -> Any:
 def bmesh_of(mesh: Mesh) -> BMesh:
     """Return the edit mesh, and hold on to it. During a render this raises an error."""
     return BMESHES.hold(mesh)
-
-
-def can_look() -> bool:
-    """Return whether the elements of an edit mesh may be touched, which would crash a render."""
-    return not is_file_in_use()
 
 
 def elements_of(owner: Owner, kind: Kind) -> Any:

@@ -26,10 +26,7 @@ def of_object(ob: Object, surface: TriangleMesh) -> Topology:
 
     def read() -> Topology:
         if reading.is_edited(ob):
-            ordered = reading.meshes_that_track_vertex_order()
-            with reading.edit_mesh_copy(
-                ob, bool(mesh_of(ob).shape_keys) or mesh_of(ob) in ordered
-            ) as mesh:
+            with reading.edit_mesh_copy(ob, reading.may_track_vertex_order(ob)) as mesh:
                 return _read(mesh, skips_hidden=True)
         evaluated = ob.evaluated_get(depsgraphs.Chooser().of(ob).depsgraph)
         with reading.plain_mesh(evaluated) as mesh:

@@ -1,28 +1,30 @@
 """What is under the cursor, and how deep the user has stepped."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
 import bpy
-from bpy.app.translations import pgettext_iface as iface_
 from bpy.types import Context
 
-from ..core.mesh.elements import EDGE, FACE, OBJECT
+from ..core.mesh.elements import EDGE, FACE, Selection
 from ..core.numeric.progress import finish
 from ..core.regions.shapes import capsule
-from ..picker import highlight, widening
+from ..picker import grouping, highlight, measuring, uv_highlight, widening
 from ..picker.cursor import Extent, Pick, PickQuery
+from ..picker.highlight import Layer
 from ..picker.shape_search import ShapeSearch
 from ..picker.widening import PathQuery
-from ..scene import edit_mesh, modes, selection, topology
+from ..scene import edit_mesh, handlers, modes, selection, topology
 from ..scene.cache import CACHE
+from ..scene.owners import Targets
 from . import picking, viewport
 from .background import PREVIEW
 from .guard import quietly
 from .interface import bindings, options, status
 from .interface.bindings import KeymapAction
-from .state import STATE, Hover
+from .state import STATE, Highlight, Hover
 from .viewport import Held, Pane, Pixel
 
 # A hand that turns the wheel or clicks also nudges the mouse, by up to this many pixels.
@@ -31,7 +33,9 @@ STEADY_DISTANCE = 6
 # be read first, waits until the key has been held for a moment.
 HEAVY_MESH = 50_000
 HOLD_SECONDS = 0.35
-_COUNTS = {"VERT": "{} vertices", "EDGE": "{} edges", "FACE": "{} faces", "OBJECT": "{} objects"}
+REST_SECONDS = 3.0
+# The cursor keeps coming back to a large flat between its holes, so a few groups are remembered.
+MAX_EARLIER = 6
 
 
 def _settings(context: Context) -> tuple[object, ...]:
@@ -42,7 +46,13 @@ def _settings(context: Context) -> tuple[object, ...]:
         viewport.space(context).shading.type,
         picking.query_at(context, (0, 0)),
         picking.current_view(context),
+        _has_uv_editor(),
+        context.tool_settings.use_uv_select_sync,
     )
+
+
+def _has_uv_editor() -> bool:
+    return any(map(viewport.uv_editors, bpy.context.window_manager.windows))
 
 
 def _is_steady(context: Context, before: Hover, pixel: Pixel) -> bool:
@@ -80,8 +90,10 @@ def _next_query(
         through=chosen.through and chosen.through_clicks,
         ignore_backfaces=chosen.ignore_backfaces,
     )
-    if options.widens(context):
-        return query._replace(kinds=query.kinds if FACE in query.kinds else (FACE,), after=None)
+    if by := options.grouping(context):
+        # In mixed modes, a vertex or an edge near the cursor still wins over the face.
+        kinds = query.kinds if by.kind == FACE else (by.member_kind,)
+        return query._replace(kinds=kinds, after=None)
     # A run of `raypick.pick` always takes the face on the ray, and so does Through.
     follows_blender = chosen.rule == "AUTO" and STATE.run is None and not query.through
     return query._replace(face_dots=True) if query.x_ray and follows_blender else query
@@ -97,13 +109,16 @@ def _query_for(context: Context, query: PickQuery, action: KeymapAction) -> Pick
 
 
 def _pick(
-    context: Context, query: PickQuery, action: KeymapAction, is_stepping: bool, before: Pick | None
+    context: Context, query: PickQuery, action: KeymapAction, is_stepping: bool, recent: list[Pick]
 ) -> Pick:
     is_painting = options.current().shape == "BRUSH" and not (is_stepping or action.is_loop)
-    is_painting = is_painting and not options.widens(context)
+    by = None if action.is_loop else options.grouping(context)
+    is_painting = is_painting and by is None
     if action.is_loop or (action.is_path and not is_painting):
         query = _query_for(context, query, action)
-    picked = picking.pick(context, query, is_stepping, shown=picking.kinds_of(context))
+    elif action.name == "ORIGIN" and not is_painting:
+        query = query._replace(by_origin=True, depth=0, through=False, after=None)
+    picked = picking.pick(context, query, is_stepping, by)
     if action.name == "NONE":
         return replace(picked, candidates=[])
     if picked.candidates and query.depth >= len(picked.candidates):
@@ -116,16 +131,17 @@ def _pick(
         picked = widening.to_loop(
             picked, action.name == "RING", of_faces, action.operation, delimit
         )
-    return widened(context, picked, before)
+    picked = widened(context, picked, recent)
+    picked = replace(picked, removes=picking.deselects(context, picked, action.operation))
+    tag = options.edge_tag(context)
+    return picked if tag == "SELECT" else widening.with_tag(picked, tag, action.operation)
 
 
-def widened(context: Context, picked: Pick, before: Pick | None = None) -> Pick:
+def widened(context: Context, picked: Pick, recent: Sequence[Pick] = ()) -> Pick:
     """Apply the tool's extent and symmetry to a pick."""
-    mode = modes.of(context)
-    if picked.extent is Extent.ELEMENT and options.widens(context):
-        kind = FACE if FACE in picking.kinds_of(context) else EDGE
-        picked = widening.to_surface(picked, mode, options.limits(), kind, before)
-    return widening.with_symmetry(picked, mode) if options.is_mirrored(context) else picked
+    if picked.extent is Extent.ELEMENT and (by := options.grouping(context)):
+        picked = grouping.to_groups(picked, by, recent)
+    return widening.with_symmetry(picked, options.symmetry(context))
 
 
 def _with_brush(context: Context, picked: Pick) -> Pick:
@@ -138,22 +154,17 @@ def _with_brush(context: Context, picked: Pick) -> Pick:
 def _path_query(context: Context, picked: Pick, action: KeymapAction) -> PathQuery | None:
     if not action.is_path or picked.chosen is None or picked.extent is not Extent.ELEMENT:
         return None
-    settings = bindings.path_options(action)
-    is_mirrored = options.is_mirrored(context)
     return widening.path_query(
         picked.picker.targets,
         picked.chosen.element,
-        settings,
-        is_mirrored,
-        bindings.edge_tag(action),
+        bindings.path_options(action),
+        options.symmetry(context),
+        bindings.edge_tag(context, action),
     )
 
 
 def _action_to_preview(context: Context, held: Held) -> KeymapAction:
-    action = bindings.click_action(context, held)
-    if STATE.is_over_gizmo or ((action.is_loop or action.is_path) and not edit_mesh.can_look()):
-        return KeymapAction("NONE")
-    return action
+    return KeymapAction("NONE") if STATE.is_over_gizmo else bindings.click_action(context, held)
 
 
 def move(
@@ -167,6 +178,7 @@ def move(
 
     `action` is what the click does. By default that follows from the keys that are `held`.
     """
+    listen()
     before = STATE.hover
     pane = Pane.of(context)
     settings = _settings(context)
@@ -175,25 +187,26 @@ def move(
     stepping_keys = held if step else held & (steady.stepping_keys if steady else frozenset())
     query = _next_query(context, pixel, step, steady)
     action = action or _action_to_preview(context, held - stepping_keys)
-    reusable = before.pick if before and before.settings == settings else None
+    is_unchanged = before and before.settings == settings and before.shows_current_geometry
+    recent = before.recent if is_unchanged else []
     STATE.hover = None  # So that a pick that fails leaves no old highlight.
-    picked = _pick(context, query, action, is_stepping, reusable)
+    picked = _pick(context, query, action, is_stepping, [each for each, _ in recent])
 
     path = _path_query(context, picked, action)
     is_same_path = bool(path and before and before.path == path and before.shows_current_geometry)
     if is_same_path:
-        picked = replace(
-            picked,
-            extent=before.pick.extent,
-            widened=before.pick.widened,
-            removes=before.pick.removes,
-        )
-    looks_alike = before is not None and highlight.look_alike(before.pick, picked)
+        kept = {
+            name: getattr(before.pick, name) for name in ("extent", "widened", "own", "removes")
+        }
+        picked = replace(picked, **kept)
+    lit = next((lit for each, lit in recent if highlight.look_alike(each, picked)), None)
+    lit = lit or _highlight(picked)
     STATE.hover = after = Hover(
         pane=pane,
         cursor=pixel,
         pick=picked,
-        layers=before.layers if looks_alike else highlight.layers(picked),
+        lit=lit,
+        earlier=[each for each in recent if each[0].groups and each[1] is not lit][:MAX_EARLIER],
         generation=CACHE.generation,
         is_stepping=is_stepping,
         held=held,
@@ -204,13 +217,42 @@ def move(
     )
     if not is_same_path:
         _preview_path(context, after)
-    if not looks_alike or _has_moved_visibly(before, after):
-        context.area.tag_redraw()
-        if before and before.pane.area != pane.area:
-            viewport.redraw_viewports()
+    if before and before.pane.area != pane.area:
+        repaint(before.pane)
+    has_moved = before is not None and before.cursor != pixel
+    if not (has_moved and lit is before.lit):
+        repaint(pane, has_moved)
     if before is None or status.have_hints_changed(before, after) or status.is_displaced():
         status.redraw()
     return after.pick
+
+
+def _highlight(picked: Pick) -> Highlight:
+    layers = highlight.layers(picked)
+    in_uvs = uv_layers(picked.mode, picked.picker.targets, picked.selections)
+    measures = measuring.measure(picked, layers) if options.current().show_readout else None
+    return Highlight(layers, in_uvs, measures)
+
+
+def uv_layers(mode: modes.Mode, targets: Targets, taken: list[Selection]) -> list[Layer]:
+    """Return what UV editors show of some elements. With none open, nothing is read."""
+    return uv_highlight.layers(mode, targets, taken) if _has_uv_editor() else []
+
+
+def repaint(pane: Pane, has_mouse_moved: bool = False) -> None:
+    """Show a change to what is lit in a viewport, with as little drawing by Blender as will do."""
+    where = pane.find()
+    if where is None:
+        return
+    addresses = {region.as_pointer() for region in viewport.panes_of(where["area"])}
+    if not addresses <= STATE.regions_with_depth:
+        where["area"].tag_redraw()
+    elif not has_mouse_moved:  # After a move, Blender draws the cursor layer by itself.
+        viewport.repaint_window(where["area"])
+    for window in bpy.context.window_manager.windows:
+        if window != where["window"]:  # The cursor layer does not reach there.
+            for area in viewport.uv_editors(window):
+                area.tag_redraw()
 
 
 def _preview_path(context: Context, hover: Hover) -> None:
@@ -227,18 +269,16 @@ def _preview_path(context: Context, hover: Hover) -> None:
 
 def _show_path(query: PathQuery, preview: widening.PathPreview) -> None:
     if STATE.hover and STATE.hover.path == query:
-        show(
-            replace(
-                STATE.hover.pick, extent=Extent.PATH, widened=preview.taken, removes=preview.removes
-            )
-        )
+        taken, own, removes = preview
+        show(replace(STATE.hover.pick, extent=Extent.PATH, widened=taken, own=own, removes=removes))
 
 
 def show(picked: Pick) -> None:
     """Light up another choice for the same spot."""
-    if STATE.hover:
-        STATE.hover.pick, STATE.hover.layers = picked, highlight.layers(picked)
-        STATE.hover.pane.redraw()
+    if STATE.hover and (where := STATE.hover.pane.find()):
+        with bpy.context.temp_override(**where):  # A timer has no window.
+            STATE.hover.pick, STATE.hover.lit = picked, _highlight(picked)
+        repaint(STATE.hover.pane)
 
 
 def note_click(context: Context, operation: selection.Operation) -> None:
@@ -248,46 +288,34 @@ def note_click(context: Context, operation: selection.Operation) -> None:
         return
     query, chosen = shown.pick.query, shown.pick.chosen
     shown.clicked = None
-    if chosen and not query.through and shown.pick.extent is Extent.ELEMENT:
+    shown.settings = ()  # What a UV editor shows may depend on the selection.
+    if chosen and not (query.through or query.by_origin) and shown.pick.extent is Extent.ELEMENT:
         is_in_a_stack = query.x_ray and not chosen.hit and operation == "SET"
         shown.clicked = chosen.element if shown.pick.is_of_objects or is_in_a_stack else None
     move(context, shown.cursor, held=shown.held)
 
 
-def _has_moved_visibly(before: Hover, after: Hover) -> bool:
-    """The brush follows the cursor. Labels stay where they appeared until the hit changes."""
-    follows_cursor = options.current().shape == "BRUSH" and before.cursor != after.cursor
-    return follows_cursor or label(before) != label(after)
-
-
-def label(hover: Hover) -> str:
-    """Return the text to draw beside the cursor."""
-    picked, words = hover.pick, []
-    is_one_of_many = picked.extent in (Extent.LOOP, Extent.PATH, Extent.BRUSH)
-    if picked.chosen is None or (is_one_of_many and not hover.is_stepping):
-        return ""
-    if picked.is_next_object:
-        return iface_("Next: {}").format(picked.owner(picked.chosen).name)
-    if picked.is_of_objects:
-        words.append(picked.owner(picked.chosen).name)
-    if picked.surface and picked.surface.limits.is_by_angle and "shift" in hover.held:
-        words.append(f"{math.degrees(picked.surface.limits.crease):.3g}°")
-    count = len(picked.candidates)
-    if hover.is_stepping or picked.query.depth:
-        words.append(iface_("{0} of {1}").format(picked.query.depth + 1, count))
-    elif picked.query.through and count > 1 and not picked.surface:
-        kind = OBJECT if picked.is_of_objects else picked.chosen.element.kind
-        words.append(iface_(_COUNTS[kind]).format(count))
-    return "   ".join(words)
-
-
 def clear() -> None:
     if STATE.hover is not None:
+        repaint(STATE.hover.pane)
         STATE.hover = None
         STATE.is_over_gizmo = False
         PREVIEW.stop()
-        viewport.redraw_viewports()
         viewport.redraw_status_bar()
+
+
+def listen() -> None:
+    """Hear of Blender's updates, until the tool has been left alone for a while."""
+    handlers.listen()
+    if not bpy.app.timers.is_registered(_rest):
+        bpy.app.timers.register(_rest, first_interval=REST_SECONDS)
+
+
+def _rest() -> float | None:
+    if STATE.hover or STATE.drag or STATE.progress:
+        return REST_SECONDS
+    handlers.rest()
+    return None
 
 
 def refresh_if_outdated(context: Context) -> None:
@@ -314,12 +342,12 @@ def _refresh() -> None:
         if not bindings.gets_clicks(bpy.context):
             clear()
         elif not viewport.is_busy(where["window"]):
-            where["area"].tag_redraw()
             move(bpy.context, STATE.hover.cursor, held=STATE.hover.held)
 
 
 def forget() -> None:
     clear()
     PREVIEW.stop()
-    if bpy.app.timers.is_registered(_refresh):
-        bpy.app.timers.unregister(_refresh)
+    for timer in (_refresh, _rest):
+        if bpy.app.timers.is_registered(timer):
+            bpy.app.timers.unregister(timer)

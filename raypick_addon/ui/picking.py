@@ -1,13 +1,16 @@
 """Picking in the viewport that the user is in, and selecting what was picked."""
 
+from dataclasses import replace
 from typing import Any
 
 from bpy.types import Context
 
-from ..core.geometry.view import View
+from ..core.geometry.view import View, frustum_of
 from ..core.mesh.elements import Kind
-from ..picker import cursor, view_shapes
-from ..picker.cursor import Candidate, ElementRef, Extent, Pick, PickQuery
+from ..core.numeric.arrays import Floats
+from ..core.numeric.errors import UnavailableError
+from ..picker import cursor, grouping, view_shapes
+from ..picker.cursor import Candidate, ElementRef, Extent, Grouping, Pick, PickQuery
 from ..picker.pipeline import Picker
 from ..scene import modes, views
 from ..scene.selection import Operation
@@ -41,10 +44,19 @@ def query_at(
 
 
 def picker_for(
-    context: Context, view: View, kinds: tuple[Kind, ...], ignore_backfaces: bool
+    context: Context,
+    view: View,
+    kinds: tuple[Kind, ...],
+    ignore_backfaces: bool,
+    within: Floats | None = None,
 ) -> Picker:
+    """Return a picker for what lies `within` some (k, 4) planes, by default the whole view."""
     mode = modes.of(context)
-    targets = mode.targets(context, "VERT" in kinds or "EDGE" in kinds)
+    if mode.is_locked():
+        raise UnavailableError("Ray Pick cannot select in Edit Mode until the render ends")
+    if within is None:
+        within = frustum_of(view).planes_around(*frustum_of(view).frame()[::2])
+    targets = mode.targets(context, "VERT" in kinds or "EDGE" in kinds, within)
     if mode.selects_objects:
         targets = view_shapes.in_view(targets, view)
     backfaces = not (ignore_backfaces or mode.culls_backfaces(viewport.space(context)))
@@ -52,11 +64,15 @@ def picker_for(
 
 
 def pick(
-    context: Context, query: PickQuery, find_all: bool = False, shown: tuple[Kind, ...] = ()
+    context: Context, query: PickQuery, find_all: bool = False, by: Grouping | None = None
 ) -> Pick:
-    """Pick at a pixel. `shown` are further kinds that the pick may be widened to."""
-    picker = picker_for(context, current_view(context), query.kinds + shown, query.ignore_backfaces)
-    return cursor.pick(picker, query, find_all)
+    """Pick at a pixel. With a grouping, only the members of its groups are found."""
+    kinds = query.kinds + kinds_of(context)  # The pick may be widened to those too.
+    view = current_view(context)
+    picker = picker_for(context, view, kinds, query.ignore_backfaces, cursor.planes_of(query, view))
+    mode = modes.of(context)
+    targets = grouping.pickable(mode, picker.targets, by)
+    return cursor.pick(mode, replace(picker, targets=targets), query, find_all)
 
 
 def select(context: Context, picked: Pick, operation: Operation) -> None:
@@ -66,7 +82,7 @@ def select(context: Context, picked: Pick, operation: Operation) -> None:
     kind = taken[0].kind if taken else None
     if active and not picked.is_of_objects and active.kind != kind:
         active = None
-    if operation == "XOR" and (picked.extent is Extent.SURFACE or picked.is_mirrored):
+    if operation == "XOR" and (picked.extent is Extent.GROUP or picked.is_mirrored):
         operation = "SUB" if is_selected(context, picked) else "ADD"  # It toggles as a whole.
     change = modes.of(context).begin_change(picked.picker.targets, operation, switch_to=kind)
     change.click(taken, active)
@@ -77,8 +93,8 @@ def is_selected(context: Context, picked: Pick) -> bool:
     """Return whether what is lit counts as selected, so that a click with Shift deselects it."""
     mode = modes.of(context)
     targets = picked.picker.targets
-    is_border = picked.extent is Extent.SURFACE and picked.selections[0].kind != "FACE"
-    if picked.extent is not Extent.BRUSH and not is_border:
+    is_of_wires = picked.extent is Extent.GROUP and picked.selections[0].kind != "FACE"
+    if picked.extent is not Extent.BRUSH and not is_of_wires:
         return picked.chosen is not None and mode.is_selected(targets, picked.chosen.element)
     sample = [
         ElementRef(kind, instance, index)
@@ -87,6 +103,15 @@ def is_selected(context: Context, picked: Pick) -> bool:
         for index in indices[:: len(indices) // SAMPLE_SIZE + 1].tolist()
     ]
     return bool(sample) and all(mode.is_selected(targets, each) for each in sample)
+
+
+def deselects(context: Context, picked: Pick, operation: Operation) -> bool:
+    """Return whether a click with this operation takes what is lit out of the selection."""
+    if operation != "XOR" or picked.chosen is None:
+        return operation == "SUB"
+    if picked.extent is Extent.GROUP:
+        return is_selected(context, picked)
+    return modes.of(context).toggle_deselects(picked.picker.targets, picked.chosen.element)
 
 
 def record(context: Context, picked: Pick) -> None:

@@ -35,7 +35,7 @@ from .operators import (
     path,
     pick,
 )
-from .overlay import layers
+from .overlay import callbacks
 from .state import STATE
 
 CLASSES: tuple[Any, ...] = (
@@ -63,6 +63,7 @@ def _forget_everything(*_arguments: object) -> None:
     dragging.end()
     gizmos.stop_probing()
     hover.forget()
+    callbacks.forget()
     STATE.reset()
 
 
@@ -73,13 +74,13 @@ def register() -> None:
             bpy.utils.register_class(cls)
             steps.callback(bpy.utils.unregister_class, cls)
         module: Any
-        for module in (translations, options, tool_choice, tool, keymap, menus, status, layers):
+        for module in (translations, options, tool_choice, tool, keymap, menus, status, callbacks):
             module.register()
             steps.callback(module.unregister)
         steps.callback(setattr, DEVICE, "is_preferred", DEVICE.is_preferred)
         DEVICE.is_preferred = preferences.uses_gpu
         keymap.reapply_user_changes(gesture.RAYPICK_OT_cancel)
-        scene_handlers.phase()
+        scene_handlers.install()
         handlers.load_pre.append(_forget_everything)
         steps.callback(_remove_load_handler)
         steps.callback(_forget_everything)

@@ -1,14 +1,17 @@
 """All that the interface remembers. It lasts until a file is loaded or the add-on is disabled."""
 
 from collections import deque
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from bpy.types import Timer
+from mathutils import Matrix
 
 from ..core.regions.shapes import Shape
 from ..picker.cursor import ElementRef, Pick
 from ..picker.highlight import Layer
+from ..picker.measuring import Measures
 from ..picker.widening import PathQuery
 from ..scene.cache import CACHE
 from ..scene.edge_tags import Tag
@@ -20,6 +23,14 @@ from .viewport import Held, Pane, Pixel
 MAX_RAYS = 32
 
 Vector = tuple[float, float, float]
+
+
+class Highlight(NamedTuple):
+    """What is drawn for a hover or a drag, in the viewport and in UV editors, and its size."""
+
+    layers: Sequence[Layer] = ()
+    uv_layers: Sequence[Layer] = ()
+    measures: Measures | None = None
 
 
 @dataclass
@@ -34,7 +45,7 @@ class Hover:
     pane: Pane
     cursor: Pixel
     pick: Pick
-    layers: list[Layer]
+    lit: Highlight
     generation: int
     is_stepping: bool
     held: Held
@@ -42,6 +53,12 @@ class Hover:
     settings: tuple[object, ...]
     clicked: ElementRef | None = None
     path: PathQuery | None = None
+    earlier: list[tuple[Pick, Highlight]] = field(default_factory=list)
+
+    @property
+    def recent(self) -> list[tuple[Pick, Highlight]]:
+        """What is lit now, and then the groups that were lit before."""
+        return [(self.pick, self.lit), *self.earlier]
 
     @property
     def shows_current_geometry(self) -> bool:
@@ -49,8 +66,8 @@ class Hover:
 
     @property
     def edge_tag(self) -> Tag | None:
-        """The tag that a click would give the edges of the path, or None if it would tag none."""
-        return self.path.tag if self.path else None
+        """The tag that a click would give the edges that are lit, or None if it would tag none."""
+        return self.path.tag if self.path else self.pick.tag
 
 
 @dataclass
@@ -60,7 +77,7 @@ class Drag:
     pane: Pane
     shape: Shape
     subtracts: bool
-    layers: list[Layer] = field(default_factory=list)
+    lit: Highlight = field(default_factory=Highlight)
 
 
 @dataclass(eq=False)
@@ -120,6 +137,10 @@ class State:
     progress: TaskProgress | None = None
     records: deque[Record] = field(default_factory=lambda: deque(maxlen=MAX_RAYS))
     logged_errors: set[str] = field(default_factory=set)
+    # The addresses of the regions whose depth is known, so that the cursor layer can draw on them.
+    regions_with_depth: set[int] = field(default_factory=set)
+    # By the address of the region: the matrix with which it was drawn last.
+    view_matrices: dict[int, Matrix] = field(default_factory=dict)
     # The timer that is looking for a gizmo, what it has found, and what the last one found.
     gizmo_probe: Timer | None = None
     has_probe_hit: bool = False

@@ -1,7 +1,7 @@
 """Questions about where the user is, and what Blender is doing there."""
 
 from contextlib import suppress
-from typing import NamedTuple, TypedDict, cast
+from typing import Any, NamedTuple, TypedDict, cast
 
 import bpy
 from bpy.app.translations import pgettext_rpt as rpt_
@@ -11,7 +11,6 @@ from bpy.types import (
     Event,
     Operator,
     Region,
-    Scene,
     SpaceView3D,
     Window,
     WorkSpace,
@@ -73,9 +72,35 @@ class Pane(NamedTuple):
                         return {"window": window, "area": area, "region": region}
         return None
 
-    def redraw(self) -> None:
-        if where := self.find():
-            where["area"].tag_redraw()
+
+def panes_of(area: Area) -> list[Region]:
+    """Return the main regions of an area: four in quad view, and else one."""
+    return [region for region in area.regions if region.type == "WINDOW"]
+
+
+def repaint_window(area: Area) -> None:
+    """Have Blender put the window together again, which draws the cursor layer afresh.
+
+    It does that whenever any region needs drawing, so ask for that of a header if one is open.
+    """
+    for region in area.regions:
+        if (
+            region.type in ("HEADER", "TOOL_HEADER", "TOOLS")
+            and min(region.width, region.height) > 1
+        ):
+            region.tag_redraw()
+            return
+    area.tag_redraw()
+
+
+def uv_editors(window: Window) -> list[Area]:
+    """Return the areas of a window that are showing UVs."""
+    return [area for area in window.screen.areas if shows_uvs(area)]
+
+
+def shows_uvs(area: Area) -> bool:
+    editor: Any = area.spaces.active
+    return area.ui_type == "UV" and bool(editor.show_uvedit and editor.overlay.show_overlays)
 
 
 def event_pixel(event: Event) -> Pixel:
@@ -90,7 +115,7 @@ def main_region(context: Context) -> Region:
     """Return the main region, also when the context is that of a header or the sidebar."""
     if context.region and context.region.type == "WINDOW":
         return context.region
-    return [region for region in context.area.regions if region.type == "WINDOW"][-1]
+    return panes_of(context.area)[-1]
 
 
 def uncovered_part(context: Context) -> Rectangle:
@@ -204,12 +229,3 @@ def redraw_status_bar() -> None:
 def shortened(text: str, letters: int) -> str:
     text = " ".join(text.splitlines())
     return text if len(text) <= letters else f"{text[: letters - 7]}…{text[-6:]}"
-
-
-def format_length(scene: Scene, length: float) -> str:
-    units = scene.unit_settings
-    if units.system == "NONE":
-        return f"{length:.5g}"
-    return bpy.utils.units.to_string(
-        units.system, "LENGTH", length * units.scale_length, precision=5
-    )

@@ -1,6 +1,8 @@
 """Surfaces, UV islands, materials, symmetry, the direction of a drag, X-ray and face masks."""
 
 import bpy  # isort: skip
+from types import SimpleNamespace
+
 import bmesh
 import pytest
 from mathutils import Matrix
@@ -8,8 +10,10 @@ from mathutils import Matrix
 from raypick_addon import api
 from raypick_addon.scene.cache import CACHE
 from raypick_addon.ui import hover
+from raypick_addon.ui.interface import options as tool_options, preferences
+from raypick_addon.ui.interface.bindings import KeymapAction
 from tests import scenes
-from tests.scene.helpers import pick
+from tests.scene.helpers import pick, pixel
 from tests.ui.helpers import KINDS, click, corners_around, drag, elements, lit, options, selected
 
 pytestmark = pytest.mark.usefixtures("viewport")
@@ -100,7 +104,7 @@ def test_the_direction_applies_to_objects_too():
 def test_symmetry_equals_select_mirror_for_each_gesture(kind, axes):
     ob = scenes.edit(scenes.add_grid(8, half=4))
     bpy.ops.mesh.select_mode(type=kind)
-    ob.data.use_mirror_x, ob.data.use_mirror_y = True, "Y" in axes
+    options(symmetry_y="Y" in axes)
 
     def path():
         pick(1.1, 1.4, element=kind)
@@ -131,12 +135,38 @@ def test_an_element_with_no_mirror_image_is_taken_alone():
     ob = scenes.edit(scenes.add_grid(2, half=3))
     elements(ob, "VERT")[0].co.x -= 0.01
     bmesh.update_edit_mesh(ob.data)
-    ob.data.use_mirror_x = True
     options(use_symmetry=True)
     click(1, -1)
     assert selected(ob) == [1]
     click(1, 1)
     assert selected(ob) == lit() == [2, 3]
+
+
+def test_symmetry_stored_before_it_had_axes_still_uses_those_of_the_mesh(monkeypatch):
+    ob = scenes.edit(scenes.add_grid(2, half=3))
+    ob.data.use_mirror_y = True
+    stored = SimpleNamespace(tool_options='{"use_symmetry": true}')
+    with monkeypatch.context() as patch:  # Run from its folder, the add-on has no preferences.
+        patch.setattr(preferences, "stored", lambda: stored)
+        tool_options._recall()
+    click(1, 1)
+    assert selected(ob) == [1, 3]
+    options(use_mesh_axes=False)
+    click(1, 1)
+    assert (selected(ob), ob.data.use_mirror_x) == ([2, 3], False)
+
+
+def test_what_a_click_would_deselect_is_lit_as_such():
+    scenes.edit(scenes.add_grid(2, half=3))
+    click(1, 1)
+    for point, operation, removes in [
+        ((1, 1), "SET", False),
+        ((1, 1), "XOR", True),
+        ((-1, 1), "XOR", False),
+        ((1, 1), "SUB", True),
+    ]:
+        action = KeymapAction("SELECT", operation)
+        assert hover.move(bpy.context, pixel(*point), action=action).removes == removes
 
 
 def test_under_x_ray_a_click_goes_by_the_dots_only_with_the_automatic_rule():

@@ -9,6 +9,7 @@ from raypick_addon.picker.pipeline import regions_of
 from raypick_addon.scene import targets
 from raypick_addon.ui import hover, picking
 from raypick_addon.ui.interface import key_list, status
+from raypick_addon.ui.overlay import labels
 from raypick_addon.ui.state import STATE
 from tests import scenes, shapes
 from tests.scene.helpers import pixel
@@ -37,7 +38,7 @@ def test_each_kind_lights_up_by_its_lines_in_front_of_a_floor(name):
     bpy.context.object.name = name
     assert names_at(*point) == [name, "Floor"]
     hover.move(bpy.context, pixel(*point))
-    [layer] = STATE.hover.layers
+    [layer] = STATE.hover.lit.layers
     assert layer.lines.size + layer.points.size > 0
     assert in_a_box() == {name, "Floor"}
     bpy.context.space_data.overlay.show_overlays = False
@@ -75,18 +76,17 @@ def test_a_repeated_click_cycles_and_the_next_is_only_named():
         picked = hover.move(bpy.context, pixel())
         picking.select(bpy.context, picked, "SET")
         hover.note_click(bpy.context, "SET")
-        taken.append((bpy.context.object.name, hover.label(STATE.hover)))
-        assert STATE.hover.layers == []
+        taken.append((bpy.context.object.name, labels.label(STATE.hover)))
+        assert STATE.hover.lit.layers == []
     assert taken == [("A", "Next: B"), ("B", "Next: A"), ("A", "Next: B")]
 
 
-@pytest.mark.parametrize(("cuts", "lines"), [(3, 12), (360, 12)])
-def test_an_object_gets_an_outline_and_no_tint(cuts, lines):
+@pytest.mark.parametrize(("cuts", "triangles", "lines"), [(3, 18, 0), (360, 0, 12)])
+def test_an_object_is_outlined_by_its_surface_or_if_that_is_huge_by_its_box(cuts, triangles, lines):
     scenes.add_grid(cuts, half=3)
     hover.move(bpy.context, pixel())
-    [layer] = STATE.hover.layers
-    assert (layer.triangles.size, layer.lines.shape[2]) == (0, lines)
-    assert (np.abs(layer.lines[:2]).max(axis=0) == 3).all()
+    [layer] = STATE.hover.lit.layers
+    assert (layer.triangles.shape[2], layer.lines.shape[2]) == (triangles, lines)
 
 
 def test_in_wireframe_objects_are_picked_by_their_wires():

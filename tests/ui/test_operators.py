@@ -204,6 +204,7 @@ def test_the_menu_names_object_face_material_and_distance(in_edit_mode):
         bottom.data.materials.append(bpy.data.materials.new(name))
     bottom.data.polygons[1].material_index = 1
     bpy.context.scene.unit_settings.scale_length = 0.001
+    bpy.context.scene.unit_settings.length_unit = "CENTIMETERS"
     if in_edit_mode:
         scenes.edit(top, bottom)
     pick(depth=1)  # Changes the active object.
@@ -247,7 +248,7 @@ def test_the_highlight_of_an_ngon_is_its_outline_alone():
     corners = [(-1, -1, 0), (1, -1, 0), (1, 1, 0), (0, 0, 0), (-1, 1, 0)]
     scenes.edit(scenes.add(corners, [range(5)]))
     hover.move(bpy.context, pixel(0, -0.5))
-    [layer] = STATE.hover.layers
+    [layer] = STATE.hover.lit.layers
     drawn = {frozenset(map(tuple, line)) for line in layer.lines.T.tolist()}
     assert drawn == {
         frozenset(pair) for pair in zip(corners, corners[1:] + corners[:1], strict=True)
@@ -382,7 +383,7 @@ def test_the_highlight_ends_at_the_clipping_region():
     data = bpy.context.space_data.region_3d
     data.use_clip_planes, data.clip_planes = True, [(1, 0, 0, 0.5)] * 6
     hover.move(bpy.context, pixel())
-    [layer] = STATE.hover.layers
+    [layer] = STATE.hover.lit.layers
     assert (layer.lines[0].min(), layer.triangles[0].min()) == (-0.5, -0.5)
 
 

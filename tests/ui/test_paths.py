@@ -139,7 +139,7 @@ def test_a_path_that_would_remove_is_lit_as_one(tag):
 def test_a_mirrored_seam_leaves_only_its_last_edge_selected():
     ob = scenes.edit(scenes.add_grid(8, half=4))
     action = KeymapAction("PATH", "ADD", {"edge_mode": "SEAM"})
-    ob.data.use_mirror_x = bpy.context.window_manager.raypick.use_symmetry = True
+    bpy.context.window_manager.raypick.use_symmetry = True
     bpy.ops.mesh.select_mode(type="EDGE")
     for point, each in (((2, -2.5), KeymapAction("SELECT", "SET")), ((2, 1.5), action)):
         clicks.click(bpy.context, hover.move(bpy.context, pixel(*point), action=each), each)

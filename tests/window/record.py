@@ -11,18 +11,19 @@ import numpy as np
 
 from tests import scenes
 from tests.window import driver as ui
-from tests.window.test_clean_up import bored_block, finish, from_the_menu, redo
+from tests.window.test_clean_up import bored_block, finish, from_the_menu
+from tests.window.test_hard_surface import near_rim, plate
 from tests.window.test_x_ray import cylinder
 
 FOLDER = Path(sys.argv[-1])
 
 
-def grab(name):
-    """The viewport's area and the status bar."""
+def grab(name, columns=None):
+    """The viewport's area, or these columns of the screen, and the status bar."""
     yield from ui.wait(0.05)
     area, pixels = ui.area(), ui.screen()
     picture = np.vstack([pixels[:23], pixels[area.y : area.y + area.height]])
-    ui.save_png(FOLDER / f"{name}.png", picture[:, area.x : area.x + area.width])
+    ui.save_png(FOLDER / f"{name}.png", picture[:, columns or slice(area.x, area.x + area.width)])
 
 
 def point_at(pixel, **held):
@@ -93,21 +94,55 @@ def stepping():
     yield from ui.tap("ESC")
 
 
-def seams_and_x_ray():
+def seams():
     yield from cylinder()
-    yield from ui.look((1.15, 0, 0.25), 5.2, "PERSP")
+    with bpy.context.temp_override(window=ui.window(), area=ui.area()):
+        bpy.ops.screen.area_split(direction="VERTICAL", factor=0.38)
+    yield from ui.settle()
+    whole = ui.area().x + ui.area().width
+    editor = min(
+        (a for a in ui.window().screen.areas if a.type == "VIEW_3D"), key=lambda a: a.width
+    )
+    editor.ui_type = "UV"
+    bpy.context.tool_settings.use_uv_select_sync = True
+    with ui.in_viewport():
+        bpy.ops.mesh.select_all(action="SELECT")
+        bpy.ops.uv.smart_project(island_margin=0.05)
+    yield from ui.look((1.15, 0, 0.25), 4.2, "PERSP")
+    with bpy.context.temp_override(window=ui.window(), area=editor, region=editor.regions[-1]):
+        bpy.ops.image.view_all(fit_view=True)
     yield from ui.use_tool()
     yield from ui.move(ui.center())
     yield from ui.tap("TWO")
+    ui.options().edge_tag = "SEAM"
     yield from ui.click(ui.pixel_of((0, -1, -0.75)))
     yield from ui.click(ui.pixel_of((0, -1, 0.75)), ctrl=True)
-    yield from redo(edge_mode="SEAM")
-    yield from ui.click((110, 18))  # Unfold the redo panel.
     yield from point_at(ui.pixel_of((0.55, 0.82, 1)), ctrl=True)
-    yield from ui.wait(0.4)
-    yield from grab("seams")
+    yield from ui.preview_ready()
+    yield from grab("seams", slice(whole))
     yield from ui.hold()
-    yield from redo(edge_mode="SELECT")
+
+
+def hard_surface():
+    yield from plate()
+    yield from ui.look((0.75, 0, 0.2), 7, "PERSP")
+    ui.options().extent = "SIMILAR"
+    yield from point_at(ui.pixel_of((2, -0.5, 0.35)))
+    yield from grab("surface")
+    yield from ui.tap("TWO")
+    ui.options().extent = "CHAIN"
+    for x in (-2, 0):
+        yield from ui.click(near_rim(x, -1), shift=True)
+    with ui.in_viewport():
+        bpy.ops.mesh.bevel(offset=0.06, segments=2, loop_slide=False)
+    yield from point_at(near_rim(2, -1))
+    yield from grab("chain")
+
+
+def x_ray():
+    yield from cylinder()
+    yield from ui.use_tool()
+    yield from ui.move(ui.center())
     yield from ui.tap("THREE")
     ui.space().shading.show_xray = True
     yield from ui.look((1.5, 0, 0.1), 5)
@@ -153,12 +188,7 @@ def inspector():
 
 def clean_up():
     yield from bored_block()
-    yield from ui.look((0.75, 0, 0.4), 10.5, "PERSP", at=(0, 0, 0.2))
     yield from ui.use_tool()
-    ui.options().extent = "SURFACE"
-    yield from ui.click(ui.pixel_of((0.85, 0.37, 1.7)))
-    yield from point_at(ui.pixel_of((0, -1, 2)))
-    yield from grab("surface")
     yield from ui.look((1.25, 0, 0.2), 10, "PERSP", at=(-0.8, 0, 0))
     yield from from_the_menu("select unseen from outside")
     yield from finish()
@@ -186,7 +216,7 @@ def main():
     yield from path_and_drag()
     yield from stepping()
     yield from inspector()
-    for still in (seams_and_x_ray, mask, clean_up):
+    for still in (seams, hard_surface, x_ray, mask, clean_up):
         yield from reset()
         yield from still()
 

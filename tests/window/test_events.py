@@ -44,16 +44,16 @@ def test_annotations_knife_and_gizmos_get_what_is_theirs():
     assert ui.state().hover is not None
     yield from ui.move((ui.region().width - 55, ui.region().height - 105))  # The axes that orbit.
     yield from ui.wait(0.2)
-    assert ui.state().hover.layers == []
+    assert ui.state().hover.lit.layers == []
     yield from ui.move((x + 2, y))
     yield from ui.wait(0.2)
-    assert ui.state().hover.layers
+    assert ui.state().hover.lit.layers
 
     yield from ui.click((x, y))
     yield from choose("builtin.rotate")
     yield from ui.move((x + 20, y + 25))
     yield from ui.wait(0.2)
-    assert ui.state().hover.layers
+    assert ui.state().hover.lit.layers
     yield from ui.tap("PAGE_DOWN")
     assert label() == "2 of 2"
     yield from ui.tap("LEFTMOUSE")
@@ -158,15 +158,11 @@ def test_the_hints_follow_a_step_in_depth_and_the_edge_tag():
     yield from ui.screenshot("hints-after-a-step")
 
     select_mode("EDGE")
-    remembered = bpy.context.window_manager.operator_properties_last("mesh.shortest_path_pick")
-    remembered.edge_mode = "SEAM"
-    try:
-        yield from ui.click(ui.pixel_of((-1, 0, 1)))
-        yield from ui.move(ui.pixel_of((1, 0, 1)), **ctrl)
-        assert status.hints(bpy.context)[0] == ("Click", "Tag Seam")
-        yield from ui.screenshot("hints-tag-seam")
-    finally:
-        remembered.edge_mode = "SELECT"
+    ui.options().edge_tag = "SEAM"
+    yield from ui.click(ui.pixel_of((-1, 0, 1)))
+    yield from ui.move(ui.pixel_of((1, 0, 1)), **ctrl)
+    assert status.hints(bpy.context)[0] == ("Click", "Tag Seam")
+    yield from ui.screenshot("hints-tag-seam")
 
 
 def test_the_hints_come_and_go_and_the_list_keeps_clear_of_the_sidebar():

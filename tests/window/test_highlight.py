@@ -42,8 +42,7 @@ def count_yellow(pixels):
 
 
 def label():
-    hover = ui.addon("ui.hover")
-    return hover.label(ui.state().hover)
+    return ui.addon("ui.overlay.labels").label(ui.state().hover)
 
 
 def test_a_concave_ngon_lights_up_exactly():
@@ -98,22 +97,85 @@ def test_it_goes_when_the_cursor_leaves_or_the_tool_changes():
         assert count_lit((yield from ui.picture())) == 0
 
 
-def test_it_redraws_only_when_the_face_changes():
-    yield from start(scenes.add_grid(2))
-    draws = []
+def test_a_hover_redraws_no_viewport():
+    yield from start(scenes.add_grid(4), scenes.add_squares(-1))
+    yield from ui.move(ui.pixel_of((0.3, 0.3)), alt=True)  # Reading the edges makes Blender redraw.
+    yield from ui.hold()
+    yield from ui.wait(0.2)
+    before, draws = (yield from ui.picture()), []
     handler = bpy.types.SpaceView3D.draw_handler_add(draws.append, (1,), "WINDOW", "POST_PIXEL")
     try:
-        yield from ui.move(ui.pixel_of((0.5, 0.5)))
-        yield from ui.wait(0.2)
-        draws.clear()
-        for x in (0.2, 0.4, 0.7):
-            yield from ui.move(ui.pixel_of((x, 0.3)))
-        yield from ui.wait(0.2)
-        assert not draws
-        yield from ui.move(ui.pixel_of((-0.5, 0.5)))
-        assert len(draws) == 1
+        for x in (-0.75, -0.25, 0.75):
+            yield from ui.move(ui.pixel_of((x, -0.75)))
+            assert is_lit_at((yield from lit(before)), (x, -0.75))
+        yield from ui.hold("alt")  # With no move of the mouse.
+        assert (yield from lit(before)).sum() > 15_000
+        yield from ui.hold()
+        yield from ui.tap("PAGE_DOWN")
+        assert count_yellow((yield from ui.picture())) > count_yellow(before) + 300
+        yield from ui.drag(
+            [ui.pixel_of(p) for p in ((-1.2, 1.2), (-1, 1), (-0.6, 0))], release=False
+        )
+        yield from ui.preview_ready()
+        assert is_lit_at((yield from lit(before)), (-0.9, 0.7))
+        yield from ui.tap("ESC")
+        ui.send("LEFTMOUSE", "RELEASE")
+        yield from ui.settle()
+        yield from ui.move_in_window(5, 5)
+        assert count_lit((yield from ui.picture())) == 0
+        gives_depth = gpu.platform.backend_type_get() != "VULKAN" or bpy.app.version >= (4, 4)
+        assert not (draws and gives_depth), len(draws)
     finally:
         bpy.types.SpaceView3D.draw_handler_remove(handler, "WINDOW")
+
+
+def test_covered_parts_look_covered_unless_they_are_in_front():
+    ob = scenes.add_squares(0, half=1.5)
+    scenes.add_squares(1, half=0.8, name="Cover", location=(1.5, 0, 0))
+    yield from start(ob)
+    for is_in_front in (False, True):
+        ob.show_in_front = is_in_front
+        yield from ui.move(ui.pixel_of((-0.5, 0.1 * is_in_front)))
+        pixels = yield from ui.picture()
+        yield from ui.screenshot(f"covered-{is_in_front}".lower())
+        (x, y), (_, above) = ui.pixel_of((1.5, 0)), ui.pixel_of((1.5, 1.2))
+        assert count_lit(pixels[above, x - 4 : x + 5])
+        assert bool(count_lit(pixels[y, x - 4 : x + 5])) == is_in_front
+
+
+def test_an_object_has_one_clean_outline_and_a_rig_in_front_lights_up():
+    with ui.in_viewport():
+        monkey = scenes.add_monkey(rotation=(-1.4, 0.3, 0))
+        scenes.add_modifier(monkey, "SUBSURF", levels=2)
+        bpy.ops.object.armature_add(location=(0, -0.5, -1.5), rotation=(-1.57, 0, 0))
+    bpy.context.view_layer.objects.active.show_in_front = True
+    yield from ui.use_tool()
+    yield from ui.click(EMPTY_SPOT)
+    before = yield from ui.picture()
+    view = ui.addon("api").view_from_region(ui.region(), ui.region().data)
+    body = ui.addon("api").face_map(monkey, view).face >= 0
+
+    def grown(mask, by):
+        steps = range(-by, by + 1)
+        return np.any([np.roll(mask, (i, j), (0, 1)) for i in steps for j in steps], axis=0)
+
+    yield from ui.move(ui.pixel_of((0.45, 0.3)))
+    mask = yield from lit(before)
+    yield from ui.screenshot("object-outline")
+    x, y = ui.pixel_of((0.45, 0.3))
+    mask[y : y + 45, x : x + 120] = False  # The label.
+    assert not (mask & ~(grown(body, 4) & grown(~body, 2))).any()
+    rim = grown(body, 1) & ~body
+    assert (mask & rim).sum() > 0.9 * rim.sum()
+
+    yield from ui.move(ui.pixel_of((0, -0.35)))
+    assert label() == "Armature"
+    assert count_lit((yield from ui.picture())) > 200
+    yield from ui.screenshot("rig-in-front")
+    ui.space().overlay.show_outline_selected = True
+    yield from ui.click(ui.pixel_of((0.45, 0.3)))
+    yield from ui.move(ui.pixel_of((0.6, 0.3)))
+    yield from ui.screenshot("object-outline-selected")
 
 
 def test_it_follows_the_view_and_every_pane_of_quad_view():
@@ -230,7 +292,7 @@ def test_through_and_ignore_backfaces():
     yield from ui.click(ui.center())
     assert scenes.selected(ob) == [1]
     header = ui.region("TOOL_HEADER")
-    yield from ui.click((320, header.height // 2), header)
+    yield from ui.click((362, header.height // 2), header)
     assert ui.options().through
     ui.options().through_clicks = True
     yield from ui.move(ui.center())

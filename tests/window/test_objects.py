@@ -2,7 +2,7 @@
 
 import bpy
 import numpy as np
-from mathutils import Vector
+from mathutils import Matrix, Vector
 
 from tests import scenes
 from tests.window import driver as ui
@@ -130,3 +130,33 @@ def test_the_w_cycle_and_the_fallback_for_objects():
     assert (label(), count_lit((yield from ui.picture())) > 40) == ("Bolt", True)
     yield from ui.tap("LEFTMOUSE")
     assert selection() == (["Bolt"], "Bolt")
+
+
+def test_ctrl_click_goes_by_the_origin_as_under_select_box():
+    for number, (x, y) in enumerate([(-1, 0), (-0.95, 0.02), (1, 0.5), (2, -1.2)]):
+        ob = scenes.add_squares(0, half=0.3, name=f"Plate {number}", location=(x, y, 0))
+        ob.data.transform(Matrix.Translation((0, 0.9, 0)))
+    scenes.add_squares(1, half=1.5, name="Roof", location=(0.2, -0.3, 0))
+    rng = np.random.default_rng(0)
+    spots = [(-1, 0), (-1, 0), (-3, 1.5), *rng.uniform((-1.5, -1.4), (2.3, 1), (7, 2))]
+    outcomes = []
+    for tool in ("builtin.select_box", "raypick.object_tool"):
+        with ui.in_viewport():
+            bpy.ops.wm.tool_set_by_id(name=tool)
+            bpy.ops.object.select_all(action="DESELECT")
+        bpy.context.view_layer.objects.active = None
+        yield from ui.move(NOWHERE, turns=4)
+        outcomes.append([])
+        for number, spot in enumerate(spots):
+            held = {"ctrl": True} | ({"shift": True} if number > 5 else {})
+            yield from ui.move(ui.pixel_of(spot), **held)
+            picked = ui.state().hover.pick if ui.state().hover else None
+            if picked and number == 0:
+                yield from ui.screenshot("by-origin")
+            yield from ui.tap("LEFTMOUSE", turns=2, **held)
+            objects = bpy.context.view_layer.objects
+            outcomes[-1].append((sorted(ob.name for ob in objects.selected), objects.active.name))
+            if picked and picked.chosen:
+                assert picked.owner(picked.chosen).name == objects.active.name
+    assert outcomes[0] == outcomes[1], outcomes
+    assert len({active for _, active in outcomes[0]}) >= 4

@@ -20,7 +20,6 @@ def lit_of(kind):
 
 def test_paths_and_filled_regions_on_a_grid_with_and_without_symmetry():
     ob = yield from start(scenes.add_grid(12, half=1.8))
-    ob.data.use_mirror_x = True
     for number, kind in enumerate(KINDS):
         select_mode(kind)
         for keys in (["ctrl"], ["ctrl", "shift"]):
@@ -37,7 +36,7 @@ def test_paths_and_filled_regions_on_a_grid_with_and_without_symmetry():
             assert len(shown) > 8
 
 
-def test_unwrapping_by_seams_with_the_edge_tag_shared_with_blender():
+def test_unwrapping_by_seams_with_the_edge_tag_from_the_redo_panel():
     yield from cylinder()
     select_mode("EDGE")
     yield from ui.look((1.2, 0, 0), 5.5, "PERSP")
@@ -66,14 +65,13 @@ def test_unwrapping_by_seams_with_the_edge_tag_shared_with_blender():
     assert ui.state().hover.pick.removes
     yield from ui.screenshot("clearing-seams")
 
-    # Blender's tool goes on with our tag, and we with the one that is set under Blender's.
-    yield from choose("builtin.select_box")
-    yield from ui.click(ui.pixel_of((0.38, -0.92, 0.25)), ctrl=True)
-    assert len(seams()) > 20
-    yield from redo(edge_mode="SELECT")
-    yield from ui.use_tool()
-    yield from ui.click(ui.pixel_of((0.38, -0.92, -0.75)), ctrl=True)
-    assert len(seams()) == 20
+    assert ui.options().edge_tag == "SEAM"  # The header follows the redo panel.
+    ui.options().edge_tag = "SELECT"
+    for tool in ("builtin.select_box", "raypick.tool"):
+        yield from choose(tool)
+        yield from ui.click(ui.pixel_of((0.38, -0.92, 0.25)))
+        yield from ui.click(ui.pixel_of((0.38, -0.92, -0.75)), ctrl=True)
+        assert (len(seams()), bpy.context.edit_object.data.total_edge_sel) == (20, 3)
 
     yield from ui.tap("A")
     with ui.in_viewport():
@@ -116,7 +114,7 @@ def test_a_drag_lights_up_what_it_will_take_and_in_another_color_to_subtract():
         deselect()
         yield from ui.drag(path, release=False)
         yield from ui.preview_ready()
-        [layer] = ui.state().drag.layers
+        [layer] = ui.state().drag.lit.layers
         yield from ui.screenshot(f"drag-{kind}".lower())
         ui.send("LEFTMOUSE", "RELEASE")
         yield from ui.settle()
@@ -135,7 +133,7 @@ def test_a_click_shows_that_it_landed_in_both_themes():
                 x, y = at(*point, by=(0, 0))
                 yield from ui.move((x, y))
                 before = yield from ui.picture()
-                yield from ui.tap("LEFTMOUSE", shift=True)
+                yield from ui.tap("LEFTMOUSE")
                 after = yield from ui.picture()
                 yield from ui.screenshot(f"landed-{theme}-{kind}".lower())
                 assert ui.changed(before, after, by=80)[y - 4 : y + 5, x - 4 : x + 5].sum() > 8

@@ -80,7 +80,7 @@ def test_the_list_lights_objects_and_gives_depths_in_an_orthographic_view():
     yield from ui.tap("Q", shift=True)
     entries = ui.state().menu.entries
     assert [row[1] for row in entries] == ["Part", "Nut", "Floor"]
-    assert (entries[0][-1], entries[1][-1]) == ("Nearest", "89.13 cm behind"), entries
+    assert (entries[0][-1], entries[1][-1]) == ("Nearest", "0.8913 m behind"), entries
     yield from ui.move((ui.state().menu.left + 40, y - 20))
     picked = ui.state().hover.pick
     assert picked.owner(picked.chosen).name == "Nut"

@@ -2,21 +2,17 @@
 
 import tempfile
 
-import bmesh
 import bpy
 
 from tests import scenes
 from tests.window import driver as ui
 
 
-def test_hovering_and_editing_during_an_animation_render():
-    with ui.in_viewport():
-        bpy.ops.mesh.primitive_cube_add()
-    waving, mirrored = bpy.context.view_layer.objects.active, scenes.add_squares(3, half=0.2)
-    scenes.add_modifier(waving, "WAVE")
-    scenes.add_modifier(mirrored, "MIRROR")
+def test_during_a_render_nothing_is_lit_and_blender_takes_the_click():
+    waving = scenes.add_grid(2)
+    scenes.add_modifier(waving, "WAVE", height=0.01)
     scenes.add_camera()
-    yield from ui.edit(waving, mirrored)
+    yield from ui.edit(waving)
     yield from ui.use_tool()
     yield from ui.move(ui.center())
     scene, written, lit = bpy.context.scene, [], 0
@@ -28,14 +24,11 @@ def test_hovering_and_editing_during_an_animation_render():
         scene.render.filepath = f"{folder}/"
         with ui.in_viewport():
             bpy.ops.render.render("INVOKE_DEFAULT", animation=True)
+        yield from ui.click(ui.pixel_of((0.5, 0.5)))
+        assert (bpy.app.is_job_running("RENDER"), waving.data.total_face_sel) == (True, 1)
         while bpy.app.is_job_running("RENDER"):
-            ui.addon("scene.cache").CACHE.clear()  # So that each move reads both cages.
             yield from ui.move(ui.pixel_of((0.5 + len(written) % 2 / 10, 0.5)))
-            lit += ui.state().hover is not None
-            if len(written) > 300 and len(scenes.edit_mesh(mirrored).faces) == 1:
-                bm = scenes.edit_mesh(mirrored)  # Its cage now needs a stand-in, which must wait.
-                bmesh.ops.triangulate(bm, faces=bm.faces)
-                bmesh.update_edit_mesh(mirrored.data)
-    assert (len(written), lit > 3) == (400, True), (len(written), lit)
-    yield from ui.click(ui.pixel_of((0.1, 0.05)))
-    assert len(scenes.selected(mirrored)) == 1
+            lit += ui.state().hover is not None and bpy.app.is_job_running("RENDER")
+    assert (len(written), lit, scenes.selected(waving)) == (400, 0, [3])
+    yield from ui.click(ui.pixel_of((-0.5, 0.5)))
+    assert (scenes.selected(waving), len(ui.state().records)) == ([2], 1)

@@ -69,7 +69,7 @@ def find():
     assert not bpy.context.preferences.is_dirty
     expected = {"rule": "AUTO", "through": False, "through_clicks": False}
     if HAS_STORED_OPTIONS:
-        expected = {"through_clicks": True} | OLD_OPTIONS
+        expected = {"through_clicks": True, "use_mesh_axes": HAS_THIRD_FORMAT} | OLD_OPTIONS
         assert preferences().ctrl_click == "REMOVE"
     assert {name: getattr(ui.options(), name) for name in expected} == expected
     yield from ui.reset()

@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable
 from copy import copy
+from functools import lru_cache
 from operator import attrgetter
 from typing import cast
 
@@ -133,9 +134,17 @@ def _shape_of(ob: Object, space: SpaceView3D) -> TriangleMesh | None:
         return figures.ImageEmpty(ob)
     if kind == "LIGHT" and isinstance(ob.data, SpotLight):
         return figures.SpotLight(ob)
+    if kind == "EMPTY":
+        return _of_empty(ob.empty_display_type, ob.empty_display_size)
     if kind in wireframes.LINES:
         return figure(wireframes.LINES[kind](ob), icons=ORIGIN if kind == "LIGHT" else None)
     return None
+
+
+@lru_cache(maxsize=64)
+def _of_empty(display_type: str, size: float) -> TriangleMesh:
+    """Thousands of empties may be read at once, and most look alike."""
+    return figure(wireframes.EMPTIES[display_type] * size)
 
 
 def _is_overlaid(kind: str, overlay: View3DOverlay) -> bool:

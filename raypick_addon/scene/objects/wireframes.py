@@ -54,7 +54,7 @@ def moved(points: Floats, matrix: Matrix | Floats) -> Floats:
 
 _CUBE = _prism(_SQUARE - _Z, _SQUARE + _Z)
 _SPHERE = np.vstack([_closed(np.roll(_CIRCLE, turn, axis=1)) for turn in range(3)])
-_EMPTIES = {
+EMPTIES = {
     "PLAIN_AXES": _between(-np.eye(3), np.eye(3)),
     "ARROWS": _between((0, 0, 0), np.eye(3)),
     "SINGLE_ARROW": np.vstack([_between((0, 0, 0), _Z), _prism(_SQUARE * 0.035 + 0.75 * _Z, _Z)]),
@@ -93,7 +93,7 @@ def image_corners(ob: Object) -> Floats:
 def _of_empty(ob: Object) -> Floats:
     if ob.empty_display_type == "IMAGE":
         return _closed(image_corners(ob))
-    return np.asarray(_EMPTIES[ob.empty_display_type] * ob.empty_display_size)
+    return np.asarray(EMPTIES[ob.empty_display_type] * ob.empty_display_size)
 
 
 def spot_rim(light: SpotLight) -> Floats:

@@ -5,7 +5,7 @@ Nothing else guesses at that from the preferences, which an exported keymap does
 
 from collections.abc import Iterator
 from functools import lru_cache
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, cast
 
 import bpy
 from bpy.types import Context, Event, KeyMapItem
@@ -21,7 +21,8 @@ from . import keymap, options, preferences
 SINGLE_CLICK = "PRESS", "CLICK", "RELEASE"
 PATH_OPERATOR = "mesh.shortest_path_pick"
 LOOP_OPERATORS = {"LOOP": "mesh.loop_select", "RING": "mesh.edgering_select"}
-_LOOP_OPERATIONS: dict[str, Operation] = {"extend": "ADD", "deselect": "SUB", "toggle": "XOR"}
+# By the property of Blender's select operators. The first that is on decides.
+_OPERATIONS: dict[str, Operation] = {"extend": "ADD", "deselect": "SUB", "toggle": "XOR"}
 
 
 class KeymapAction(NamedTuple):
@@ -30,7 +31,7 @@ class KeymapAction(NamedTuple):
     `settings` are the properties that Blender's binding gives its own operator.
     """
 
-    name: Literal["SELECT", "LOOP", "RING", "PATH", "FILL", "NONE"]
+    name: Literal["SELECT", "LOOP", "RING", "PATH", "FILL", "ORIGIN", "NONE"]
     operation: Operation = "ADD"
     settings: dict[str, object] = {}
 
@@ -88,17 +89,23 @@ def select_binding(button: str | None, held: Held) -> KeyMapItem | None:
     return None
 
 
-def _action_of(item: KeyMapItem) -> KeymapAction:
+def _settings_of(item: KeyMapItem) -> dict[str, object]:
+    """Return the properties that a binding sets."""
     properties = item.properties
     names = [name for name in properties.keys() if properties.is_property_set(name)]  # noqa: SIM118
-    settings = {name: getattr(properties, name) for name in names if hasattr(properties, name)}
+    return {name: getattr(properties, name) for name in names if hasattr(properties, name)}
+
+
+def _operation_of(settings: dict[str, object]) -> Operation:
+    return next((each for name, each in _OPERATIONS.items() if settings.get(name)), "SET")
+
+
+def _action_of(item: KeyMapItem) -> KeymapAction:
+    settings = _settings_of(item)
     if item.idname == PATH_OPERATOR:
-        return KeymapAction("FILL" if properties.use_fill else "PATH", "ADD", settings)
-    operations = [each for name, each in _LOOP_OPERATIONS.items() if settings.get(name)]
+        return KeymapAction("FILL" if item.properties.use_fill else "PATH", "ADD", settings)
     is_ring = settings.get("ring", item.idname == LOOP_OPERATORS["RING"])
-    return KeymapAction(
-        "RING" if is_ring else "LOOP", operations[0] if operations else "SET", settings
-    )
+    return KeymapAction("RING" if is_ring else "LOOP", _operation_of(settings), settings)
 
 
 def blenders_action(button: str, values: tuple[str, ...], held: Held) -> KeymapAction | None:
@@ -110,18 +117,28 @@ def blenders_action(button: str, values: tuple[str, ...], held: Held) -> KeymapA
     return None
 
 
-def mesh_action(
+def _origin_action(button: str, values: tuple[str, ...], held: Held) -> KeymapAction | None:
+    """Return the pick by an object's origin that Blender binds to an event, if any."""
+    if values == ("PRESS",):  # It may yet become a drag, which is ours.
+        return None
+    for item in _items("3D View"):
+        if item.idname == "view3d.select" and keymap.fits(item, button, values, held):
+            settings = item.properties
+            if settings.center and not settings.enumerate:
+                return KeymapAction("ORIGIN", _operation_of(_settings_of(item)))
+    return None
+
+
+def mode_action(
     context: Context, button: str, values: tuple[str, ...], held: Held
 ) -> KeymapAction | None:
     """Return Blender's action for an event, unless the mode or our options rule it out."""
-    action = (
-        blenders_action(button, values, held) if modes.of(context).has_loops_and_paths else None
-    )
-    if (
-        action
-        and action.is_path
-        and (preferences.ctrl_click() != "PATH" or options.widens(context))
-    ):
+    mode = modes.of(context)
+    keeps_ctrl = preferences.ctrl_click() == "PATH"
+    if mode.selects_objects:
+        return _origin_action(button, values, held) if keeps_ctrl else None
+    action = blenders_action(button, values, held) if mode.has_loops_and_paths else None
+    if action and action.is_path and (not keeps_ctrl or options.grouping(context)):
         return None
     return action
 
@@ -139,11 +156,11 @@ def click_action(context: Context, held: Held) -> KeymapAction:
     button = select_button()
     if _emulates_middle_button(context, button, held):
         return KeymapAction("NONE")
-    if action := mesh_action(context, button, SINGLE_CLICK, held):
+    if action := mode_action(context, button, SINGLE_CLICK, held):
         return action
     if item := select_binding(None, held):
         return KeymapAction("SELECT", item.properties.click_mode)
-    return mesh_action(context, button, ("DOUBLE_CLICK",), held) or KeymapAction("NONE")
+    return mode_action(context, button, ("DOUBLE_CLICK",), held) or KeymapAction("NONE")
 
 
 @lru_cache(maxsize=64)
@@ -165,7 +182,7 @@ def gets_clicks(context: Context) -> bool:
 
     Knife and Annotate have a fallback too, but answer the press themselves.
     """
-    if viewport.why_not(context):
+    if viewport.why_not(context) or modes.of(context).is_locked():
         return False
     if viewport.has_our_tool(context):
         return True
@@ -198,13 +215,9 @@ def path_options(action: KeymapAction) -> PathOptions:
     return found._replace(use_fill=action.name == "FILL")
 
 
-def edge_tag(action: KeymapAction) -> EdgeMode:
-    return _setting(action, PATH_OPERATOR, "edge_mode")
-
-
-def edge_tag_name(tag: EdgeMode) -> str:
-    """Return what the redo panel of a path calls an Edge Tag."""
-    return remembered(PATH_OPERATOR).bl_rna.properties["edge_mode"].enum_items[tag].name
+def edge_tag(context: Context, action: KeymapAction) -> EdgeMode:
+    """Return the Edge Tag that the binding names, or else the one in the tool header."""
+    return cast(EdgeMode, action.settings.get("edge_mode", options.edge_tag(context)))
 
 
 def delimit_property(action: KeymapAction, of_faces: bool) -> tuple[str, str]:

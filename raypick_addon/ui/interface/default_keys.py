@@ -70,6 +70,7 @@ _TOOL_BINDINGS = [
     Binding("raypick.resize", "TRACKPADPAN", "shift alt", value="ANY"),
     Binding("raypick.toggle_through", "X", "shift alt"),
     Binding("raypick.next_shape", "W", "shift alt"),
+    Binding("raypick.extent_menu", "E", "shift alt"),
     Binding("raypick.cancel", "ESC", "any"),
     Binding("raypick.finish", "ESC"),
     Binding("raypick.finish", "RET"),

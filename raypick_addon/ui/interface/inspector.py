@@ -7,7 +7,7 @@ from mathutils import Matrix, Vector
 from .. import history, viewport
 from ..guard import Outcome
 from ..state import STATE, Record
-from . import options
+from . import options, units
 
 
 def _numbers(values: tuple[float, ...], digits: int = 4) -> str:
@@ -24,7 +24,7 @@ def hit_rows(record: Record, scene: Scene) -> list[tuple[str, str]]:
         *([("Element", surface.element)] if surface.element else []),
         ("Material", surface.material or iface_("None")),
         ("Position", _numbers(surface.location, 3)),
-        ("Distance" if surface.depth is None else "Depth", viewport.format_length(scene, length)),
+        ("Distance" if surface.depth is None else "Depth", units.length(scene, length)),
     ]
 
 

@@ -19,6 +19,7 @@ ACTION_NAMES = {
     "RING": "Ring",
     "PATH": "Path",
     "FILL": "Fill",
+    "ORIGIN": "By Origin",
 }
 # By operator: the group, and the name, or two for a positive and a negative delta.
 _ACTIONS = {
@@ -27,6 +28,7 @@ _ACTIONS = {
     "list": ("Depth", "List All Under the Cursor"),
     "toggle_through": ("Options", "Through On or Off"),
     "next_shape": ("Options", "Box, Lasso or Brush"),
+    "extent_menu": ("Options", "Menu of Extents"),
     "resize": ("Options", "Larger Brush", "Smaller Brush"),
     "angle": ("Options", "Wider Surface Angle", "Narrower Surface Angle"),
     "pick": ("Start and Stop",),

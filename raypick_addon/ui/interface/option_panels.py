@@ -2,12 +2,15 @@
 
 import math
 
-from bpy.types import Context, Panel, UILayout
+from bpy.types import Context, Menu, Panel, UILayout
 
 from ...picker.widening import DELIMITERS
 from ...scene import modes
 from .. import viewport
 from . import options
+
+# In Blender's interface units.
+MENU_WIDTH = 5.5
 
 
 def draw_tool_settings(layout: UILayout, context: Context) -> None:
@@ -21,28 +24,64 @@ def draw_tool_settings(layout: UILayout, context: Context) -> None:
     row = layout.row()
     row.use_property_split = False
     row.prop(chosen, "mode", text="", expand=True, icon_only=True)
-    layout.prop(chosen, "shape", text=text)
-    if chosen.shape == "BRUSH":
-        layout.prop(chosen, "radius")
+    # In a header, what comes and goes is last, so that the other buttons stay where they are.
+    _with_width(layout, is_header).prop(chosen, "shape", text=text)
     if options.has_extent(context):
-        layout.prop(chosen, "extent", text=text)
-        if chosen.extent == "SURFACE" and is_header:
-            layout.popover(RAYPICK_PT_surface.__name__, text=f"{math.degrees(chosen.crease):.3g}°")
-        elif chosen.extent == "SURFACE":
-            _draw_surface(layout)
+        _with_width(layout, is_header).prop(chosen, "extent", text=text)
     layout.prop(chosen, "through")
     if is_header:
         layout.popover(RAYPICK_PT_more.__name__)
-    else:
+    if options.has_edge_tag(context):
+        _draw_edge_tag(layout, is_header)
+    if chosen.shape == "BRUSH":
+        layout.prop(chosen, "radius")
+    if options.has_angle(context) and is_header:
+        layout.popover(RAYPICK_PT_surface.__name__, text=f"{math.degrees(chosen.crease):.3g}°")
+    elif options.has_angle(context):
+        _draw_surface(layout)
+    if not is_header:
         _draw_more(layout, context)
 
 
+def _with_width(layout: UILayout, is_header: bool) -> UILayout:
+    """Return a place for a menu, whose width in a header does not follow the text in it."""
+    row = layout.row()
+    if is_header:
+        row.ui_units_x = MENU_WIDTH
+    return row
+
+
+def _draw_edge_tag(layout: UILayout, is_header: bool) -> None:
+    row = _with_width(layout, is_header)
+    row.alert = options.current().edge_tag != "SELECT"  # A click now changes the mesh.
+    row.prop(options.current(), "edge_tag", text="" if is_header else None, icon="EDGESEL")
+
+
 def _draw_surface(layout: UILayout) -> None:
-    layout.prop(options.current(), "crease")
-    layout.prop(options.current(), "spread")
-    column = layout.column(heading="Stop at")
-    for name in DELIMITERS:
-        column.prop(options.current(), f"stop_at_{name.lower()}")
+    chosen = options.current()
+    layout.prop(chosen, "crease")
+    if chosen.extent == "SURFACE":
+        layout.prop(chosen, "spread")
+    if chosen.extent != "CHAIN":
+        column = layout.column(heading="Stop at")
+        for name in DELIMITERS:
+            column.prop(chosen, f"stop_at_{name.lower()}")
+
+
+def _draw_symmetry(layout: UILayout, context: Context) -> None:
+    chosen = options.current()
+    layout.prop(chosen, "use_symmetry")
+    column = layout.column()
+    column.active = chosen.use_symmetry
+    row = column.row(align=True, heading="Axes")
+    for axis in "xyz":
+        if chosen.use_mesh_axes:
+            row.prop(
+                context.active_object.data, f"use_mirror_{axis}", text=axis.upper(), toggle=True
+            )
+        else:
+            row.prop(chosen, f"symmetry_{axis}", toggle=True)
+    column.prop(chosen, "use_mesh_axes")
 
 
 def _draw_more(layout: UILayout, context: Context) -> None:
@@ -53,12 +92,8 @@ def _draw_more(layout: UILayout, context: Context) -> None:
     row.prop(chosen, "through_clicks")
     layout.prop(chosen, "ignore_backfaces")
     if not mode.selects_objects:
-        layout.prop(chosen, "use_symmetry")
-        row = layout.row(align=True, heading="Axes")
-        row.active = chosen.use_symmetry
-        for axis in "XYZ":
-            mesh = context.active_object.data
-            row.prop(mesh, f"use_mirror_{axis.lower()}", text=axis, toggle=True)
+        layout.prop(chosen, "show_readout")
+        _draw_symmetry(layout, context)
         layout.prop(chosen, "rule")
     column = layout.column(heading="Drag")
     column.prop(chosen, "use_direction")
@@ -100,6 +135,13 @@ class RAYPICK_PT_more(_OptionPanel):
         _draw_more(self.layout, context)
 
 
+class RAYPICK_MT_extent(Menu):
+    bl_label = "Extent"
+
+    def draw(self, _context: Context) -> None:
+        self.layout.props_enum(options.current(), "extent")
+
+
 class RAYPICK_PT_options(_OptionPanel):
     """All the options in the sidebar, where they also are while Ray Pick is only the fallback."""
 
@@ -112,4 +154,4 @@ class RAYPICK_PT_options(_OptionPanel):
         draw_tool_settings(self.layout, context)
 
 
-CLASSES = RAYPICK_PT_surface, RAYPICK_PT_more, RAYPICK_PT_options
+CLASSES = RAYPICK_PT_surface, RAYPICK_PT_more, RAYPICK_MT_extent, RAYPICK_PT_options

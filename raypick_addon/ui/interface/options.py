@@ -16,9 +16,12 @@ from bpy.app.handlers import persistent
 from bpy.props import BoolProperty, EnumProperty, FloatProperty, IntProperty, PointerProperty
 from bpy.types import Context, PropertyGroup, WindowManager
 
+from ...core.mesh.elements import EDGE, FACE, VERT
+from ...picker.cursor import Grouping
 from ...picker.shape_search import ShapeOptions
-from ...picker.widening import DELIMITERS, Limits
+from ...picker.widening import DELIMITERS, Limits, Symmetry
 from ...scene import modes
+from ...scene.edge_tags import EdgeMode
 from ...scene.selection import Operation
 from .. import picking, viewport
 from ..state import STATE
@@ -43,11 +46,31 @@ RULES = (
     ("ENCLOSE", "Enclose", "Take a face or an edge when all of it is inside", 2),
 )
 EXTENTS = (
-    ("FACE", "Element", "Take single faces or edges"),
-    ("SURFACE", "Surface", "Take the faces around it as far as the next corner, or their border"),
-    ("LINKED", "Linked", "Take all that is connected to it"),
-    ("UV_ISLAND", "UV Island", "Take the faces of its UV island, or their border"),
-    ("MATERIAL", "Material", "Take all the faces of the mesh with its material, or their border"),
+    ("FACE", "Element", "Take single vertices, edges or faces", 0),
+    (
+        "SURFACE",
+        "Surface",
+        "Take the faces around it as far as the next corner, or their border",
+        1,
+    ),
+    ("SIMILAR", "Similar", "Take its surface, and all others of the same shape and size", 5),
+    ("CHAIN", "Chain", "Take a run of sharp or boundary edges, in vertex or edge mode", 6),
+    ("LINKED", "Linked", "Take all that is connected to it", 2),
+    ("UV_ISLAND", "UV Island", "Take the faces of its UV island, or their border", 3),
+    (
+        "MATERIAL",
+        "Material",
+        "Take all the faces of the mesh with its material, or their border",
+        4,
+    ),
+)
+EDGE_TAGS = (
+    ("SELECT", "Select", "Select the edges"),
+    ("SEAM", "Tag Seam", "Mark the edges as seams"),
+    ("SHARP", "Tag Sharp", "Mark the edges as sharp"),
+    ("CREASE", "Tag Crease", "Give the edges a full crease"),
+    ("BEVEL", "Tag Bevel", "Give the edges a full bevel weight"),
+    ("FREESTYLE", "Tag Freestyle Edge Mark", "Mark the edges for Freestyle"),
 )
 
 _CREASES = 0, 0.5, 1, 2, 3, 5, 7.5, *range(10, 60, 5), *range(60, 181, 10)
@@ -86,6 +109,8 @@ def _recall(*_arguments: object) -> None:
     values = json.loads(getattr(preferences.stored(), "tool_options", "") or "{}")
     if values.get("through"):  # Before there was a choice, Through applied to clicks too.
         values.setdefault("through_clicks", True)
+    if values.get("use_symmetry"):  # Before it had axes of its own, Symmetry used the mesh's.
+        values.setdefault("use_mesh_axes", True)
     STATE.is_recalling_options = True
     try:
         for name in values.keys() & REMEMBERED:
@@ -105,8 +130,8 @@ def _angle(name: str, description: str, degrees: float) -> object:
     return FloatProperty(name=name, description=description, subtype="ANGLE", **limits, **_KEPT)
 
 
-def _switch(name: str, description: str) -> object:
-    return BoolProperty(name=name, description=description, **_KEPT)
+def _switch(name: str, description: str, default: bool = False) -> object:
+    return BoolProperty(name=name, description=description, default=default, **_KEPT)
 
 
 class RayPickOptions(PropertyGroup):
@@ -133,8 +158,12 @@ class RayPickOptions(PropertyGroup):
     through_clicks: _switch(
         "Clicks Go Through", "With Through on, let a click select everything along its ray too"
     )
-    use_symmetry: _switch(
-        "Symmetry", "Select the mirrored elements too, across the symmetry axes of the mesh"
+    use_symmetry: _switch("Symmetry", "Select the mirrored elements too")
+    symmetry_x: _switch("X", "Mirror along this axis of the object", default=True)
+    symmetry_y: _switch("Y", "Mirror along this axis of the object")
+    symmetry_z: _switch("Z", "Mirror along this axis of the object")
+    use_mesh_axes: _switch(
+        "Axes of the Mesh", "Use the axes along which Blender mirrors edits to each mesh"
     )
     use_direction: _switch(
         "By Direction", "Enclose when dragging to the right, and touch when dragging to the left"
@@ -149,19 +178,29 @@ class RayPickOptions(PropertyGroup):
     extent: EnumProperty(
         name="Extent", description="How much a click or a drag takes", items=EXTENTS, **_KEPT
     )
-    crease: _angle("Angle", "The largest angle between two neighbors of a surface", 20)
+    crease: _angle(
+        "Angle", "Faces that meet at more than this angle have a sharp edge between them", 20
+    )
     spread: _angle("Spread", "The largest angle from the face under the cursor", 180)
     stop_at_material: _switch("Material", "End a surface where the material changes")
     stop_at_sharp: _switch("Sharp", "End a surface at edges that are marked as sharp")
     stop_at_seam: _switch("Seam", "End a surface at seams")
+    edge_tag: EnumProperty(
+        name="Edge Tag",
+        description="What a click does with the edges of a path, a loop, a chain or a border",
+        items=EDGE_TAGS,
+    )
+    show_readout: _switch(
+        "Readout", "Show the size of a loop, a path, a chain or a surface beside it", default=True
+    )
     show_rays: BoolProperty(
         name="Show Rays",
         description="Keep the rays of recent picks in the viewport, with their hit points",
     )
 
 
-REMEMBERED = sorted(RayPickOptions.__annotations__.keys() - {"mode", "show_rays"})
-_lighting_options = attrgetter(*REMEMBERED)
+REMEMBERED = sorted(RayPickOptions.__annotations__.keys() - {"mode", "edge_tag", "show_rays"})
+_lighting_options = attrgetter(*REMEMBERED, "edge_tag")
 
 
 def current() -> RayPickOptions:
@@ -175,25 +214,46 @@ def values() -> tuple[object, ...]:
 
 
 def has_extent(context: Context) -> bool:
-    """Return whether the extent applies: to faces, and to edges as the borders of surfaces."""
-    kinds = picking.kinds_of(context)
-    return "FACE" in kinds or kinds == ("EDGE",)
+    return not modes.of(context).selects_objects
 
 
-def widens(context: Context) -> bool:
-    """Return whether a click or a drag takes whole surfaces, parts, UV islands or materials."""
-    return current().extent != "FACE" and has_extent(context)
-
-
-def is_mirrored(context: Context) -> bool:
-    return bool(current().use_symmetry) and not modes.of(context).selects_objects
-
-
-def limits() -> Limits:
+def grouping(context: Context) -> Grouping | None:
+    """Return the groups that a click or a drag takes, or None if it takes single elements."""
     options = current()
+    kinds = picking.kinds_of(context)
+    # In mixed select modes, the largest kind of element that the groups can be selected as.
+    possible = (EDGE, VERT) if options.extent == "CHAIN" else (FACE, EDGE, VERT)
+    kind = next((each for each in possible if each in kinds), None)
+    if options.extent == "FACE" or kind is None:
+        return None
     delimit = tuple(name for name in DELIMITERS if getattr(options, f"stop_at_{name.lower()}"))
     same = options.extent if options.extent in ("UV_ISLAND", "MATERIAL") else None
-    return Limits(options.extent == "LINKED", options.crease, options.spread, delimit, same)
+    limits = Limits(options.extent == "LINKED", options.crease, options.spread, delimit, same)
+    return Grouping(options.extent, limits, kind)
+
+
+def has_angle(context: Context) -> bool:
+    """Return whether what a click takes depends on the angle that makes an edge sharp."""
+    found = grouping(context)
+    return found is not None and found.limits.is_by_angle
+
+
+def symmetry(context: Context) -> Symmetry:
+    options = current()
+    if not options.use_symmetry or modes.of(context).selects_objects:
+        return ()
+    if options.use_mesh_axes:
+        return "MESH"
+    is_on = options.symmetry_x, options.symmetry_y, options.symmetry_z
+    return tuple(axis for axis in range(3) if is_on[axis])
+
+
+def has_edge_tag(context: Context) -> bool:
+    return EDGE in picking.kinds_of(context)
+
+
+def edge_tag(context: Context) -> EdgeMode:
+    return cast(EdgeMode, current().edge_tag) if has_edge_tag(context) else "SELECT"
 
 
 def for_shape(context: Context, operation: Operation) -> ShapeOptions:
@@ -206,8 +266,8 @@ def for_shape(context: Context, operation: Operation) -> ShapeOptions:
         through=options.through,
         x_ray=modes.of(context).is_x_ray(viewport.space(context)),
         exact=options.exact,
-        limits=limits() if widens(context) else None,
-        is_mirrored=is_mirrored(context),
+        grouping=grouping(context),
+        symmetry=symmetry(context),
         is_stroke=options.shape == "BRUSH",
     )
 

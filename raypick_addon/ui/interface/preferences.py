@@ -10,14 +10,11 @@ Color = tuple[float, float, float]
 
 
 class Style(NamedTuple):
-    """`selected` is the theme's colour of a selection, which shows inside what is lit."""
-
     highlight: Color
     covered: Color
     subtract: Color
     ray: Color
     line_width: float
-    selected: Color = (1.0, 0.63, 0.0)
 
 
 # No overlay of Blender's themes is violet. Cyan is for sharp edges, and red for seams.
@@ -52,7 +49,5 @@ def style() -> Style:
             chosen.subtract_color,
             chosen.ray_color,
         )
-    highlight, covered, subtract, ray, selected = (
-        (color[0], color[1], color[2]) for color in (*colors, theme.view_3d.vertex_select)
-    )
-    return Style(highlight, covered, subtract, ray, chosen.line_width, selected)
+    highlight, covered, subtract, ray = ((color[0], color[1], color[2]) for color in colors)
+    return Style(highlight, covered, subtract, ray, chosen.line_width)

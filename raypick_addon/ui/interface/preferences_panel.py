@@ -39,7 +39,7 @@ class RayPickPreferences(AddonPreferences):
         "Covered", "Color of a highlight behind other faces", DEFAULT_STYLE.covered
     )
     subtract_color: _color(
-        "Subtract", "Color of what a drag or a path will remove", DEFAULT_STYLE.subtract
+        "Subtract", "Color of what a click or a drag will remove", DEFAULT_STYLE.subtract
     )
     ray_color: _color("Kept Rays", "Color of the rays that Show Rays keeps", DEFAULT_STYLE.ray)
     line_width: FloatProperty(
@@ -52,9 +52,13 @@ class RayPickPreferences(AddonPreferences):
     )
     ctrl_click: EnumProperty(
         name="Ctrl Click",
-        description="What a click with Ctrl does in Edit Mode",
+        description="What a click with Ctrl does",
         items=(
-            ("PATH", "Shortest Path", "Pick the shortest path, or with Shift fill the region"),
+            (
+                "PATH",
+                "As in Blender",
+                "Pick the shortest path, or in Object Mode an object by its origin",
+            ),
             ("REMOVE", "Remove and Add", "Deselect, or with Shift select"),
         ),
     )

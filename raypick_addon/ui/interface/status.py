@@ -20,6 +20,7 @@ _SHORTCUTS = {
     "raypick.toggle_through": "Through",
     "raypick.list": "List",
     "raypick.next_shape": "Shape",
+    "raypick.extent_menu": "Extent",
 }
 _SHORT_NAMES = {
     "LEFTMOUSE": "LMB",
@@ -63,12 +64,17 @@ def _preview_hints(context: Context) -> list[Hint]:
     found: dict[str, Hint] = {}
     button = bindings.select_button()
     for chord in _CHORDS if modes.of(context).has_loops_and_paths else ():
-        single = bindings.mesh_action(context, button, bindings.SINGLE_CLICK, chord)
-        action = single or bindings.mesh_action(context, button, ("DOUBLE_CLICK",), chord)
+        single = bindings.mode_action(context, button, bindings.SINGLE_CLICK, chord)
+        action = single or bindings.mode_action(context, button, ("DOUBLE_CLICK",), chord)
         if action and action.name in ("LOOP", "PATH"):
             keys = _keys_text(chord) if single else _keys_text(chord, "Double Click")
             found.setdefault(action.name, (keys, iface_(ACTION_NAMES[action.name])))
     return list(found.values())
+
+
+def _tag_name(hover: Hover) -> str:
+    """Return what a click is called if it tags edges, and else ""."""
+    return next((name for tag, name, _ in options.EDGE_TAGS if tag == hover.edge_tag), "")
 
 
 def _held_hints(context: Context, hover: Hover) -> list[Hint]:
@@ -81,11 +87,12 @@ def _held_hints(context: Context, hover: Hover) -> list[Hint]:
     item = bindings.select_binding(None, hover.held)
     found = []
     if action.name == "SELECT":
-        found.append(("Click", ACTION_NAMES[action.operation]))
+        found.append(("Click", _tag_name(hover) or ACTION_NAMES[action.operation]))
+    elif action.name == "ORIGIN":
+        found.append(("Click", ACTION_NAMES[action.name]))
     elif action.name != "NONE":
         is_single = bindings.blenders_action(bindings.select_button(), bindings.SINGLE_CLICK, held)
-        tag = hover.edge_tag
-        words = bindings.edge_tag_name(tag) if tag else ACTION_NAMES[action.name]
+        words = _tag_name(hover) or ACTION_NAMES[action.name]
         found.append(("Click" if is_single else "Double Click", words))
     if item:
         found.append(("Drag", ACTION_NAMES[item.properties.drag_mode]))
@@ -93,8 +100,8 @@ def _held_hints(context: Context, hover: Hover) -> list[Hint]:
 
 
 def _wheel_actions(context: Context) -> dict[str, str]:
-    if options.widens(context):
-        return {"raypick.angle": "Angle"} if options.current().extent == "SURFACE" else {}
+    if options.grouping(context):
+        return {"raypick.angle": "Angle"} if options.has_angle(context) else {}
     return {"raypick.resize": "Radius"} if options.current().shape == "BRUSH" else {}
 
 
@@ -117,6 +124,8 @@ def hints(context: Context) -> list[Hint]:
         found += _operator_hints({"raypick.step": "Depth"} | wheel | _SHORTCUTS, held)
     else:
         found = _operator_hints({"raypick.finish": "Finish"} if STATE.run else {}, Held())
+        if STATE.hover and STATE.hover.edge_tag:
+            found += _held_hints(context, STATE.hover)[:1]
         found += idle_hints(context)
     return found[:MAX_HINTS]
 

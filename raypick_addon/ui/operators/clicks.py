@@ -9,7 +9,7 @@ from ...core.mesh.elements import FACE, VERT
 from ...picker import widening
 from ...picker.cursor import Extent, Pick
 from ...picker.widening import PathQuery
-from ...scene import edit_mesh, loops, modes, selection
+from ...scene import edge_tags, edit_mesh, loops, modes, selection
 from ...scene.depsgraphs import selecting
 from ...scene.reading import mesh_of
 from .. import hover, picking
@@ -26,6 +26,10 @@ def push_undo() -> None:
 
 def click(context: Context, picked: Pick, action: KeymapAction) -> None:
     """Select what `hover.move` has just lit for this action, as one undo step."""
+    if picked.tag:
+        _tag_edges(context, picked)
+        picking.record(context, picked)
+        return
     if action.is_loop:
         if picked.extent is Extent.LOOP and picked.selections[0].size:
             _select_loop(context, picked, action)
@@ -33,12 +37,21 @@ def click(context: Context, picked: Pick, action: KeymapAction) -> None:
     elif STATE.hover and STATE.hover.path:
         _select_path(picked, STATE.hover.path)
         picking.record(context, picked)
-    else:
+    elif picked.taken or action.name != "ORIGIN":  # With no origin near, Blender does nothing.
         picking.select(context, picked, action.operation)
         if picked.taken or action.operation in selection.CLEARING_OPERATIONS:
             push_undo()
     if STATE.progress is None:
         hover.note_click(context, action.operation)
+
+
+def _tag_edges(context: Context, picked: Pick) -> None:
+    """Tag or untag what is lit, and leave the selection as it is."""
+    for instance, edges in picked.selections[0].indices.items():
+        ob = edit_mesh.object_of(picked.picker.targets.owners[instance])
+        context.view_layer.objects.active = ob
+        edge_tags.set_tag(ob, picked.tag, edges.tolist(), not picked.removes)
+    push_undo()
 
 
 def _select_path(picked: Pick, query: PathQuery) -> None:

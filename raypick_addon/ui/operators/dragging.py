@@ -6,14 +6,13 @@ from bpy.types import Context
 from ...core.numeric.progress import Task, finish, scaled
 from ...core.regions.shapes import SHAPES, Point
 from ...picker import highlight
-from ...picker.highlight import Layer
 from ...picker.shape_search import ShapeOptions, ShapeSearch
-from ...scene import edit_mesh, modes
+from ...scene import modes
 from ...scene.selection import Operation
 from .. import hover, picking, viewport
 from ..background import PREVIEW
 from ..interface import options, status
-from ..state import STATE, Drag
+from ..state import STATE, Drag, Highlight
 from ..viewport import Pane, Pixel
 from .region_selection import RegionSelection
 from .tasks import progress_cursor
@@ -36,6 +35,7 @@ class Dragging:
 
     def __init__(self, context: Context, start: Pixel, operation: Operation) -> None:
         hover.clear()
+        hover.listen()
         chosen = options.current()
         self._mode = modes.of(context)
         self._options = options.for_shape(context, operation)
@@ -76,25 +76,26 @@ class Dragging:
             return
         self._has_moved = True
         is_heavy = self._picker.targets.instances.primitive_count > HEAVY_SCENE
-        if PREVIEW.longest_turn > GIVE_UP_SECONDS or not edit_mesh.can_look():
+        if PREVIEW.longest_turn > GIVE_UP_SECONDS:
             PREVIEW.stop()
-            self._drag.layers = []
+            self._drag.lit = Highlight()
         elif is_heavy or PREVIEW.longest_turn > LAGGING_SECONDS:
-            self._drag.layers = []
+            self._drag.lit = Highlight()
             PREVIEW.start(self._preview(), self._show, REST_SECONDS)
         elif not PREVIEW.is_running:  # Starting afresh at each move, it might never end.
             PREVIEW.start(self._preview(), self._show)
 
-    def _preview(self) -> Task[list[Layer]]:
+    def _preview(self) -> Task[Highlight]:
         self._has_moved = False
         search = ShapeSearch(self._picker, self._mode, self._current_options())
         taken = yield from scaled(search.search(self._shape.polygons(0)), 0, 0.8)
-        layers = highlight.layers_of_drag(self._picker, taken, self._mode.selects_objects)
-        return (yield from scaled(layers, 0.8, 0.2))
+        task = highlight.layers_of_drag(self._picker, taken, self._mode.selects_objects)
+        layers = yield from scaled(task, 0.8, 0.2)
+        return Highlight(layers, hover.uv_layers(self._mode, self._picker.targets, taken))
 
-    def _show(self, layers: list[Layer]) -> None:
-        self._drag.layers = layers
-        self._drag.pane.redraw()
+    def _show(self, lit: Highlight) -> None:
+        self._drag.lit = lit
+        hover.repaint(self._drag.pane)
         if self._has_moved:
             self.catch_up()
 
@@ -115,7 +116,7 @@ class Dragging:
 
 def end() -> None:
     if STATE.drag is not None:
+        hover.repaint(STATE.drag.pane)
         STATE.drag = None
         PREVIEW.stop()
-        viewport.redraw_viewports()
         viewport.redraw_status_bar()

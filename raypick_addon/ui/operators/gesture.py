@@ -19,7 +19,7 @@ from ..guard import Outcome, quietly, reports_errors
 from ..interface import bindings, keymap, options
 from ..interface.bindings import SINGLE_CLICK, KeymapAction
 from ..state import STATE
-from ..viewport import Held, Pixel, event_pixel
+from ..viewport import Held, Pane, Pixel, event_pixel
 from . import clicks
 from .dragging import Dragging
 from .hovering import steps_of
@@ -46,6 +46,11 @@ def _press_pixel(context: Context, event: Event) -> Pixel:
 def _keys_that_count(held: Held) -> Held:
     """A key that is still held from stepping in depth does not change what a click does."""
     return held - STATE.hover.stepping_keys if STATE.hover else held
+
+
+def _is_left_to_blender(context: Context, event: Event) -> bool:
+    """During a render only Blender can select. It would take a drag to move the selection."""
+    return modes.of(context).is_locked() and event.value != "CLICK_DRAG"
 
 
 class _Gesture(TaskOperator):
@@ -115,7 +120,7 @@ class _Gesture(TaskOperator):
 
     def _click_action(self, context: Context) -> KeymapAction:
         held = _keys_that_count(self._held)
-        if action := bindings.mesh_action(context, self._button, SINGLE_CLICK, held):
+        if action := bindings.mode_action(context, self._button, SINGLE_CLICK, held):
             return action
         item = bindings.select_binding(self._button, held) if held != self._held else None
         return KeymapAction("SELECT", item.properties.click_mode if item else self._click_mode)
@@ -137,7 +142,8 @@ class _Gesture(TaskOperator):
             return False
         query = hover.move(context, self._start).query
         query = query._replace(after=None, depth=0 if query.after else query.depth)
-        return picking.is_selected(context, picking.pick(context, query))
+        picked = picking.pick(context, query, by=options.grouping(context))
+        return picking.is_selected(context, picked)
 
     def _begin_drag(self, context: Context, event: Event) -> Outcome:
         if self._moves_selection(context):
@@ -154,7 +160,7 @@ class _Gesture(TaskOperator):
         # Moves that queued up behind slow work arrive as INBETWEEN, and are taken together.
         if event.type != "INBETWEEN_MOUSEMOVE":
             self._dragging.catch_up()
-        context.region.tag_redraw()
+        hover.repaint(Pane.of(context))
 
     def _finish_drag(self, context: Context, pixel: Pixel) -> Outcome:
         self._dragging.move_to(pixel)
@@ -185,7 +191,9 @@ class _Select(_Gesture):
     def invoke(self, context: Context, event: Event) -> Outcome:
         is_annotating = STATE.is_annotating
         STATE.is_annotating = False
-        if is_annotating or (event.value == "PRESS" and bindings.leaves_press(event.type)):
+        if is_annotating or _is_left_to_blender(context, event):
+            return {"PASS_THROUGH"}
+        if event.value == "PRESS" and bindings.leaves_press(event.type):
             return {"PASS_THROUGH"}
         self._note_press(context, event, self.click_mode, self.drag_mode)
         if event.value == "CLICK_DRAG":
@@ -219,6 +227,8 @@ class _ButtonWatcher(_Gesture):
     @reports_errors
     def invoke(self, context: Context, event: Event) -> Outcome:
         STATE.is_annotating = False
+        if _is_left_to_blender(context, event):
+            return {"PASS_THROUGH"}
         held = viewport.held_keys(event)
         item = (
             bindings.select_binding(event.type, held) if bindings.leaves_press(event.type) else None
@@ -232,7 +242,7 @@ class _ButtonWatcher(_Gesture):
             # With right-click select, a click of the left button places the 3D cursor.
             if event.type == bindings.select_button():
                 return self._click(context, self._click_action(context))
-        action = bindings.mesh_action(context, event.type, (event.value,), _keys_that_count(held))
+        action = bindings.mode_action(context, event.type, (event.value,), _keys_that_count(held))
         if action is None:
             return {"PASS_THROUGH"}
         self._note_press(context, event, action.operation, action.operation)

@@ -7,6 +7,7 @@ from bpy.types import Context, Event, Operator
 from .. import hover, viewport
 from ..guard import Outcome, quietly, reports_errors
 from ..interface import bindings, keymap, options
+from ..interface.option_panels import RAYPICK_MT_extent
 from ..state import STATE
 from ..viewport import event_pixel
 from . import gizmos
@@ -116,9 +117,7 @@ class RAYPICK_OT_angle(Operator):
 
     @classmethod
     def poll(cls, context: Context) -> bool:
-        return (
-            viewport.poll(cls, context) and options.widens(context) and options.limits().is_by_angle
-        )
+        return viewport.poll(cls, context) and options.has_angle(context)
 
     @reports_errors
     def invoke(self, context: Context, event: Event) -> Outcome:
@@ -151,7 +150,23 @@ class RAYPICK_OT_next_shape(InViewport):
         return {"FINISHED"}
 
 
+class RAYPICK_OT_extent_menu(Operator):
+    bl_idname = "raypick.extent_menu"
+    bl_label = "Choose Extent"
+    bl_description = "Open the menu of how much a click or a drag takes"
+    bl_options = {"INTERNAL"}
+
+    @classmethod
+    def poll(cls, context: Context) -> bool:
+        return viewport.poll(cls, context) and options.has_extent(context)
+
+    def invoke(self, _context: Context, _event: Event) -> Outcome:
+        bpy.ops.wm.call_menu(name=RAYPICK_MT_extent.__name__)
+        return {"FINISHED"}
+
+
 CLASSES = (
+    RAYPICK_OT_extent_menu,
     RAYPICK_OT_angle,
     RAYPICK_OT_toggle_through,
     RAYPICK_OT_next_shape,

@@ -8,6 +8,7 @@ from bpy.types import Context, Event
 from ...picker.cursor import Pick
 from .. import history, hover, picking, viewport
 from ..guard import Outcome, reports_errors
+from ..interface import options, units
 from ..list_layout import ListLayout
 from ..state import STATE
 from . import clicks
@@ -25,7 +26,7 @@ def menu_entries(context: Context, picked: Pick) -> list[list[str]]:
         element = history.element_name(picked, each)
         material = picking.material_name(context, picked, each) or iface_("No Material")
         depth = history.depth_of(picked, each)
-        distance = viewport.format_length(context.scene, each.distance if depth is None else depth)
+        distance = units.length(context.scene, each.distance if depth is None else depth)
         place = distance
         if depth is not None:
             place = iface_("{} behind").format(distance) if depth else iface_("Nearest")
@@ -41,7 +42,7 @@ class RAYPICK_OT_list(InViewport):
     @reports_errors
     def invoke(self, context: Context, event: Event) -> Outcome:
         query = hover.move(context, viewport.event_pixel(event)).query._replace(after=None)
-        picked = picking.pick(context, query, find_all=True, shown=picking.kinds_of(context))
+        picked = picking.pick(context, query, find_all=True, by=options.grouping(context))
         if not picked.candidates:
             self.report({"INFO"}, "Nothing under the cursor")
             return {"CANCELLED"}

@@ -4,7 +4,6 @@ Blender's own cannot tell its path without selecting it, nor be told which of th
 take. So the path that was lit is applied here.
 """
 
-import bpy
 import numpy as np
 from bpy.app.translations import pgettext_rpt as rpt_
 from bpy.props import BoolProperty, EnumProperty, IntProperty, StringProperty
@@ -23,15 +22,6 @@ from ..guard import Outcome, reports_errors
 from ..interface import bindings, options
 from .tasks import TaskOperator
 
-_TAGS = (
-    ("SELECT", "Select", "Select the edges"),
-    ("SEAM", "Tag Seam", "Mark the edges as seams"),
-    ("SHARP", "Tag Sharp", "Mark the edges as sharp"),
-    ("CREASE", "Tag Crease", "Give the edges a full crease"),
-    ("BEVEL", "Tag Bevel", "Give the edges a full bevel weight"),
-    ("FREESTYLE", "Tag Freestyle Edge Mark", "Mark the edges for Freestyle"),
-)
-
 
 class RAYPICK_OT_path(TaskOperator):
     bl_idname = "raypick.path"
@@ -43,7 +33,9 @@ class RAYPICK_OT_path(TaskOperator):
     object_name: StringProperty(description="Object that the path is on", options={"HIDDEN"})
     index: IntProperty(description="Element at which the path ends", min=0, options={"HIDDEN"})
     edge_mode: EnumProperty(
-        name="Edge Tag", description="What to do with the edges of the path", items=_TAGS
+        name="Edge Tag",
+        description="What to do with the edges of the path",
+        items=options.EDGE_TAGS,
     )
     use_face_step: BoolProperty(
         name="Face Stepping", description="Cross faces, by their diagonals or as edge rings"
@@ -95,7 +87,7 @@ class RAYPICK_OT_path(TaskOperator):
         ob = edit_mesh.object_of(targets.owners[instance])
         last = ElementRef(kind, instance, path.last)
         bm = edit_mesh.bmesh_of(mesh_of(ob))
-        self._share_settings(kind)
+        self._keep_settings(kind)
         context.view_layer.objects.active = ob
         removes = widening.path_removes(targets, query, path)
         if query.tag is None:
@@ -105,8 +97,7 @@ class RAYPICK_OT_path(TaskOperator):
         edge_tags.set_tag(ob, query.tag, taken.indices[instance].tolist(), not removes)
         # Only the last edge stays selected, for the next path to start from.
         sources = [Selection(EDGE, {instance: np.array([query.source])})]
-        if query.is_mirrored:
-            sources = widening.mirrored(mode, targets, sources)
+        sources = widening.mirrored(mode, targets, sources, query.symmetry)
         edges = edit_mesh.elements_of(targets.owners[instance], EDGE)
         for index in sources[0].indices[instance].tolist():
             edges[index].select = False
@@ -128,19 +119,16 @@ class RAYPICK_OT_path(TaskOperator):
         settings = PathOptions(*(getattr(self, name) for name in PathOptions._fields))
         target = ElementRef(source[0], instance, self.index)
         return widening.PathQuery(
-            source[1], target, settings, options.is_mirrored(context), self.edge_mode
+            source[1], target, settings, options.symmetry(context), self.edge_mode
         )
 
-    def _share_settings(self, kind: Kind) -> None:
-        """Store the settings with Blender's operator, so that either tool goes on with them."""
+    def _keep_settings(self, kind: Kind) -> None:
+        """Let the next path go on with these settings, under Blender's tool too."""
         remembered = bindings.remembered(bindings.PATH_OPERATOR)
-        is_new_tag = kind == EDGE and remembered.edge_mode != self.edge_mode
-        if is_new_tag and not bpy.app.background:
-            # Blender keeps the Edge Tag in the scene, out of Python's reach. Its operator stores
-            # it there first, and then finds no path from the active edge to a vertex.
-            bpy.ops.mesh.shortest_path_pick("INVOKE_DEFAULT", index=0, edge_mode=self.edge_mode)
-        for name in ("edge_mode", *PathOptions._fields):
+        for name in PathOptions._fields:
             setattr(remembered, name, getattr(self, name))
+        if kind == EDGE and self.options.is_repeat:  # The redo panel may have changed it.
+            options.current().edge_tag = self.edge_mode
 
 
 CLASSES = (RAYPICK_OT_path,)

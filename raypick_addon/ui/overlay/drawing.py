@@ -4,13 +4,17 @@ Wide lines need the polyline shader there, and dots are drawn as triangles.
 """
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
+from typing import Any
 
 import blf
 import gpu
 import numpy as np
+from bpy.types import Region
 from gpu_extras.batch import batch_for_shader
+from mathutils import Matrix
 
+from ...core.geometry.view import View
 from ...core.numeric.arrays import Floats
 from ...core.regions.shapes import Point, capsule
 
@@ -69,16 +73,32 @@ def squares(centers: Floats, half: float, color: Rgba) -> None:
     triangles((corners[..., None] + centers[:, None, None]).reshape(2, 3, -1), color)
 
 
-def label(words: str, beside: Point, room: Point, points: float, scale: float) -> None:
-    """Draw text on a dark plate, up and to the right of a point, but no further than `room`."""
-    blf.size(0, points * scale)
-    padding = 5 * scale
+def label(words: str, corner: Point, room: Point, points: float, color: Rgba, plate: Rgba) -> float:
+    """Draw text on a plate from its bottom left corner, but no further than `room`.
+
+    Return the height of the plate.
+    """
+    blf.size(0, points)
+    padding = 0.4 * points
     width = blf.dimensions(0, words)[0] + 2 * padding
-    height = points * scale + 2 * padding
-    x = max(0, round(min(beside[0] + 18 * scale, room[0] - width)))
-    y = max(0, round(min(beside[1] + 14 * scale, room[1] - height)))
-    rectangle(x, y, x + width, y + height, BLACK)
-    text(words, x + padding, y + padding + 0.15 * points * scale, WHITE)
+    height = round(points + 2 * padding)
+    x = max(0, round(min(corner[0], room[0] - width)))
+    y = max(0, round(min(corner[1], room[1] - height)))
+    rectangle(x, y, x + width, y + height, plate)
+    text(words, x + padding, y + padding + 0.15 * points, color)
+    return height
+
+
+def image(texture: gpu.types.GPUTexture) -> None:
+    """Draw a texture with premultiplied alpha at its own size, from the origin."""
+    shader = gpu.shader.from_builtin("IMAGE")
+    shader.bind()
+    shader.uniform_sampler("image", texture)
+    uvs = [(0, 0), (1, 0), (0, 1), (1, 1)]
+    corners = [(u * texture.width, v * texture.height, 0) for u, v in uvs]
+    gpu.state.blend_set("ALPHA_PREMULT")
+    batch_for_shader(shader, "TRI_STRIP", {"pos": corners, "texCoord": uvs}).draw(shader)
+    gpu.state.blend_set("ALPHA")
 
 
 def rectangle(left: float, bottom: float, right: float, top: float, color: Rgba) -> None:
@@ -103,6 +123,43 @@ def blending() -> Iterator[None]:
     finally:
         gpu.state.depth_mask_set(had_mask)
         gpu.state.blend_set("NONE")
+
+
+@contextmanager
+def _with_matrices(view_matrix: Matrix, projection: Matrix) -> Iterator[None]:
+    with gpu.matrix.push_pop(), gpu.matrix.push_pop_projection():
+        gpu.matrix.load_matrix(view_matrix)
+        gpu.matrix.load_projection_matrix(projection)
+        yield
+
+
+def in_world(view: View) -> AbstractContextManager[None]:
+    """Let the body draw in world space, as a view shows it."""
+    return _with_matrices(
+        Matrix(view.view_matrix.tolist()), Matrix(view.projection_matrix.tolist())
+    )
+
+
+def in_pixels(width: int, height: int) -> AbstractContextManager[None]:
+    """Let the body draw in the pixels of a region of this size."""
+    projection = Matrix.Translation((-1, -1, 0)) @ Matrix.Diagonal((2 / width, 2 / height, 1, 1))
+    return _with_matrices(Matrix(), projection)
+
+
+@contextmanager
+def over_region(region: Region) -> Iterator[None]:
+    """In the cursor layer, which spans the window, let the body draw in one region's pixels."""
+    viewport: Any = gpu.state.viewport_get()
+    scissor: Any = gpu.state.scissor_get()
+    rectangle = region.x, region.y, region.width, region.height
+    gpu.state.viewport_set(*rectangle)
+    gpu.state.scissor_set(*rectangle)
+    try:
+        with in_pixels(region.width, region.height):
+            yield
+    finally:
+        gpu.state.viewport_set(*viewport)
+        gpu.state.scissor_set(*scissor)
 
 
 @contextmanager
