@@ -151,14 +151,12 @@ def over_region(region: Region) -> Iterator[None]:
     """In the cursor layer, which spans the window, let the body draw in one region's pixels."""
     viewport: Any = gpu.state.viewport_get()
     scissor: Any = gpu.state.scissor_get()
-    rectangle = region.x, region.y, region.width, region.height
-    gpu.state.viewport_set(*rectangle)
-    gpu.state.scissor_set(*rectangle)
+    gpu.state.scissor_set(region.x, region.y, region.width, region.height)
     try:
-        with in_pixels(region.width, region.height):
+        with in_pixels(*viewport[2:]):  # Vulkan in Blender 4.3 would ignore a new viewport here.
+            gpu.matrix.translate((region.x, region.y))
             yield
     finally:
-        gpu.state.viewport_set(*viewport)
         gpu.state.scissor_set(*scissor)
 
 
