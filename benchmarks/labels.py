@@ -9,7 +9,7 @@ from mathutils.bvhtree import BVHTree
 
 from benchmarks import report, subjects
 from raypick_addon import api
-from tests import materials, production, scenes, shapes
+from tests import hair, materials, production, scenes, shapes
 
 
 def cut_out_leaves():
@@ -21,33 +21,34 @@ def cut_out_leaves():
     materials.painted(bpy.data.objects["Tree"], paint)
 
 
-def forest():
-    scenes.clear()
-    production.trees()
-    scene, camera = bpy.context.scene, scenes.add_camera(lens=35, clip_end=1000)
-    camera.matrix_world = Matrix(np.linalg.inv(shapes.look_at((0, -110, 30), (0, -50, 0))).tolist())
-    scenes.set_up_cycles(640, 360)
-    scene.render.use_persistent_data = True
+def beside_cycles(camera):
+    """The times of a frame's labels, and of one sample of Cycles with its sync."""
+    scene = bpy.context.scene
 
     def next_frame():
         camera.location.x += 0.1
         scene.frame_set(scene.frame_current + 1)
 
-    def labels(**options):
-        taken = api.snapshot(render=True, **options)
-        image = api.face_map(taken, api.view_from_camera(camera))
+    def labels():
+        image = api.face_map(api.snapshot(render=True), api.view_from_camera(camera))
         return image.instance, image.depth, image.material
 
-    def beside_cycles(**options):
-        with report.silenced():
-            ours = partial(labels, **options)
-            return report.best(ours, bpy.ops.render.render, before=next_frame, repeats=3)
+    scenes.set_up_cycles(640, 360)
+    with report.silenced():
+        return report.best(labels, bpy.ops.render.render, before=next_frame, repeats=3)
 
+
+def forest():
+    scenes.clear()
+    production.trees()
+    scene, camera = bpy.context.scene, scenes.add_camera(lens=35, clip_end=1000)
+    camera.matrix_world = Matrix(np.linalg.inv(shapes.look_at((0, -110, 30), (0, -50, 0))).tolist())
+    scene.render.use_persistent_data = True
     report.share(
-        "Labels for a frame of the forest, 640x360 : one Cycles sample", *beside_cycles(), 1
+        "Labels for a frame of the forest, 640x360 : one Cycles sample", *beside_cycles(camera), 2
     )
     cut_out_leaves()
-    report.share("The same with cut-out leaves", *beside_cycles(alpha_threshold=0.5), 2)
+    report.share("The same with cut-out leaves", *beside_cycles(camera), 2)
     scene.render.use_persistent_data = False
 
     taken, view = api.snapshot(), api.view_from_camera(camera)
@@ -57,6 +58,39 @@ def forest():
         lambda: [api.pick(taken, view, *point) for point in points],
     )
     report.share("`pick_many` of one point in the forest : `pick`", *(t / 50 for t in times))
+
+
+def fur():
+    for kind in ("hair curves", "particle hairs"):
+        scenes.clear()
+        bpy.ops.mesh.primitive_uv_sphere_add()
+        if kind == "hair curves":
+            hair.add_fur(100_000, 0.001, length=0.3, keys=8)
+        else:
+            children = {"child_type": "INTERPOLATED", "rendered_child_count": 100}
+            hair.add_particle_hair(
+                bpy.context.object, 1000, 0.001, 0.3, roughness_endpoint=0.05, **children
+            )
+        times = beside_cycles(scenes.add_camera((0, 0, 7)))
+        report.share(f"Labels of 100,000 curved {kind}, 640x360 : one Cycles sample", *times, 2)
+
+
+def distorted_images(model):
+    scenes.clear()
+    ob = subjects.model(model, 1e5) if model else subjects.ring(1e5)
+    pose, views = np.diag([1, -1, -1]) @ shapes.look_at((0, -3, 2))[:3], {}
+
+    def image(distortion):
+        """As in a loop over frames, the last view still exists when the next one is made."""
+        intrinsics = [[1500, 0, 960], [0, 1500, 540], [0, 0, 1]]
+        view = api.view_from_intrinsics(intrinsics, pose, 1920, 1080, distortion=distortion)
+        views[distortion] = view
+        return api.face_map(ob, view)
+
+    works = partial(image, (-0.25, 0.08, 1e-3, -5e-4, -0.01)), partial(image, None)
+    name = "A 1080p image of 100k triangles through a distorted lens : undistorted"
+    report.share(name, *report.best(*works), 3)
+    report.share("The same with a new lens each time", *report.best(*works, before=views.clear), 3)
 
 
 def closest_points(model):
@@ -78,4 +112,6 @@ def closest_points(model):
 def run(model=None):
     report.heading("Labels and distances")
     forest()
+    fur()
+    distorted_images(model)
     closest_points(model)

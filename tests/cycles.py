@@ -44,7 +44,12 @@ def loaded(path):
 
 
 def cycles_pass(path, *names):
-    """One of the render's own passes, which Blender has renamed over time, by the compositor."""
+    show_pass(*names)
+    return rendered(path)
+
+
+def show_pass(*names):
+    """Save one of the render's own passes, which Blender has renamed over time, as its image."""
     scene = bpy.context.scene
     if hasattr(scene, "compositing_node_group"):
         tree = scene.compositing_node_group = bpy.data.node_groups.new("Pass", "CompositorNodeTree")
@@ -55,4 +60,3 @@ def cycles_pass(path, *names):
         tree = scene.node_tree
         layers, out = tree.nodes["Render Layers"], tree.nodes["Composite"]
     tree.links.new(next(each for each in layers.outputs if each.name in names), out.inputs[0])
-    return rendered(path)

@@ -39,6 +39,14 @@ def with_alpha(alpha, name="Material"):
     return material(lambda graph: graph("BsdfPrincipled", {"Alpha": alpha(graph)})[0], name)
 
 
+def fog():
+    made = material(name="Fog")
+    made.node_tree.nodes.clear()
+    graph = Graph(made.node_tree)
+    graph("OutputMaterial", {"Volume": graph("VolumeAbsorption", {"Density": 0.02})[0]})
+    return made
+
+
 def image(pixels, is_float=False):
     """From (height, width, 4) values."""
     made = bpy.data.images.new("Texture", *pixels.shape[1::-1], alpha=True, float_buffer=is_float)

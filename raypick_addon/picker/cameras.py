@@ -3,10 +3,13 @@
 import math
 from collections.abc import Callable, Iterator
 from functools import cached_property
+from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from ..core.geometry.clipping import keeps
+from ..core.geometry.lenses import Lens
 from ..core.geometry.rays import lengths
 from ..core.geometry.view import LensCamera, View, frustum_of, lens_of
 from ..core.mesh.hit_filter import RayHits
@@ -24,7 +27,7 @@ from ..core.numeric.arrays import (
     pairs_of,
 )
 from ..core.numeric.checks import RayArguments
-from ..core.raster.samples import Samples, even_groups
+from ..core.raster.samples import LoosePoints, Samples, ScatteredPoints, even_groups
 from ..core.trace.many_rays import RAYS_AT_ONCE
 from ..core.visibility.points import lie_on
 from ..core.visibility.view_caster import (
@@ -43,6 +46,18 @@ MAX_SINGLE_PICKS = 8
 
 # Returns the x and the y of the screen positions with those numbers.
 Positions = Callable[[Ints], Floats | tuple[Floats, Floats]]
+
+
+class _Undistorted(NamedTuple):
+    """Where a pinhole camera sees the pixels of a distorted one, as (2, n) and as samples."""
+
+    crop: tuple[int, int, int, int]
+    points: Floats
+    groups: list[ScatteredPoints | LoosePoints]
+
+
+# Finding them takes longer than the image does. They go when the last view with that lens goes.
+_LAST_PIXELS: WeakKeyDictionary[Lens, _Undistorted] = WeakKeyDictionary()
 
 
 def camera_for(subjects: Subjects, view: View, backfaces: bool) -> "Camera":
@@ -66,6 +81,12 @@ class _Frustum:
         pixels = pixel_centers(*crop)
         hits = self._picker.caster.image(pixels)
         return self._face_map(hits, pixels.size[::-1], pixels.positions)
+
+    def at_pixels(self, pixels: _Undistorted) -> FaceMap:
+        """Return the image of a distorted lens, whose pinhole camera this is."""
+        points, (_, _, width, height) = pixels.points, pixels.crop
+        hits = self._picker.caster.in_groups(pixels.groups, width * height)
+        return self._face_map(hits, (height, width), lambda rays: gather(points, rays))
 
     def at_points(self, points: Floats, shape: tuple[int, ...]) -> FaceMap:
         """Return the nearest hits at (2, n) screen positions, which may be NaN."""
@@ -206,18 +227,26 @@ class _Distorted(_Lens):
 
     def image(self, crop: tuple[int, int, int, int]) -> FaceMap:
         check_image_size(*crop[2:], "view")
-        pixels = pixel_centers(*crop)
-        points = np.array(pixels.positions(np.arange(pixels.count)))
-        return self.at_points(points, pixels.size[::-1])
+        return self._pinhole.at_pixels(self._pixels(crop))
+
+    def _pixels(self, crop: tuple[int, int, int, int]) -> _Undistorted:
+        known = _LAST_PIXELS.get(self._lens.lens)
+        if known is None or known.crop != crop:
+            pixels = pixel_centers(*crop)
+            points = self._lens.undistorted(np.array(pixels.positions(np.arange(pixels.count))))
+            usable = np.flatnonzero(~np.isnan(points[0]))
+            groups = list(even_groups(gather(points, usable), MAX_SAMPLES_AT_ONCE))
+            for group in groups:
+                group.order = gather(usable, group.order)
+            known = _LAST_PIXELS[self._lens.lens] = _Undistorted(crop, points, groups)
+        return known
 
     def at_points(self, points: Floats, shape: tuple[int, ...]) -> FaceMap:
         return self._pinhole.at_points(self._lens.undistorted(points), shape)
 
     def all_hits(self) -> Iterator[Iterator[RayHits]]:
-        for _, tile in pixel_tiles(pixel_centers(0, 0, self._view.width, self._view.height)):
-            points = self._lens.undistorted(np.array(tile.positions(np.arange(tile.count))))
-            for group in even_groups(points[:, ~np.isnan(points[0])], MAX_SAMPLES_AT_ONCE):
-                yield self._pinhole.all_hits_at(group)
+        pixels = self._pixels((0, 0, self._view.width, self._view.height))
+        return map(self._pinhole.all_hits_at, pixels.groups)
 
 
 Camera = _Frustum | _Lens

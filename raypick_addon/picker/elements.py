@@ -4,7 +4,6 @@ from typing import Literal, cast
 
 import numpy as np
 
-from ..core.geometry.intersector import cross, dot
 from ..core.geometry.view import frustum_of
 from ..core.mesh.elements import EDGE, FACE, VERT
 from ..core.mesh.instances import Instance
@@ -12,7 +11,7 @@ from ..core.mesh.islands import island_numbers
 from ..core.mesh.passes import polygon_normals
 from ..core.mesh.primitives import Primitives
 from ..core.mesh.triangles import TriangleMesh
-from ..core.numeric.arrays import Floats, Ints, gather
+from ..core.numeric.arrays import Floats, Ints, gather, grouped
 from ..core.raster.wires import project_ids
 from ..core.trace.single_ray import Vector, world_normal
 from .candidates import Candidate
@@ -97,11 +96,17 @@ def _mean_normal(surface: Instance, vertices: Ints) -> Vector:
 
 def _vertex_normal(mesh: TriangleMesh, vertex: int) -> Floats:
     """As in Blender, each face at a vertex counts by its angle there."""
-    places, triangles = np.nonzero(mesh.triangles == vertex)
-    corners, each = mesh.corners(triangles), np.arange(len(triangles))
-    one, other = (corners[:, (places + n) % 3, each] - corners[:, places, each] for n in (1, 2))
-    angles = np.arctan2(np.linalg.norm(cross(one, other), axis=0), dot(one, other))
-    return _unit((_unit(polygon_normals(mesh, triangles)) * angles).sum(axis=1))
+    total = np.zeros(3)
+    triangles = np.flatnonzero((mesh.triangles == vertex).any(axis=0))
+    for _, where in grouped(mesh.polygons[triangles]):
+        # Of the other vertices of these triangles, only the vertex's neighbours occur once.
+        vertices, uses = np.unique(mesh.triangles[:, triangles[where]], return_counts=True)
+        neighbours = vertices[(uses == 1) & (vertices != vertex)]
+        if len(neighbours) == 2:
+            one, other, own = mesh.points(np.array([[*neighbours, vertex]]))[:, 0].T
+            angle = np.arccos(np.clip(_unit(one - own) @ _unit(other - own), -1, 1))
+            total += angle * _unit(polygon_normals(mesh, triangles[where[:1]])[:, 0])
+    return _unit(total)
 
 
 def _unit(vectors: Floats) -> Floats:

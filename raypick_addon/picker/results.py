@@ -13,7 +13,7 @@ from ..core.mesh.hits import Hits
 from ..core.mesh.materials import NO_MATERIAL
 from ..core.mesh.numbering import NOTHING, ids_of
 from ..core.mesh.passes import Passes
-from ..core.numeric.arrays import Floats, Ints
+from ..core.numeric.arrays import Floats, Ints, Mask
 from ..core.numeric.errors import BadTypeError, BadValueError
 from ..core.trace.single_ray import Trace, Vector, world_normal
 from ..scene.materials.transparency import SceneMaterials
@@ -197,6 +197,17 @@ class FaceMap:
         numbers = np.full(len(hits.face), NO_MATERIAL, np.int32)
         numbers[rays] = self._materials.table.of(ids_of(hits.instance[rays], hits.triangle[rays]))
         return numbers.reshape(self.face.shape)
+
+    @cached_property
+    def is_holdout(self) -> Mask:
+        """Whether each hit renders as a hole, by its instance or its material. For a snapshot."""
+        taken, hits = self._cast.subjects.contents, self._cast.hits
+        if taken is None:
+            raise BadValueError("only the hits on a snapshot tell whether they are holdouts")
+        rays = np.flatnonzero(hits.face != NOTHING)
+        found = np.zeros(len(hits.face), bool)
+        found[rays] = taken.are_holdouts(ids_of(hits.instance[rays], hits.triangle[rays]))
+        return found.reshape(self.face.shape)
 
     def attribute(self, name: str) -> Floats:
         """Return an attribute, interpolated across each face. It is NaN on a mesh that lacks it.

@@ -1,5 +1,6 @@
 """Panoramas and stereo beside Cycles, and distortion beside OpenCV."""
 
+import gc
 import importlib
 
 import bpy
@@ -7,6 +8,7 @@ import numpy as np
 import pytest
 
 from raypick_addon import api
+from raypick_addon.picker import cameras
 from tests import scenes, shapes
 from tests.cycles import by_cycles
 
@@ -270,3 +272,18 @@ def test_a_distorted_image_equals_its_picks_and_its_rays(model):
     visible, whole = api.pixel_counts(objects, view)
     assert visible[0] == whole[0] == (image.instance == 0).sum()
     assert whole[1] == (api.face_map(objects[1], view).face >= 0).sum() > visible[1]
+
+
+def test_views_share_the_work_on_a_lens_for_as_long_as_they_live():
+    ob, lens = scenes.add_monkey(), {"distortion": COEFFICIENTS[:5]}
+    moved = np.diag([1, -1, -1]) @ shapes.look_at((3, -2, 1))[:3]
+    views = [api.view_from_intrinsics(K, pose, 64, 48, **lens) for pose in (POSE, moved)]
+    views.append(api.view_from_intrinsics(K, moved, 80, 48, far=3.5, **lens))
+    for view in views:
+        image = api.face_map(ob, view)
+        assert (image.face == api.pick_many(ob, view, pixel_centers(view)).face).all()
+    assert (api.face_map(ob, view, crop=(9, 8, 30, 20)).face == image.face[8:28, 9:39]).all()
+    gc.collect()
+    assert len(cameras._LAST_PIXELS) == 2
+    del views, view, image
+    assert not cameras._LAST_PIXELS

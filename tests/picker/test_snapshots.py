@@ -124,7 +124,7 @@ def test_as_it_renders(listen):
         return data, bpy.context.scene.render.engine, smooth.matrix_world.copy()
 
     before, calls = file(), []
-    for event in ("render_pre", "render_complete", "frame_change_post", "depsgraph_update_post"):
+    for event in ("render_pre", "render_complete"):
         listen(event, lambda *_, event=event: calls.append(event))
     origins = [(0, 0, 5), (4, 0, 5), (-4, 0, 5), (0, 4, 5)]
     rendered = api.cast_rays(api.snapshot(render=True), origins, DOWN).distance

@@ -315,6 +315,8 @@ CALLS = {
     "face_map": lambda taken, view, x: api.face_map(
         taken, view, crop=(*view.project((x, 0, 0))[:2].astype(int), 2, 2)
     ),
+    "cast_rays": lambda taken, _view, x: api.cast_rays(taken, (x, 0, 9), DOWN),
+    "occluded": lambda taken, _view, x: api.occluded(taken, (x, 0, 9), DOWN, max_distance=9 - x),
     "points_visible": lambda taken, view, x: api.points_visible(taken, view, [(x, 0, -1)]),
 }
 

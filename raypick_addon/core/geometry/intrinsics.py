@@ -1,7 +1,9 @@
 """Cameras as computer vision describes them."""
 
 import math
+from collections.abc import Hashable
 from typing import Literal
+from weakref import WeakValueDictionary
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,6 +14,10 @@ from ..numeric.errors import BadValueError
 from .distortion import Distortion, Radial
 from .lenses import Distorted, DistortedFisheye, Lens
 from .view import View, with_lens
+
+# A camera that moves gives a new view for each frame. While any is alive they share one lens, and
+# with it the undistorted places of their pixels.
+_LENSES: WeakValueDictionary[Hashable, Distorted] = WeakValueDictionary()
 
 
 def view_from_intrinsics(
@@ -59,7 +65,9 @@ def view_from_intrinsics(
     projection[2, 2:] = np.array([-1 - near / far, -2 * near]) / (1 - near / far)
     view = View(np.vstack([flip @ pose[:3], (0, 0, 0, 1)]), projection, width, height)
     to_screen = np.array([[1, 0, 0.5], [0, -1, height - 0.5], [0, 0, 1]]) @ intrinsics
-    lens = (_fisheye if model == "FISHEYE" else _pinhole)(to_screen, distortion)
+    if model == "FISHEYE":
+        return with_lens(view, _fisheye(to_screen, distortion), near, far)
+    lens = _pinhole(to_screen, distortion, (width, height))
     return with_lens(view, lens, near, far) if lens else view
 
 
@@ -68,16 +76,20 @@ def _fisheye(to_screen: Floats, distortion: ArrayLike | None) -> Lens:
     return DistortedFisheye(to_screen, Distortion(Radial([1, *terms], [1], math.pi)))
 
 
-def _pinhole(to_screen: Floats, distortion: ArrayLike | None) -> Lens | None:
+def _pinhole(to_screen: Floats, distortion: ArrayLike | None, size: tuple[int, int]) -> Lens | None:
     """Return the lens of OpenCV's usual model, or None if it does not distort."""
     if distortion is None:
         return None
     terms = checks.flat_array(distortion, "distortion", (4, 5, 8, 12, 14))
     if not terms.any():
         return None
+    key = to_screen.tobytes(), terms.tobytes(), size
+    if known := _LENSES.get(key):
+        return known
     k1, k2, p1, p2, k3, k4, k5, k6, *prism, tau_x, tau_y = np.pad(terms, (0, 14 - len(terms)))
     radial = Radial([1, k1, k2, k3], [1, k4, k5, k6], math.inf)
-    return Distorted(to_screen @ _tilt(tau_x, tau_y), Distortion(radial, (p1, p2), prism))
+    lens = Distorted(to_screen @ _tilt(tau_x, tau_y), Distortion(radial, (p1, p2), prism))
+    return _LENSES.setdefault(key, lens)
 
 
 def _tilt(tau_x: float, tau_y: float) -> Floats:

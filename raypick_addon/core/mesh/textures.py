@@ -20,6 +20,12 @@ class Texture:
     interpolation: Interpolation
     extension: Extension
 
+    @property
+    def is_white(self) -> bool:
+        """Whether every lookup gives 1."""
+        white = 255 if self.texels.dtype == np.uint8 else 1
+        return self.extension != "CLIP" and bool((self.texels == white).all())
+
     def sample(self, uv: Floats) -> Floats:
         """Return the (channel, n) values at (2, n) texture coordinates."""
         channels, height, width = self.texels.shape

@@ -16,8 +16,9 @@ from .thickened import MAX_TRIANGLES, Thickened, TooLargeError, roundest
 # The numbers of sides to choose from. The outline of a square is off by 8% of the radius on
 # average, and that of a hexagon by 4%.
 SIDES = 4, 6, 8, 12
-# A span gets fewer pieces where they stay within this fraction of the radius from the curve.
-MAX_DEVIATION = 0.1
+# A span gets fewer pieces where they stay within this fraction of the radius from the curve. The
+# mean deviation is about a third of it.
+MAX_DEVIATION = 0.15
 # Each curve's rings are turned by this much more, or parallel hairs would all look wider from one
 # side than from another.
 GOLDEN_ANGLE = math.pi * (3 - math.sqrt(5))
@@ -26,8 +27,8 @@ GOLDEN_ANGLE = math.pi * (3 - math.sqrt(5))
 class Strands(NamedTuple):
     """Curves, of which number i has the keys from `starts[i]` up to `starts[i + 1]`.
 
-    `keys` is (4, k), with x, y, z and the radius. A span has at most `max_pieces`, a power of two.
-    With one piece, the curves are polylines.
+    `keys` is (4, k), with x, y, z and the radius. A span has at most `max_pieces`. If that is 1,
+    the curves are polylines.
     """
 
     keys: Floats
@@ -57,7 +58,7 @@ def _pieces(strands: Strands, curves: Ints) -> Ints:
         bends = [cross(each, chord) for each in (2 * square[:3], 2 * square[:3] + 6 * cubic[:3])]
         miss = np.sqrt(np.maximum(*(dot(each, each) for each in bends)) / dot(chord, chord)) / 8
         needed = np.sqrt(miss / (MAX_DEVIATION * (start[3] + following[3]) / 2))
-        pieces = np.fmin(np.exp2(np.ceil(np.log2(np.fmax(needed, 1)))), strands.max_pieces)
+        pieces = np.fmin(np.ceil(np.fmax(needed, 1)), strands.max_pieces)
         counts[chunk] = np.where((following[:3] != start[:3]).any(axis=0), pieces, 0)
     counts[strands.starts[1:][np.diff(strands.starts) > 0] - 1] = 0  # No span begins at a tip.
     return counts

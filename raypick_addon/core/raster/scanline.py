@@ -38,6 +38,8 @@ ROWS_PER_POINT = 4
 # Triangles whose bounds cover the samples this many times over are taken from front to back. Then
 # the first batch has this many, and depths are compared in tiles of this many cells across.
 MANY_LAYERS, FIRST_LAYER, TILE = 6, 2048, 8
+# Sorting by depth costs more than rasterizing triangles whose bounds have fewer cells on average.
+MIN_CELLS_TO_SORT = 4
 
 
 def pairs(
@@ -71,7 +73,7 @@ def pairs(
 
 
 def _lie_in_many_layers(projection: Projection, triangles: Ints, samples: Samples) -> bool:
-    """Estimate whether the triangles' bounds cover each cell many times, as those of hair do."""
+    """Estimate whether the triangles' bounds cover each cell many times, as hair cards do."""
     if len(triangles) < FIRST_LAYER:
         return False
     stride = len(triangles) // 256
@@ -79,6 +81,8 @@ def _lie_in_many_layers(projection: Projection, triangles: Ints, samples: Sample
     left, right = _cell_range(samples, 0, pieces.x, pieces.slack)
     bottom, top = _cell_range(samples, 1, pieces.y, pieces.slack)
     cells = ((right - left) * (top - bottom)).sum(dtype=np.int64) * stride
+    if cells < MIN_CELLS_TO_SORT * len(triangles):
+        return False
     return bool(cells > MANY_LAYERS * samples.size[0] * samples.size[1])
 
 

@@ -4,8 +4,10 @@ The rasterizer costs by the triangles in view, and the trees by the rays. Both p
 to the same hit filter, so the choice changes the speed and never an answer.
 """
 
+import copy
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from itertools import chain
 
 import numpy as np
 
@@ -16,7 +18,9 @@ from ..mesh.hit_filter import Candidates, HitFilter, RayHits
 from ..mesh.hits import Hits, keep_nearest
 from ..mesh.instances import InstanceSet
 from ..mesh.numbering import NOTHING
-from ..numeric.arrays import CHUNK, Floats, Ints, chunks, distinct, gather
+from ..mesh.thickened import Thickened
+from ..mesh.triangles import no_triangles
+from ..numeric.arrays import CHUNK, Floats, Ints, Mask, chunks, distinct, gather
 from ..numeric.errors import BadValueError
 from ..numeric.progress import Task, finish
 from ..raster.projection import Projection
@@ -30,6 +34,8 @@ MAX_SAMPLES_AT_ONCE = 1 << 21
 # Measured costs, in units of rasterizing one triangle: of projecting an instance by itself, of
 # tracing a ray, and of a triangle's share in building a tree that will serve a few more batches.
 INSTANCE_COST, RAY_COST, TREE_COST = 4000, 25, 0.5
+# In the same units, the cost for each triangle of building a tree over hair for a single image.
+HAIR_TREE_COST = 10
 # So many rays are traced between two reports of progress.
 RAYS_AT_ONCE = 1 << 14
 # A script's image reports no progress, and among many instances larger batches are faster.
@@ -104,12 +110,44 @@ class ViewCaster:
             return self._rasterized(projections, total, samples, limits, reach, ignored)
         planes = self.frustum.planes_around(samples.low - margin, samples.high + margin)
         numbers = instances_within(self.instances, planes)
-        if self.prefers_trees(numbers, samples.count):
-            return self._traced(samples, limits, reach, ignored)
+        traced: Iterable[tuple[float, RayHits]] = ()
+        is_hair = self._lone_hair()[numbers]
+        if self.prefers_trees(numbers[~is_hair], samples.count):
+            caster = self._without_lone_hair() if is_hair.any() else self
+            traced, numbers = caster._traced(samples, limits, reach, ignored), numbers[is_hair]
+        if not len(numbers):
+            return iter(traced)
         found = self.projections(numbers, samples.low, samples.high, margin)
-        return self._rasterized(
-            found, sum(self.instances.sizes[numbers].tolist()), samples, limits, reach, ignored
-        )
+        total = sum(self.instances.sizes[numbers].tolist())
+        return chain(traced, self._rasterized(found, total, samples, limits, reach, ignored))
+
+    def _lone_hair(self) -> Mask:
+        """Return which instances are hair or points that are rasterized even if the rest is traced.
+
+        They have millions of triangles that change with each frame, so a tree would not pay.
+        """
+        instances = self.instances
+
+        def build() -> Mask:
+            meshes, numbers = instances.distinct_meshes, instances.mesh_numbers
+            is_hair = np.array([isinstance(mesh, Thickened) for mesh in meshes], bool)
+            is_lone = np.bincount(numbers, minlength=len(meshes)) <= HAIR_TREE_COST
+            return np.asarray((is_hair & is_lone)[numbers])
+
+        return instances.derived.get("lone hair", build)
+
+    def _without_lone_hair(self) -> "ViewCaster":
+        """Return a caster for the same scene, in which the instances of `_lone_hair` are empty."""
+
+        def build() -> InstanceSet:
+            numbers = np.flatnonzero(self._lone_hair()).tolist()
+            bald = self.instances.with_meshes(dict.fromkeys(numbers, no_triangles()))
+            bald.alpha_test = None  # Sets with other alpha tests share their derived data.
+            return bald
+
+        instances = copy.copy(self.instances.derived.get("without lone hair", build))
+        instances.alpha_test = self.instances.alpha_test
+        return replace(self, instances=instances)
 
     def prefers_trees(self, numbers: Ints, ray_count: int) -> bool:
         """Return whether tracing that many rays is cheaper than rasterizing those instances."""

@@ -186,7 +186,7 @@ class ShaderGraph:
             if output == "Alpha":
                 return self._images.alpha(node, vector)
             uses_alpha = self._links.is_used(Socket(node.outputs["Alpha"], groups))
-            return self._images.color(node, vector, uses_alpha)
+            return self._images.color(node, vector, uses_alpha, self._renderer.is_eevee)
         if node.type in sources.READERS:
             return sources.READERS[node.type](node, output, self._renderer)
         return nodes.READERS[node.type](node, output, inputs)

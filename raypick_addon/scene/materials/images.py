@@ -1,7 +1,7 @@
 """Image Texture nodes as expressions.
 
 Cycles multiplies an image's colour by its alpha when it loads it, before it decodes sRGB. If the
-graph uses the alpha too, it divides again after each lookup.
+graph uses the alpha too, it divides again after each lookup. EEVEE multiplies after decoding.
 """
 
 from collections.abc import Callable
@@ -33,7 +33,9 @@ class Images:
             return constant(1)
         return self._lookup(node, image, _alpha_texels, vector)
 
-    def color(self, node: ShaderNodeTexImage, vector: Expression, uses_alpha: bool) -> Expression:
+    def color(
+        self, node: ShaderNodeTexImage, vector: Expression, uses_alpha: bool, is_eevee: bool
+    ) -> Expression:
         """Return its Color. `uses_alpha` says whether the material uses the node's Alpha too."""
         image = _image_of(node)
         space = image.colorspace_settings
@@ -41,9 +43,14 @@ class Images:
         if not is_linear and space.name != "sRGB":
             raise UnreadableError(f"the colour space {space.name}")
         values = self._lookup(node, image, _color_texels, vector)
-        if uses_alpha and _has_coverage(image):
+        is_divided = _has_coverage(image) and (uses_alpha or is_eevee)
+        if is_divided:
             values = apply(_unassociated, values, self.alpha(node, vector))
-        return apply(srgb_to_linear, values) if _stays_srgb(image) else values
+        if _stays_srgb(image):
+            values = apply(srgb_to_linear, values)
+        if is_divided and not uses_alpha:
+            values = apply(np.multiply, values, self.alpha(node, vector))
+        return values
 
     def _lookup(
         self,
@@ -58,7 +65,10 @@ class Images:
             if not image.is_float:
                 texels = (texels * 255 + 0.5).astype(np.uint8)
             self._texels[key] = np.ascontiguousarray(texels)
-        return apply(Texture(self._texels[key], node.interpolation, node.extension).sample, vector)
+        texture = Texture(self._texels[key], node.interpolation, node.extension)
+        if texture.is_white:  # As the alpha of most images is. The material may then be opaque.
+            return constant([1] * len(texture.texels))
+        return apply(texture.sample, vector)
 
 
 def _image_of(node: ShaderNodeTexImage) -> Image:

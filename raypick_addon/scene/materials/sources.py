@@ -56,9 +56,12 @@ def _uv_map(node: types.ShaderNodeUVMap, _output: str, _renderer: Renderer) -> E
 
 
 def _color_attribute(
-    node: types.ShaderNodeVertexColor, output: str, _renderer: Renderer
+    node: types.ShaderNodeVertexColor, output: str, renderer: Renderer
 ) -> Expression:
-    return attribute(node.layer_name or RENDER_COLOR, ALPHA if output == "Alpha" else RGB)
+    name = node.layer_name or RENDER_COLOR
+    if output == "Alpha":
+        return attribute(name, ALPHA, if_missing=1 if renderer.is_eevee else 0)
+    return attribute(name, RGB)
 
 
 def _attribute(node: types.ShaderNodeAttribute, output: str, renderer: Renderer) -> Expression:
@@ -80,7 +83,8 @@ def _attribute(node: types.ShaderNodeAttribute, output: str, renderer: Renderer)
     def factor(lookup: Callable[[str], Floats]) -> Floats:
         """Cycles takes the first of two components, and otherwise the mean."""
         components = value.evaluate(lookup)
-        return components[:1] if len(lookup(name)) == 2 else mean(components)
+        is_first = len(lookup(name)) == 2 and not renderer.is_eevee
+        return components[:1] if is_first else mean(components)
 
     return Expression(factor, value.attributes)
 

@@ -1,7 +1,7 @@
 """What rays pass through, and the materials of a set of instances."""
 
 import copy
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
@@ -41,6 +41,12 @@ class Shading:
     slots: tuple[int, ...]
     triangle_slots: Ints = field(compare=False)
     attributes: Mapping[str, Attribute] = field(compare=False)
+
+    def materials_in_use(self) -> list[int]:
+        """Return the session_uid in each slot that some triangle has."""
+        if not len(self.triangle_slots) or not self.slots:
+            return list(self.slots[:1])
+        return [self.slots[n] for n in distinct(self.triangle_slots.clip(0, len(self.slots) - 1))]
 
 
 def slots_of(ob: Object) -> tuple[int, ...]:
@@ -136,13 +142,16 @@ class Transparency:
         if self.threshold is None and not self._renderer.is_render:
             return set()
         override = self._renderer.override
-        names: set[str] = set()
         for material in [override] if override else [slot.material for slot in ob.material_slots]:
-            if material and (uid := material.original.session_uid) not in self._see_through:
-                if uid not in self._readings:
+            if material:
+                uid = material.original.session_uid
+                if uid not in self._readings and uid not in self._see_through:
                     self._readings[uid] = self._read(material)
-                names |= self._readings[uid].alpha.attributes
-        return names - {BACKFACING}
+        return self.attributes_of(self.slots_of(ob))
+
+    def attributes_of(self, uids: Iterable[int]) -> set[str]:
+        """Return the attributes that some materials need, once those have been read."""
+        return {name for uid in uids for name in self._reading(uid).alpha.attributes} - {BACKFACING}
 
     def _read(self, material: Material) -> _Reading:
         try:

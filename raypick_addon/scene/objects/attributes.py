@@ -53,7 +53,7 @@ def of_mesh(mesh: Mesh, surface: TriangleMesh, name: str) -> Attribute | None:
         return Attribute(normals.T.copy(), _corners(mesh, surface), is_normal=True)
     if name == GENERATED:
         return Attribute(_generated(mesh), surface.triangles)
-    found = mesh.attributes.get(_resolved(mesh, name))
+    found = mesh.attributes.get(resolved(mesh, name))
     if found is None:
         if name in _ZERO_BY_DEFAULT:
             return Attribute(np.zeros((1, 1)), np.zeros((1, surface.count), np.int32))
@@ -103,7 +103,8 @@ def _slots(mesh: Mesh, surface: TriangleMesh) -> Ints:
     return slots.take(surface.faces, mode="clip").astype(np.int16)
 
 
-def _resolved(mesh: Mesh, name: str) -> str:
+def resolved(mesh: Mesh, name: str) -> str:
+    """Return the name that a mesh stores an attribute under."""
     if name == RENDER_UV:
         return next((layer.name for layer in mesh.uv_layers if layer.active_render), "")
     if name == RENDER_COLOR:
@@ -112,11 +113,16 @@ def _resolved(mesh: Mesh, name: str) -> str:
 
 
 def _generated(mesh: Mesh) -> Floats:
-    """Return the (3, n) places of the undeformed vertices in the texture space, from 0 to 1."""
+    """Return the (3, n) places of the undeformed vertices in the texture space."""
     positions = np.empty((len(mesh.vertices), 3), np.float32)
     mesh.vertices.foreach_get("undeformed_co", positions.ravel())
-    middle, size = np.array(mesh.texspace_location), np.array(mesh.texspace_size)
-    return ((positions - middle) / np.where(size, 2 * size, np.inf) + 0.5).T
+    return in_texture_space(mesh, positions.T)
+
+
+def in_texture_space(mesh: Mesh, points: Floats) -> Floats:
+    """Return (3, n) points in coordinates that run from 0 to 1 across the texture space."""
+    middle, size = np.array([mesh.texspace_location, mesh.texspace_size])[:, :, None]
+    return np.asarray((points - middle) / np.where(size, 2 * size, np.inf) + 0.5)
 
 
 def _corners(mesh: Mesh, surface: TriangleMesh) -> Ints:

@@ -54,8 +54,8 @@ def source_of(
     Without As Instance, Object Info passes on a bare mesh. That is the object's own evaluated mesh,
     or a copy of it under the same name if later nodes have changed it.
     """
-    mesh = instance_object.data
-    evaluated = {ob: ob.evaluated_get(depsgraph).data for ob in candidates if ob.type == "MESH"}
+    mesh, kind = instance_object.data, instance_object.type
+    evaluated = {ob: ob.evaluated_get(depsgraph).data for ob in candidates if ob.type == kind}
     matches = [ob for ob, data in evaluated.items() if data == mesh]
     matches = matches or [ob for ob, data in evaluated.items() if data.name == mesh.name]
     return matches[0] if len(matches) == 1 else None

@@ -14,6 +14,7 @@ from bpy.types import Object
 from mathutils import Matrix
 
 from ...core.mesh.instances import InstanceSet
+from ...core.mesh.numbering import instance_of
 from ...core.mesh.passes import SceneAttribute
 from ...core.numeric import checks
 from ...core.numeric.arrays import Floats, Ints, Mask
@@ -31,19 +32,36 @@ InstanceKind = Literal["SURFACE", "HAIR", "POINTS"]
 
 @dataclass(frozen=True)
 class Details:
-    """What a snapshot keeps with each shape of its table."""
+    """What a snapshot keeps with each shape of its table.
+
+    `part` is the name of a particle system, whose hair is an instance beside its emitter.
+    """
 
     shading: Shading
     source: Owner
     is_holdout: bool
+    is_shadow_catcher: bool
     kind: InstanceKind = "SURFACE"
+    part: str = ""
 
 
-def instance_ids(owners: Sequence[Owner], persistent_ids: Ints | None = None) -> Ints:
-    """Return a hash for each instance, of its owner's name and Blender's (n, 8) persistent id."""
+def _digests(names: Iterable[str]) -> Ints:
+    """Return a 64-bit hash of each name, which is 0 for an empty one."""
+    digests = [hashlib.sha256(name.encode()).digest()[:8] if name else bytes(8) for name in names]
+    return np.frombuffer(b"".join(digests), "<u8")
+
+
+def instance_ids(
+    owners: Sequence[Owner], persistent_ids: Ints | None = None, parts: Ints | None = None
+) -> Ints:
+    """Return a hash for each instance, of its owner's name and Blender's (n, 8) persistent id.
+
+    `parts` has the digest of each one's `Details.part`.
+    """
     listed = owners if isinstance(owners, Owners) else Owners(owners)
-    digests = [hashlib.sha256(owner.name.encode()).digest()[:8] for owner in listed.distinct]
-    hashes = np.frombuffer(b"".join(digests), "<u8")[listed.numbers]
+    hashes = _digests(owner.name for owner in listed.distinct)[listed.numbers]
+    if parts is not None:
+        hashes += parts
     levels = np.zeros((len(hashes), 8), np.int32) if persistent_ids is None else persistent_ids
     for level in levels.T:
         hashes = _mixed(hashes + level.astype(np.uint64))
@@ -68,8 +86,13 @@ class Capture:
     """
 
     def __init__(
-        self, table: Table, attributes: Mapping[str, Floats | None], transparency: Transparency
+        self,
+        table: Table,
+        attributes: Mapping[str, Floats | None],
+        transparency: Transparency,
+        skipped: Iterable[str],
     ) -> None:
+        self.skipped = tuple(sorted(skipped))
         self.table = table
         self.attributes = attributes
         self.transparency = transparency
@@ -79,7 +102,8 @@ class Capture:
 
     @cached_property
     def ids(self) -> Ints:
-        return instance_ids(self.table.targets.owners, self.table.persistent_ids)
+        parts = _digests(each.part for each in self.details)[self.table.prototype_numbers]
+        return instance_ids(self.table.targets.owners, self.table.persistent_ids, parts)
 
 
 def find_object(owner: Owner) -> Object | None:
@@ -91,7 +115,7 @@ def find_object(owner: Owner) -> Object | None:
 
 
 class SnapshotInstance:
-    """One surface in one place."""
+    """One surface, set of hairs or point cloud in one place."""
 
     __slots__ = "_capture", "_row"
 
@@ -145,8 +169,19 @@ class SnapshotInstance:
         """Whether it renders as a hole in the image, which still hides what is behind it."""
         return self._details.is_holdout
 
+    @property
+    def is_shadow_catcher(self) -> bool:
+        """Whether only the shadows on it render. It still hides what is behind it."""
+        return self._details.is_shadow_catcher
+
+    @property
+    def kind(self) -> InstanceKind:
+        """One of "SURFACE", "HAIR" and "POINTS". A `face` of the last two is a curve or a point."""
+        return self._details.kind
+
     def __repr__(self) -> str:
-        return f"<{self.source_name!r} in {self.object_name!r}>"
+        of = "" if self.kind == "SURFACE" else f"{self.kind.lower()} of "
+        return f"<{of}{self.source_name!r} in {self.object_name!r}>"
 
 
 class Contents:
@@ -187,6 +222,14 @@ class Contents:
         by_prototype = np.array([has_it(each) for each in self.capture.details], bool)
         return by_prototype[self.capture.table.prototype_numbers[self.rows]]
 
+    def are_holdouts(self, ids: Ints) -> Mask:
+        """Return which triangles render as a hole, because of their instance or their material."""
+        found = self.flags(lambda details: details.is_holdout)[instance_of(ids)]
+        by_material = [*map(self.capture.transparency.is_holdout, self.materials.uids), False]
+        if any(by_material):
+            found |= np.array(by_material)[self.materials.table.of(ids)]
+        return found
+
     @cached_property
     def surfaces(self) -> InstanceSet:
         """The instances with no alpha test, and with hair and points left empty.
@@ -224,7 +267,7 @@ class Snapshot:
 
     @property
     def instances(self) -> tuple[SnapshotInstance, ...]:
-        """One entry for each surface. `Hit.instance` and `FaceMap.instance` index these."""
+        """All that rays can hit. `Hit.instance` and `FaceMap.instance` index these."""
         if not self._instances:
             entry = partial(SnapshotInstance, self._contents.capture)
             self._instances = tuple(map(entry, self._contents.rows.tolist()))
@@ -241,6 +284,11 @@ class Snapshot:
         materials, transparency = self._contents.materials, self._contents.capture.transparency
         pairs = zip(materials.names, materials.uids, strict=True)
         return tuple(name for name, uid in pairs if transparency.is_unreadable(uid))
+
+    @property
+    def skipped(self) -> tuple[str, ...]:
+        """The sorted names of the objects that show something that rays cannot hit, such as fog."""
+        return self._contents.capture.skipped
 
     def only(self, instances: Choices) -> "Snapshot":
         """Return a snapshot of some of the instances, in their present order.

@@ -14,12 +14,11 @@ from bpy.types import Depsgraph, DepsgraphObjectInstance, Object
 
 from ...core.mesh.instances import InstanceSet
 from ...core.mesh.triangles import TriangleMesh
-from ...core.numeric.arrays import Floats, Ints
+from ...core.numeric.arrays import Floats, Ints, expand
 from ...core.numeric.derived import array_bytes
 from ..cache import Cache
 from ..owners import Owner, Owners, Targets
 
-NO_ROW = -1
 BYTES_PER_PROTOTYPE = 600
 # `foreach_get` begins with a look at the first object. Blender 4 never frees the list of instances
 # that it makes for that one, which is 220 bytes for each instance at every call.
@@ -45,6 +44,10 @@ class Reader(ABC):
 
         The surfaces of curves, text and metaballs come as instances of meshes.
         """
+
+    def particle_hair(self, ob: Object, owner: Object, is_instance: bool) -> list[Shape]:
+        """Return the shapes of an emitter's hair, which shows even if the emitter does not."""
+        return []
 
 
 class Prototype(NamedTuple):
@@ -117,16 +120,19 @@ def _has_same_instances(table: Table, rows: Rows) -> bool:
 def walk(depsgraph: Depsgraph, reader: Reader, instances_only: bool = False) -> Rows:
     """Pass over all objects and instances. Python sees each, so this does the least that it can."""
     prototypes: list[Prototype] = []
+    # The prototypes of one object are a run. Run i begins at `starts[i]`, and run 0 is empty.
+    starts = [0, 0]
 
-    def add_prototype(instance: DepsgraphObjectInstance) -> int:
+    def add_run(instance: DepsgraphObjectInstance) -> int:
         ob, is_instance = instance.object, instance.is_instance
         source = ob.original
         owner = instance.parent.original if is_instance else source
-        shape = reader.shape(ob, owner, is_instance) if instance.show_self else None
-        if shape is None:
-            return NO_ROW
-        prototypes.append(Prototype(shape, named(owner), named(source)))
-        return len(prototypes) - 1
+        shapes = [reader.shape(ob, owner, is_instance)] if instance.show_self else []
+        if instance.show_particles:
+            shapes += reader.particle_hair(ob, owner, is_instance)
+        prototypes.extend(Prototype(each, named(owner), named(source)) for each in shapes if each)
+        starts.append(len(prototypes))
+        return len(starts) - 2
 
     known: dict[Hashable, int] = {}
     walked: list[int] = []
@@ -136,17 +142,17 @@ def walk(depsgraph: Depsgraph, reader: Reader, instances_only: bool = False) -> 
         parent = instance.parent
         if parent is None:
             objects.append(len(walked))
-            walked.append(NO_ROW if instances_only else add_prototype(instance))
+            walked.append(0 if instances_only else add_run(instance))
             continue
         key = parent, instance.instance_object, instance.object.data, instance.show_self
-        number = known.get(key)
-        if number is None:
-            number = known[key] = add_prototype(instance)
+        run = known.get(key)
+        if run is None:
+            run = known[key] = add_run(instance)
             starts_with_instances |= len(walked) < 2
-        walked.append(number)
+        walked.append(run)
 
-    numbers = np.array(walked, np.int32)
-    kept = np.flatnonzero(numbers != NO_ROW)
+    runs = np.array(walked, np.intp)
+    kept, numbers = expand(np.array(starts)[runs], np.diff(starts)[runs])
     one_by_one = _LEAKS_FIRST_INSTANCES and starts_with_instances
     matrices = np.empty((len(walked), 4, 4), np.float32)
     if len(kept):
@@ -160,7 +166,9 @@ def walk(depsgraph: Depsgraph, reader: Reader, instances_only: bool = False) -> 
     is_instance[objects] = False
     places = np.where(is_instance, np.cumsum(is_instance) - 1, -1)[kept]
     count = len(walked) - len(objects)
-    return Rows(prototypes, numbers[kept], matrices[kept].transpose(0, 2, 1), places, count, ids)
+    return Rows(
+        prototypes, numbers.astype(np.int32), matrices[kept].transpose(0, 2, 1), places, count, ids
+    )
 
 
 def _read_column(depsgraph: Depsgraph, name: str, rows: Floats | Ints, one_by_one: bool) -> None:
