@@ -1,17 +1,16 @@
 """Which faces or objects can be seen, through views or from anywhere outside."""
 
-from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..core.geometry.view import View, frustum_of
 from ..core.mesh.elements import FACE, OBJECT, Selection
+from ..core.mesh.instances import InstanceSet
 from ..core.mesh.numbering import ids_of
 from ..core.mesh.taken import TakenElements, TakenObjects
 from ..core.mesh.welding import Welded
-from ..core.numeric.arrays import Ints, expand
+from ..core.numeric.arrays import Ints, Mask, expand
 from ..core.numeric.progress import Task, scaled
 from ..core.visibility.from_outside import EscapeSearch
 from ..scene.owners import Owner, Targets
@@ -25,80 +24,46 @@ FIRST_ROUNDS = 8, 256
 MAX_TRIANGLES = 1 << 18
 
 
-class Findings(NamedTuple):
-    """What is seen and what is in doubt. It holds no geometry, and so outlasts an undo."""
+def all_ids(instances: InstanceSet, numbers: Ints) -> Ints:
+    """Return the ids of all the triangles of some instances."""
+    sizes = instances.sizes[numbers]
+    member, triangles = expand(np.zeros_like(sizes), sizes)
+    return ids_of(numbers[member], triangles)
 
-    seen: Any
-    in_doubt: Any
+
+def _usable(instances: InstanceSet) -> Ints:
+    return np.flatnonzero(instances.placements.is_usable[: instances.count])
 
 
-class Visibility(ABC):
-    """Starts with nothing seen, and adds what each look finds."""
-
-    findings: Findings
+class FaceVisibility:
+    """Starts with no face seen, and adds what each look finds."""
 
     def __init__(self, targets: Targets) -> None:
         self.targets = targets
-        instances = targets.instances
-        self._numbers: Ints = np.flatnonzero(instances.placements.is_usable[: instances.count])
+        self._numbers = _usable(targets.instances)
+        self._seen = TakenElements(targets.instances, self._numbers)
+        self._in_doubt = np.zeros_like(self._seen.flags)
 
-    @abstractmethod
+    def include(self, faces: dict[int, Ints]) -> None:
+        """Count some faces as seen. They are given by instance."""
+        self._seen.include(faces)
+
     def look_from_outside(self, quality: int) -> Task[None]:
         """Search for rays that escape. What the budget leaves unresolved is in doubt."""
-
-    @abstractmethod
-    def look_through(self, picker: Picker, only: Sequence[int] | None = None) -> Task[None]:
-        """Add all that a view shows, of those instances or of all.
-
-        The picker's targets may be the same objects at another frame.
-        """
-
-    @abstractmethod
-    def seen(self) -> Selection: ...
-
-    @abstractmethod
-    def unseen(self, margin: int) -> Task[Selection]:
-        """Find what is neither seen nor in doubt, nor within `margin` rings of faces of that."""
-
-    @property
-    @abstractmethod
-    def doubt_count(self) -> int: ...
+        instances = self.targets.instances
+        search = EscapeSearch(instances, all_ids(instances, self._numbers), self._seen, quality)
+        self._in_doubt = yield from search.run()
 
     def look_through_all(self, views: Sequence[View]) -> Task[None]:
         for done, view in enumerate(views):
-            look = self.look_through(Picker(self.targets, view))
-            yield from scaled(look, done / len(views), 1 / len(views))
-
-
-class FaceVisibility(Visibility):
-    """Its findings are a flag for each face."""
-
-    def __init__(self, targets: Targets) -> None:
-        super().__init__(targets)
-        self._seen = TakenElements(targets.instances, self._numbers)
-        self.findings = Findings(self._seen.flags, np.zeros_like(self._seen.flags))
-
-    def _all_ids(self) -> Ints:
-        sizes = self.targets.instances.sizes[self._numbers]
-        member, triangles = expand(np.zeros_like(sizes), sizes)
-        return ids_of(self._numbers[member], triangles)
-
-    def look_from_outside(self, quality: int) -> Task[None]:
-        search = EscapeSearch(self.targets.instances, self._all_ids(), self._seen, quality)
-        self.findings.in_doubt[:] = yield from search.run()
-
-    def look_through(self, picker: Picker, only: Sequence[int] | None = None) -> Task[None]:
-        region = Region(picker, FACE, "TOUCH", through=False)
-        found = (yield from region.search([frustum_of(picker.view).frame()])).indices
-        self._seen.include(found if only is None else {n: found[n] for n in only if n in found})
-
-    def seen(self) -> Selection:
-        return Selection(FACE, self._seen.by_instance(self.findings.seen))
+            look = faces_in_view(Picker(self.targets, view))
+            self.include((yield from scaled(look, done / len(views), 1 / len(views))).indices)
 
     def unseen(self, margin: int) -> Task[Selection]:
-        ids = self._all_ids()
+        """Find what is neither seen nor in doubt, nor within `margin` rings of faces of that."""
+        ids = all_ids(self.targets.instances, self._numbers)
         labels = self._seen.labels(ids)
-        is_kept = self.findings.seen | self.findings.in_doubt
+        is_kept = self._seen.flags | self._in_doubt
         if margin:
             welded = Welded(self.targets.instances, ids)
             for done in range(margin):
@@ -111,56 +76,42 @@ class FaceVisibility(Visibility):
 
     @property
     def doubt_count(self) -> int:
-        return int(np.count_nonzero(self.findings.in_doubt))
+        return int(np.count_nonzero(self._in_doubt))
 
 
-class ObjectVisibility(Visibility):
-    """Its findings are sets of owners."""
+def faces_in_view(picker: Picker) -> Task[Selection]:
+    """Find every face that shows anywhere in a view."""
+    region = Region(picker, FACE, "TOUCH", through=False)
+    return region.search([frustum_of(picker.view).frame()])
 
-    def __init__(self, targets: Targets) -> None:
-        super().__init__(targets)
-        self.findings = Findings(set(), set())
 
-    def look_from_outside(self, quality: int) -> Task[None]:
-        instances, numbers = self.targets.instances, self._numbers
-        seen = TakenObjects(instances, self.targets.owner_numbers)
-        in_all = MAX_TRIANGLES * quality
-        in_doubt = np.zeros_like(seen.flags)
-        for each in (*FIRST_ROUNDS, in_all):
-            if not len(numbers := seen.open_instances(numbers)):
-                break
-            ids, is_partial = seen.spread(numbers, each, in_all)
-            search = EscapeSearch(instances, ids, seen, quality)
-            if each in FIRST_ROUNDS:
-                yield from scaled(search.along_normals(), 0, 0)
-            else:
-                in_doubt = ((yield from search.run()) | is_partial) & ~seen.flags
-        for found, flags in zip(self.findings, (seen.flags, in_doubt), strict=True):
-            found.update(self.targets.owners[number] for number in seen.by_instance(flags))
+def objects_in_view(picker: Picker) -> Task[Selection]:
+    """Find an instance of every object that shows anywhere in a view."""
+    regions = regions_of(picker, (OBJECT,), "TOUCH", through=False)
+    found: dict[int, Ints] = {}
+    for done, region in enumerate(regions):
+        search = region.search([frustum_of(picker.view).frame()])
+        found |= (yield from scaled(search, done / len(regions), 1 / len(regions))).indices
+    return Selection(OBJECT, found)
 
-    def look_through(self, picker: Picker, only: Sequence[int] | None = None) -> Task[None]:
-        regions = regions_of(picker, (OBJECT,), "TOUCH", through=False)
-        for done, region in enumerate(regions):
-            search = region.search([frustum_of(picker.view).frame()])
-            found = (yield from scaled(search, done / len(regions), 1 / len(regions))).indices
-            numbers = found if only is None else set(only) & set(found)
-            self.findings.seen.update(picker.targets.owners[number] for number in numbers)
 
-    def _selection(self, owners: set[Owner], numbers: Ints) -> Selection:
-        """Name each of those owners by its first instance among the numbers."""
-        _, firsts = np.unique(self.targets.owner_numbers[numbers], return_index=True)
-        found = [n for n in numbers[firsts].tolist() if self.targets.owners[n] in owners]
-        return Selection(OBJECT, dict.fromkeys(found, np.zeros(1, np.int64)))
+def objects_from_outside(targets: Targets, quality: int) -> Task[tuple[set[Owner], set[Owner]]]:
+    """Find the objects from which a ray escapes, and those that the budget leaves in doubt."""
+    instances, numbers = targets.instances, _usable(targets.instances)
+    seen = TakenObjects(instances, targets.owner_numbers)
+    in_all = MAX_TRIANGLES * quality
+    in_doubt = np.zeros_like(seen.flags)
+    for each in (*FIRST_ROUNDS, in_all):
+        if not len(numbers := seen.open_instances(numbers)):
+            break
+        ids, is_partial = seen.spread(numbers, each, in_all)
+        search = EscapeSearch(instances, ids, seen, quality)
+        if each in FIRST_ROUNDS:
+            yield from scaled(search.along_normals(), 0, 0)
+        else:
+            in_doubt = ((yield from search.run()) | is_partial) & ~seen.flags
 
-    def seen(self) -> Selection:
-        return self._selection(self.findings.seen, np.arange(self.targets.instances.count))
+    def owners_of(flags: Mask) -> set[Owner]:
+        return {targets.owners[number] for number in seen.by_instance(flags)}
 
-    def unseen(self, margin: int) -> Task[Selection]:
-        """Objects have no margin."""
-        yield 0
-        owners = set(self.targets.distinct_owners) - self.findings.seen - self.findings.in_doubt
-        return self._selection(owners, self._numbers)
-
-    @property
-    def doubt_count(self) -> int:
-        return len(self.findings.in_doubt)
+    return owners_of(seen.flags), owners_of(in_doubt)

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, cast
 
 import bpy
-from bpy.types import ID, FCurve, NodesModifier, Object, bpy_struct
+from bpy.types import ID, FCurve, NodesModifier, Object, Scene, bpy_struct
 
 # Modifiers, constraints and nodes that follow the clock with no keyframe.
 _TIMED = {
@@ -20,6 +20,20 @@ _SHAPELESS = bpy.types.Material, bpy.types.Scene, bpy.types.Library
 def may_change(ob: Object) -> bool:
     """Return whether an object, or any data-block that it depends on, changes with time."""
     return any(_is_animated(block) or _is_timed(block) for block in dependencies([ob]))
+
+
+def only_cameras_move(scene: Scene) -> bool:
+    """Return whether a scene's surfaces and materials are sure to be the same on every frame."""
+    lists = bpy.app.handlers
+    functions = *lists.frame_change_pre, *lists.frame_change_post
+    if not all(getattr(each, "__module__", "").startswith(__package__) for each in functions):
+        return False
+    trees = [material.node_tree for material in bpy.data.materials if material.node_tree]
+    if any(map(_is_animated, (scene, *trees, *bpy.data.node_groups, *bpy.data.images))):
+        return False
+    helpers = "ARMATURE", "CAMERA", "LATTICE", "LIGHT", "SPEAKER"
+    shown = [ob for ob in scene.objects if ob.type not in helpers and (ob.data or ob.is_instancer)]
+    return not any(_is_animated(block) or _is_timed(block) for block in dependencies(shown))
 
 
 def is_as_keyed(ob: Object, frame: float) -> bool:

@@ -132,10 +132,10 @@ def may_track_vertex_order(ob: Object) -> bool:
     mesh = mesh_of(ob)
     # For a small mesh in a large file, the extra copy is quicker than finding out.
     is_small = len(bmesh.from_edit_mesh(mesh).verts) < len(bpy.data.objects)
-    return bool(mesh.shape_keys) or is_small or mesh in meshes_that_track_vertex_order()
+    return bool(mesh.shape_keys) or is_small or mesh in _meshes_that_track_vertex_order()
 
 
-def meshes_that_track_vertex_order() -> set[ID]:
+def _meshes_that_track_vertex_order() -> set[ID]:
     """Return the meshes whose hooks or vertex children need `keeps_order`."""
     found: set[ID] = set()
     for ob in bpy.data.objects:

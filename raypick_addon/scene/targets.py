@@ -134,7 +134,6 @@ def edited_meshes(
 
     Of those, only the ones that may reach `within` some (k, 4) planes are read.
     """
-    handlers.listen()
     offset = 0.0 if others_hide else _retopology_offset(cast(SpaceView3D, context.space_data))
     depsgraph = depsgraphs.of_viewport()
     key = "edited", offset, with_wires, drawn.viewport_key(context)
@@ -162,13 +161,11 @@ def drawn_objects(context: Context, within: Floats | None = None) -> Targets:
 
     Only the meshes that may reach `within` some (k, 4) planes are read. The others are never hit.
     """
-    handlers.listen()
     return drawn.targets(context, depsgraphs.of_viewport(), within)
 
 
 def painted_mesh(context: Context) -> Targets:
     """Return the surface of the active object, with the faces of its original mesh."""
-    handlers.listen()
     ob = context.active_object
     stamp = _stamp_of([ob], for_viewport=True)
     if targets := _still_good(("painted", ob.session_uid), stamp):

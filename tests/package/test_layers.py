@@ -14,7 +14,7 @@ LAYERS = [
     "core/geometry",
     "core/mesh",
     "core/raster core/trace",
-    "core/regions",
+    "core/regions core/inside",
     "core/visibility",
     "core/select",
     "scene",

@@ -10,7 +10,7 @@ from mathutils import Matrix, Vector
 from mathutils.bvhtree import BVHTree
 
 from raypick_addon import api
-from raypick_addon.picker.unseen import FaceVisibility
+from raypick_addon.picker import surveys
 from raypick_addon.ui import hover, picking
 from raypick_addon.ui.state import STATE
 from tests import scenes, shapes
@@ -137,7 +137,7 @@ def test_cubes_that_touch_a_sealed_part_and_an_open_shell(scale):
 
 
 @pytest.mark.parametrize("change", ["nothing", "the object", "the mesh", "the lens"])
-def test_a_still_camera_looks_again_only_when_something_has_changed(viewport, change, monkeypatch):
+def test_a_still_camera_looks_again_only_if_something_may_move(viewport, change, monkeypatch):
     grid, camera = scenes.add_grid(8, half=20), scenes.add_camera((0, 0, 9))
     shift = scenes.add_modifier(grid, "DISPLACE", direction="X", strength=0)
     owner, name, value = {
@@ -146,17 +146,16 @@ def test_a_still_camera_looks_again_only_when_something_has_changed(viewport, ch
         "the mesh": (shift, "strength", 20),
         "the lens": (camera.data, "lens", 15),
     }[change]
-    owner.keyframe_insert(name, frame=5)
-    setattr(owner, name, value)
-    owner.keyframe_insert(name, frame=6)
+    if change != "nothing":
+        owner.keyframe_insert(name, frame=5)
+        setattr(owner, name, value)
+        owner.keyframe_insert(name, frame=6)
     scenes.edit(grid)
-    looks, look_through = [], FaceVisibility.look_through
-    monkeypatch.setattr(
-        FaceVisibility, "look_through", lambda *each: looks.append(1) or look_through(*each)
-    )
+    looks, look = [], surveys.faces_in_view
+    monkeypatch.setattr(surveys, "faces_in_view", lambda picker: looks.append(1) or look(picker))
     bpy.ops.raypick.select_unseen(source="ANIMATION", frame_end=5)
-    # Blender evaluates a mesh with an animated modifier anew in every frame.
-    assert (grid.data.total_face_sel, len(looks)) == (60, 5 if change == "the mesh" else 1)
+    expected_looks = 1 if change in ("nothing", "the lens") else 5
+    assert (grid.data.total_face_sel, len(looks)) == (60, expected_looks)
     bpy.ops.raypick.select_unseen(source="ANIMATION", frame_end=6)
     assert (grid.data.total_face_sel == 60) == (change == "nothing")
 
@@ -197,6 +196,6 @@ def test_a_closed_part_is_outlined_by_its_box_and_not_by_every_edge(viewport):
     scenes.edit(scenes.add(vertices, quads))
     bpy.context.window_manager.raypick.extent = "LINKED"
     hover.move(bpy.context, pixel(1, 0, 0.4))
-    [layer] = STATE.hover.layers
+    [layer] = STATE.hover.lit.layers
     assert (layer.triangles.shape[2], layer.lines.shape[2]) == (1600, 12)
     assert np.allclose(layer.lines.max(axis=(1, 2)), (1.4, 1.4, 0.4))

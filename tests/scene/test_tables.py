@@ -10,9 +10,10 @@ import pytest
 from raypick_addon import api
 from raypick_addon.scene import handlers, targets
 from raypick_addon.scene.cache import CACHE
+from raypick_addon.ui import hover
 from tests import production, scenes
 from tests.picker.test_snapshots import instanced
-from tests.scene.helpers import lift
+from tests.scene.helpers import lift, pixel
 
 DOWN = 0, 0, -1
 
@@ -51,6 +52,20 @@ def test_a_change_to_something_else_causes_no_walk(viewport):
         change()
         assert described(targets.drawn_objects(viewport)) != before
     assert CACHE.walks == walks
+
+
+def test_a_hover_reads_only_the_meshes_near_its_ray(viewport):
+    row = [scenes.add_squares(0, half=0.2, location=(x, x, 0)) for x in range(-6, 7, 2)]
+
+    def hover_over(ob):
+        reads, picked = CACHE.reads, hover.move(viewport, pixel(*ob.location))
+        assert picked.owner(picked.chosen).name == ob.name
+        return CACHE.reads - reads
+
+    assert [hover_over(row[number]) for number in (3, 3, 5, 3)] == [1, 0, 1, 0]
+    row[0].hide_set(True)
+    added = scenes.add_squares(0, half=0.2, location=(-3, 3, 0))
+    assert [hover_over(ob) for ob in (row[3], added)] == [0, 1]
 
 
 def test_a_long_chain_of_parents(viewport):

@@ -55,6 +55,10 @@ def redo(**settings):
     yield from finish()
 
 
+def unseen_overlay():
+    return ui.addon("ui.overlay.unseen")
+
+
 def delete_faces():
     yield from ui.tap("X")
     yield from ui.tap("F")
@@ -103,7 +107,8 @@ def test_select_unseen_with_its_redo_panel():
     yield from from_the_menu("select unseen from outside")
     yield from finish()
     assert scenes.selected(block) == cavity_of(block)
-    ui.space().shading.show_xray = True
+    assert unseen_overlay().is_shown()
+    lit = yield from ui.picture()
     yield from ui.tap("F9")
     yield from ui.screenshot("unseen")
     yield from ui.tap("ESC")
@@ -114,7 +119,32 @@ def test_select_unseen_with_its_redo_panel():
     before = len(scenes.edit_mesh(block).faces) - len(cavity_of(block))
     yield from delete_faces()
     assert (len(scenes.edit_mesh(block).faces), cavity_of(block)) == (before, [])
+    x, y = ui.pixel_of(CAVITY_CENTER.tolist())
+    assert ui.changed(lit, (yield from ui.picture()))[y - 8 : y + 8, x - 8 : x + 8].mean() > 0.5
+    assert not unseen_overlay().is_shown()
     yield from ui.screenshot("unseen-deleted")
+
+
+def test_unseen_objects_show_until_the_selection_changes_and_the_caption_says_what_was_spared():
+    with ui.in_viewport():
+        box, sealed = scenes.add_cube(size=4), scenes.add_monkey(size=2)
+        cutter = scenes.add_cube(size=0.5, location=(1.2, 1.2, 1.2))
+        scenes.add_modifier(
+            scenes.add_cube(size=1, location=(4, 0, 0)), "MIRROR", mirror_object=cutter
+        )
+        scenes.add_modifier(scenes.add_cube(size=0.1, location=(-1, 1, 1)), "PARTICLE_SYSTEM")
+    yield from ui.look((1.2, 0, 0.4), 13, "PERSP")
+    yield from ui.move(ui.center())
+    yield from from_the_menu("select unseen from outside")
+    yield from finish()
+    assert bpy.context.selected_objects == [sealed]
+    yield from ui.look((1.3, 0, 0.2), 13, "PERSP")
+    lit = yield from ui.picture()
+    yield from ui.screenshot("unseen-objects")
+    box.select_set(True)
+    yield from ui.wait(0.1)
+    x, y = ui.pixel_of((0, 0, 0))
+    assert ui.changed(lit, (yield from ui.picture()))[y - 8 : y + 8, x - 8 : x + 8].all()
 
 
 def test_esc_cancels_select_unseen_and_puts_the_frame_back():

@@ -69,7 +69,8 @@ def _without_a_stand_in(
         hidden = reading.hidden_elements(mesh, with_wires)
         if is_plain:
             return reading.read_elements(mesh, hidden)
-        shape_keys.apply(mesh, ob)
+        if stack.has_shape_keys:
+            shape_keys.apply(mesh, ob)
         if _has_only_mirrors(evaluated, stack):
             originals = mirrors.apply(mesh, evaluated, stack.cage) if stack.on_cage else None
             return reading.read_elements(mesh, hidden, originals)

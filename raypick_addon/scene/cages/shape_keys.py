@@ -15,14 +15,11 @@ from .. import reading
 def apply(mesh: Mesh, ob: Object) -> None:
     """Move the vertices of a scratch copy of an object's mesh to where its shape keys put them.
 
-    Absolute keys are left out. Edit Mode does not apply them, and elsewhere a copy only tells which
-    element comes from which.
+    Absolute keys are left out. Edit Mode does not apply them, and clean-up spares a mesh with them.
     """
     key = reading.mesh_of(ob).shape_keys
     is_edited = reading.is_edited(ob)
     if not (key and key.use_relative and len(mesh.vertices)):
-        return
-    if is_edited and not ob.use_shape_key_edit_mode:
         return
     keys = _Keys(mesh, ob, is_edited)
     positions = keys.active_alone() if ob.show_only_shape_key else keys.mixed()

@@ -25,12 +25,14 @@ _NEEDS_A_NEW_LAYER = bpy.app.version < (5, 2)
 class Request(NamedTuple):
     """An original object, the depsgraph that shows it, and the names of the modifiers to run.
 
-    With a render's depsgraph, they run with their render settings.
+    With a render's depsgraph, they run with their render settings. `is_finished` applies the shape
+    keys as Object Mode would.
     """
 
     ob: Object
     depsgraph: Depsgraph
     modifiers: list[str]
+    is_finished: bool = False
 
 
 @contextmanager
@@ -70,9 +72,10 @@ def _scene_like(data: BlendData, depsgraph: Depsgraph) -> Scene:
 
 
 def _stand_in(copier: Copier, data: BlendData, request: Request) -> Object:
-    ob, depsgraph, names = request
+    ob, depsgraph, names, is_finished = request
     mesh = _mesh_copy(data, ob)
-    shape_keys.apply(mesh, ob)
+    if is_finished or ob.use_shape_key_edit_mode or not reading.is_edited(ob):
+        shape_keys.apply(mesh, ob)
     labels.write(mesh)
     modifiers = [ob.modifiers[name] for name in names]
     copy = copier.stand_in(ob.evaluated_get(depsgraph), mesh, modifiers, depsgraph)
@@ -87,9 +90,11 @@ def _stand_in(copier: Copier, data: BlendData, request: Request) -> Object:
 
 
 def _mesh_copy(data: BlendData, ob: Object) -> Mesh:
-    if not reading.mesh_of(ob).is_editmode:
+    own = reading.mesh_of(ob)
+    if not own.is_editmode:
         return data.meshes.new_from_object(ob)
     mesh = reading.new_edit_mesh_copy(data, ob, keeps_order=True)
-    for material in reading.mesh_of(ob).materials:  # Nodes may select faces by them.
-        mesh.materials.append(material)
+    for slot in ob.material_slots:
+        mesh.materials.append(slot.material)
+    mesh.color_attributes.default_color_name = own.color_attributes.default_color_name
     return mesh

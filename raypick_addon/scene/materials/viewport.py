@@ -1,4 +1,4 @@
-"""Glass and cut-outs among the objects of a viewport, for Select Visible and Select Unseen."""
+"""Glass and cut-outs among the objects of a viewport, for Select Visible from the view."""
 
 import copy
 from dataclasses import replace
@@ -49,6 +49,7 @@ def seen_through(
                 shadings.append(replace(shading, mesh=mesh))
             else:
                 shadings.append(Shading(mesh, (), np.empty(0, np.int16), {}))
+    transparency.see_through_unreadable()
     materials = SceneMaterials(instances, shadings, np.concatenate(numbers))
     instances = copy.copy(instances)
     instances.alpha_test = transparency.alpha_test(materials)

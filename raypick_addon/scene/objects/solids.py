@@ -11,59 +11,38 @@ from .table import Shape
 from .viewport_table import ViewportReader, viewport_table
 
 
+def solid_objects(context: Context) -> list[Object]:
+    """Return the objects outside Edit Mode that the context's viewport shows with a surface."""
+    shown = context.visible_objects
+    return [ob for ob in shown if ob.mode != "EDIT" and ob.display_type not in ("WIRE", "BOUNDS")]
+
+
 class _Solids(ViewportReader):
-    def __init__(self, context: Context, for_camera: bool, selectable: bool | None) -> None:
+    def __init__(self, context: Context, selectable: bool | None) -> None:
         self._context = context
-        self._for_camera = for_camera
         self._selectable = selectable
 
     def owners(self) -> list[Object]:
-        found = [
-            ob
-            for ob in self._context.visible_objects
-            if ob.mode != "EDIT" and ob.display_type not in ("WIRE", "BOUNDS")
-        ]
-        if self._selectable is not None:
-            selectable = set(self._context.selectable_objects)
-            found = [ob for ob in found if (ob in selectable) == self._selectable]
-        if self._for_camera:
-            rendered = rendered_objects(self._context)
-            found = [ob for ob in found if ob in rendered]
-        return found
+        found = solid_objects(self._context)
+        if self._selectable is None:
+            return found
+        selectable = set(self._context.selectable_objects)
+        return [ob for ob in found if (ob in selectable) == self._selectable]
 
     def shape(self, ob: Object, owner: Object, is_instance: bool) -> Shape | None:
-        if ob.type != "MESH" or (self._for_camera and not _is_rendered(ob.original)):
-            return None
-        return Shape(surface_of(ob, CACHE))
-
-
-def _is_rendered(ob: Object) -> bool:
-    return bool(ob.visible_camera and not ob.hide_render)
-
-
-def rendered_objects(context: Context) -> set[Object]:
-    """Return the objects of the scene that a camera can see in a render."""
-    found: set[Object] = set()
-    pending = [context.scene.collection]
-    while pending:
-        collection = pending.pop()
-        found.update(filter(_is_rendered, collection.objects))
-        pending += [child for child in collection.children if not child.hide_render]
-    return found
+        return Shape(surface_of(ob, CACHE)) if ob.type == "MESH" else None
 
 
 def in_viewport(
     context: Context,
     depsgraph: Depsgraph,
-    for_camera: bool = False,
     selectable: bool | None = None,
     within: Floats | None = None,
 ) -> Targets:
-    """Return the solid objects outside Edit Mode, or only those that are or are not `selectable`.
+    """Return the `solid_objects`, or only those that are or are not `selectable`.
 
-    `for_camera` leaves out those that are disabled in renders. Meshes that lie outside the (k, 4)
-    planes `within` may be left unread.
+    Meshes that lie outside the (k, 4) planes `within` may be left unread.
     """
-    key = "solids", viewport_key(context), for_camera, selectable
-    reader = _Solids(context, for_camera, selectable)
-    return viewport_table(depsgraph, reader, key, within).targets._replace(in_front=())
+    key = "solids", viewport_key(context), selectable
+    table = viewport_table(depsgraph, _Solids(context, selectable), key, within)
+    return table.targets._replace(in_front=())

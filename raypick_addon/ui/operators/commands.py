@@ -2,26 +2,31 @@
 
 from collections.abc import Hashable
 from functools import partial
-from typing import Any, ClassVar
+from typing import Any
 
 import bpy
-from bpy.app.translations import pgettext_rpt
 from bpy.props import BoolProperty, EnumProperty, IntProperty
-from bpy.types import Context, Event, Operator, Scene, UILayout
+from bpy.types import Context, Event, Object, Operator, Scene, UILayout
 
 from ...core.geometry.view import View
 from ...core.numeric.errors import BadValueError
 from ...core.numeric.progress import Task, scaled
-from ...picker.surveys import Survey
-from ...picker.unseen import MAX_MARGIN, MAX_QUALITY, Findings, Visibility
-from ...scene import frames, modes, views
+from ...picker import highlight
+from ...picker.in_view import among_occluders
+from ...picker.pipeline import Picker
+from ...picker.surveys import FaceSurvey, Findings, ObjectSurvey, Survey
+from ...picker.unseen import MAX_MARGIN, MAX_QUALITY, faces_in_view, objects_in_view
+from ...scene import frames, modes, stereo, views
 from .. import picking, viewport
 from ..guard import Outcome, quietly, reports_errors
 from ..interface import options
+from ..overlay import unseen as unseen_overlay
 from ..viewport import Pane
+from . import verdicts
 from .tasks import TaskOperator
 
 MODES = "EDIT_MESH", "OBJECT"
+SEPARATOR = "  |  "
 
 
 def _occluders_property(**settings: Any) -> object:
@@ -33,6 +38,7 @@ def _see_through_property() -> object:
     return BoolProperty(
         name="See Through Glass",
         description="Look through glass, and through the parts of a material that alpha cuts out",
+        default=True,
         options={"SKIP_SAVE"},
     )
 
@@ -45,10 +51,21 @@ def _draw_switches(layout: UILayout, operator: Operator, *names: str) -> None:
         column.prop(operator, name)
 
 
-def _camera_view(scene: Scene) -> View:
-    if scene.camera is None:
+def _views_of(camera: Object | None, scene: Scene) -> list[View]:
+    """Return the view of each eye that a camera renders."""
+    if camera is None:
         raise BadValueError("the scene has no camera")
-    return views.view_from_camera(scene.camera, scene)
+    return [views.view_from_camera(camera, scene, eye=eye) for eye in stereo.eyes_of(scene)]
+
+
+def _survey(context: Context, for_camera: bool, others_hide: bool, see_through: bool) -> Survey:
+    kind = ObjectSurvey if modes.of(context).selects_objects else FaceSurvey
+    return kind(context, for_camera, others_hide, see_through)
+
+
+def _look_through(survey: Survey, listed: list[View], backfaces: bool = True) -> Task[None]:
+    for done, view in enumerate(listed):
+        yield from scaled(survey.look(view, backfaces), done / len(listed), 1 / len(listed))
 
 
 class _Command(TaskOperator):
@@ -119,24 +136,33 @@ class RAYPICK_OT_select_visible(_Command):
         _draw_switches(self.layout, self, "ignore_backfaces", "use_occluders", "see_through")
 
     def work(self, context: Context) -> Task[None]:
-        is_camera = self.source == "CAMERA"
-        view = _camera_view(context.scene) if is_camera else picking.current_view(context)
-        survey = Survey(
-            context, is_camera, self.use_occluders, self.see_through, as_drawn=not is_camera
-        )
-        found = survey.start()
-        yield from scaled(survey.look(found, view, not self.ignore_backfaces), 0, 0.8)
-        change = modes.of(context).begin_change(found.targets, self.mode, switch_to="FACE")
-        yield from scaled(change.apply([found.seen()]), 0.8, 0.2)
+        mode, backfaces = modes.of(context), not self.ignore_backfaces
+        if self.source == "CAMERA":
+            listed = _views_of(context.scene.camera, context.scene)
+            survey = _survey(context, True, self.use_occluders, self.see_through)
+            yield from scaled(_look_through(survey, listed, backfaces), 0, 0.8)
+            targets, seen = survey.targets, survey.seen()
+            notes = verdicts.not_judged(survey.findings.spared)
+        else:
+            settings = mode.selects_objects, self.use_occluders, self.see_through
+            targets = among_occluders(context, mode.targets(context), *settings)
+            find = objects_in_view if mode.selects_objects else faces_in_view
+            picker = Picker(targets, picking.current_view(context), backfaces)
+            seen, notes = (yield from scaled(find(picker), 0, 0.8)), []
+        change = mode.begin_change(targets, self.mode, switch_to="FACE")
+        yield from scaled(change.apply([seen]), 0.8, 0.2)
+        if notes:
+            self.report({"WARNING"}, SEPARATOR.join(notes))
+
+
+# What the last search found, by its settings, so that a new margin needs no new rays.
+_last_search: dict[Hashable, Findings] = {}
 
 
 class RAYPICK_OT_select_unseen(_Command):
     bl_idname = "raypick.select_unseen"
     bl_label = "Select Unseen"
     bl_description = "Select the faces or objects that cannot be seen"
-
-    # The settings of the last search and what it found, so that a new margin needs no new rays.
-    last_search: ClassVar[tuple[Hashable, Findings] | None] = None
 
     source: EnumProperty(
         name="Source",
@@ -192,59 +218,63 @@ class RAYPICK_OT_select_unseen(_Command):
 
     def is_quick_to_redo(self) -> bool:
         """A redo has undone this operator and nothing else, so the geometry is the same."""
-        last = RAYPICK_OT_select_unseen.last_search
-        is_same = last is not None and last[0] == self._search_settings()
+        is_same = self._search_settings() in _last_search
         return is_same and self.options.is_repeat and not self.options.is_repeat_last
 
     def work(self, context: Context) -> Task[None]:
-        survey = Survey(context, self.source != "OUTSIDE", self.use_occluders, self.see_through)
-        found = survey.start()
-        last = RAYPICK_OT_select_unseen.last_search
-        if last and self.is_quick_to_redo():
-            found.findings = last[1]
+        mode = modes.of(context)
+        survey = _survey(context, self.source != "OUTSIDE", self.use_occluders, self.see_through)
+        if self.is_quick_to_redo():
+            survey.findings = _last_search[self._search_settings()]
         else:
-            yield from scaled(self._search(context, survey, found), 0, 0.9)
-        unseen = yield from scaled(found.unseen(self.margin), 0.9, 0.03)
-        change = modes.of(context).begin_change(found.targets, "SET", switch_to="FACE")
-        yield from scaled(change.apply([unseen]), 0.93, 0.07)
-        RAYPICK_OT_select_unseen.last_search = self._search_settings(), found.findings
-        if modes.of(context).selects_objects:
-            text = pgettext_rpt("Unseen objects: {:,}").format(unseen.size)
-        else:
-            text = pgettext_rpt("Unseen faces: {:,}").format(unseen.size)
-        if found.doubt_count:
-            doubt = pgettext_rpt("In doubt, and not selected: {:,}").format(found.doubt_count)
-            self.report({"WARNING"}, f"{text}  |  {doubt}")
-        else:
-            self.report({"INFO"}, text)
+            yield from scaled(self._search(context, survey), 0, 0.9)
+        verdict = yield from scaled(survey.verdict(self.margin), 0.9, 0.02)
+        layers = []
+        if not bpy.app.background:
+            picker = Picker(survey.targets, picking.current_view(context))
+            outlining = highlight.layers_of_drag(picker, [verdict.unseen], mode.selects_objects)
+            layers = yield from scaled(outlining, 0.92, 0.01)
+        change = mode.begin_change(survey.targets, "SET", switch_to="FACE")
+        yield from scaled(change.apply([verdict.unseen]), 0.93, 0.07)
+        _last_search.clear()
+        _last_search[self._search_settings()] = survey.findings
+        count = verdicts.count_of(verdict, mode.selects_objects)
+        notes = verdicts.notes_on(verdict)
+        notes += verdicts.unreadable_materials(survey.findings.unreadable)
+        self.report({"WARNING" if notes else "INFO"}, SEPARATOR.join([count, *notes]))
+        if not bpy.app.background:
+            unseen_overlay.show(layers, [count, *notes])
 
-    def _search(self, context: Context, survey: Survey, found: Visibility) -> Task[None]:
+    @classmethod
+    def unregister(cls) -> None:
+        _last_search.clear()
+        unseen_overlay.forget()
+
+    def _search(self, context: Context, survey: Survey) -> Task[None]:
         if self.source == "OUTSIDE":
-            yield from found.look_from_outside(self.quality)
+            yield from survey.look_from_outside(self.quality)
         elif self.source == "ANIMATION":
-            yield from self._over_frames(context.scene, survey, found)
+            yield from self._over_frames(context.scene, survey)
         else:
             cameras = [ob for ob in context.selected_objects if ob.type == "CAMERA"]
             if not cameras:
                 raise BadValueError("no camera is selected: Ctrl+click one in the Outliner")
-            for done, view in enumerate(
-                [views.view_from_camera(ob, context.scene) for ob in cameras]
-            ):
-                yield from scaled(survey.look(found, view), done / len(cameras), 1 / len(cameras))
+            listed = [view for ob in cameras for view in _views_of(ob, context.scene)]
+            yield from _look_through(survey, listed)
 
-    def _over_frames(self, scene: Scene, survey: Survey, found: Visibility) -> Task[None]:
+    def _over_frames(self, scene: Scene, survey: Survey) -> Task[None]:
         for name in ("frame_start", "frame_end"):
             if not self.properties.is_property_set(name):
                 setattr(self, name, getattr(scene, name))
         numbers = range(self.frame_start, self.frame_end + 1, self.frame_step)
         if not numbers:
             raise BadValueError("the first frame is after the last")
-        _camera_view(scene)
+        _views_of(scene.camera, scene)
         with frames.visiting(scene):
             for done, frame in enumerate(numbers):
                 yield done / len(numbers)
                 scene.frame_set(frame)
-                look = survey.look(found, _camera_view(scene))
+                look = _look_through(survey, _views_of(scene.camera, scene))
                 yield from scaled(look, done / len(numbers), 1 / len(numbers))
 
 
