@@ -35,18 +35,18 @@ def view_name(scene: Scene, eye: str | None) -> str | None:
     render = scene.render
     if eye is not None and not isinstance(eye, str):
         raise BadTypeError(f"eye must be a string, not {type(eye).__name__}")
-    if eye == CENTER or eye is None:
+    if eye == CENTER or (eye is None and not render.use_multiview):
         return None
     if not render.use_multiview:
         raise BadValueError(f"eye is {eye!r}, but the scene {scene.name!r} has Stereoscopy off")
     names = (render.stereo_views if render.views_format == "STEREO_3D" else render.views).keys()
-    if (name := _VIEW_NAMES.get(eye, eye)) in names:
+    if (name := _VIEW_NAMES.get(eye or "", eye)) in names:
         return name
     others = [each for each in names if each not in _VIEW_NAMES.values()]
     choices = ", ".join(map(repr, [*_VIEW_NAMES, *others]))
     raise BadValueError(
         f"the scene {scene.name!r} has Stereoscopy on, so eye must be one of {choices}, or "
-        f"{CENTER!r} for the camera itself, and not {eye!r}"
+        f"{CENTER!r} for the camera itself" + (f", and not {eye!r}" if eye else "")
     )
 
 

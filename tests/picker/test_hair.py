@@ -297,12 +297,16 @@ def test_broken_curves_are_no_error():
 
 def test_too_much_hair_is_coarse_and_then_left_out_with_a_warning(monkeypatch):
     hair.add_fur(100, 0.001)
-    monkeypatch.setattr(tubes, "MAX_TRIANGLES", 8 * 500)
-    with pytest.warns(UserWarning, match="'Hair' has so much hair"):
-        assert len(api.snapshot(render=True).instances) == 1
+    for pieces in (500, 200):
+        monkeypatch.setattr(tubes, "MAX_TRIANGLES", 8 * pieces)
+        with pytest.warns(UserWarning, match="'Hair' has so much hair"):
+            (mesh,) = contents(api.snapshot(render=True)).targets.instances.distinct_meshes
+        assert mesh.count == 8 * pieces
+        along = mesh.fractions(mesh.triangles[:, mesh.span_of(99)])
+        assert (along.min(), along.max()) == (0, 1)
     cloud()
     for module in (tubes, spheres):
-        monkeypatch.setattr(module, "MAX_TRIANGLES", 800)
-    with pytest.warns(UserWarning, match="the snapshot lacks the .* the limit is 100") as caught:
+        monkeypatch.setattr(module, "MAX_TRIANGLES", 400)
+    with pytest.warns(UserWarning, match="the snapshot lacks the .* the limit is 50") as caught:
         assert api.snapshot(render=True).skipped == ("Cloud", "Hair")
     assert len(caught) == 2

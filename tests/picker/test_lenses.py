@@ -114,7 +114,7 @@ def test_an_eye_that_the_render_does_not_have_is_refused():
         api.view_from_camera(camera, eye="LEFT")
     render.use_multiview = True
     assert (api.view_from_camera(camera, eye="CENTER").view_matrix == plain).all()
-    for eye in ("top",):
+    for eye in (None, "top"):
         with pytest.raises(ValueError, match="eye must be one of 'LEFT', 'RIGHT', or 'CENTER'"):
             api.view_from_camera(camera, eye=eye)
     camera.data.stereo.use_spherical_stereo = True

@@ -64,6 +64,26 @@ def _pieces(strands: Strands, curves: Ints) -> Ints:
     return counts
 
 
+def _within_limit(pieces: Ints, starts: Ints, curves: Ints) -> tuple[Ints, Ints]:
+    """Return the pieces and the rings that begin at each key, with fewer if there are too many.
+
+    First the spans get fewer pieces. Then keys are passed over, so that a piece has several spans.
+    """
+    limit = MAX_TRIANGLES // (2 * SIDES[0])
+    while pieces.sum(dtype=np.int64) > limit and pieces.max() > 1:
+        pieces = np.minimum(pieces, pieces.max() // 2)
+    # A key that begins no piece has a ring too, which may end the piece before it.
+    rings, stride = np.maximum(pieces, 1), 1
+    while pieces.sum(dtype=np.int64) > limit:
+        if len(starts) - 1 > limit:
+            raise TooLargeError(f"it has {len(starts) - 1:,} curves, and the limit is {limit:,}")
+        stride *= 2
+        keys = np.arange(len(curves))
+        is_kept = ((keys - starts[curves]) % stride == 0) | (keys + 1 == starts[curves + 1])
+        pieces, rings = pieces * is_kept, rings * is_kept
+    return pieces, rings
+
+
 def _frames(tangents: Floats) -> tuple[Floats, Floats]:
     """Return two (3, n) unit vectors across each tangent (Duff and others, JCGT 2017)."""
     length = np.sqrt(dot(tangents, tangents))
@@ -77,24 +97,19 @@ def _frames(tangents: Floats) -> tuple[Floats, Floats]:
 
 
 class Tubes(Thickened):
-    """`is_coarse` says that the curves had too many keys for all the pieces that they need."""
+    """`is_coarse` says that the curves were too many to get all the pieces that they need."""
 
     @np.errstate(all="ignore")
     def __init__(self, strands: Strands, ids: Ints | None = None) -> None:
         self._strands = strands
         sizes = np.diff(strands.starts)
         key_curves = np.repeat(np.arange(len(sizes), dtype=np.int32), sizes)
-        pieces = _pieces(strands, key_curves)
-        self.is_coarse = False
-        while 2 * SIDES[0] * (piece_count := int(pieces.sum(dtype=np.int64))) > MAX_TRIANGLES:
-            if pieces.max() == 1:
-                limit = MAX_TRIANGLES // (2 * SIDES[0])
-                raise TooLargeError(f"it has {piece_count:,} segments, and the limit is {limit:,}")
-            pieces, self.is_coarse = np.minimum(pieces, pieces.max() // 2), True
+        needed = _pieces(strands, key_curves)
+        pieces, ring_counts = _within_limit(needed, strands.starts, key_curves)
+        self.is_coarse = pieces is not needed
+        piece_count = int(pieces.sum(dtype=np.int64))
         self._sides = roundest({sides: 2 * sides * piece_count for sides in SIDES})
 
-        # A key that begins no span has a ring too, which may end the piece before it.
-        ring_counts = np.maximum(pieces, 1)
         ring_keys, steps = expand(np.zeros_like(pieces), ring_counts)
         # Ring i is `_along[i]` of the way from the key `_keys[i]` to the next.
         self._keys = ring_keys.astype(np.int32)
