@@ -91,8 +91,7 @@ def objects(name, build, distance, half, times):
             "an edit of another mesh": other.data.update,
         }.items():
             [after] = report.best(move, before=lambda make=make: (make(), update()), repeats=3)
-            target = 1 if is_scattered else 10
-            report.share(f"{name}: hover after {change} : a walk", after, walked, target)
+            report.share(f"{name}: hover after {change} : a walk", after, walked, 1)
 
         def start_afresh():
             CACHE.clear()

@@ -26,7 +26,7 @@ def only_cameras_move(scene: Scene) -> bool:
     """Return whether a scene's surfaces and materials are sure to be the same on every frame."""
     lists = bpy.app.handlers
     functions = *lists.frame_change_pre, *lists.frame_change_post
-    if not all(getattr(each, "__module__", "").startswith(__package__) for each in functions):
+    if not all(str(getattr(each, "__module__", "")).startswith(__package__) for each in functions):
         return False
     trees = [material.node_tree for material in bpy.data.materials if material.node_tree]
     if any(map(_is_animated, (scene, *trees, *bpy.data.node_groups, *bpy.data.images))):

@@ -1,6 +1,5 @@
 """Choosing the depsgraph that answers a pick, and bringing it up to date."""
 
-import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import NamedTuple, TypeVar, cast
@@ -45,16 +44,8 @@ def calling_handlers(work: Callable[[], T]) -> T:
 
 def _evaluated(evaluate: Callable[[], object]) -> None:
     """Call `evaluate`, unless this is the echo of a handler that has its update already."""
-    if handlers.phase().depth < MAX_DEPTH or _is_before_an_update():
+    if handlers.phase().depth < MAX_DEPTH or handlers.is_in("depsgraph_update_pre"):
         calling_handlers(evaluate)
-
-
-def _is_before_an_update() -> bool:
-    """Return whether this call comes from a `depsgraph_update_pre` handler."""
-    running = {frame.f_code for frame, _ in traceback.walk_stack(None)}
-    functions = bpy.app.handlers.depsgraph_update_pre
-    # A handler that is no plain function cannot be told from the others, and so may be running.
-    return any(not hasattr(each, "__code__") or each.__code__ in running for each in functions)
 
 
 def of_viewport() -> Depsgraph:

@@ -11,10 +11,12 @@ outside the walk through those lists:
 """
 
 import atexit
+import traceback
 from _thread import get_ident
 from collections import defaultdict
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import bpy
 from bpy.app.handlers import persistent
@@ -46,10 +48,25 @@ _phases: defaultdict[int, Phase] = defaultdict(Phase)
 
 
 def phase() -> Phase:
-    """Return this thread's phase. Every pick calls this, so scripts need not call `register`."""
-    if not _phases:
+    """Return this thread's phase, and put back our handlers if a script has cleared the lists."""
+    if _before_rendering not in bpy.app.handlers.render_pre:
         install()
     return _phases[get_ident()]
+
+
+def is_in(event: str) -> bool:
+    """Return whether this call comes from a handler in the list of that name."""
+    running = {frame.f_code for frame, _ in traceback.walk_stack(None)}
+    functions = getattr(bpy.app.handlers, event)
+    return any(_code_of(function) in running for function in functions)
+
+
+def _code_of(function: Any) -> object:
+    """Return the code of a function, a method, a `functools.partial` or a callable object."""
+    function = getattr(function, "func", function)
+    return getattr(
+        function if hasattr(function, "__code__") else function.__call__, "__code__", None
+    )
 
 
 def add(listeners: Mapping[str, Handler]) -> None:
@@ -71,11 +88,12 @@ def remove(listeners: Mapping[str, Handler]) -> None:
 def install() -> None:
     """Add the handlers that stay, in place of any that an earlier import of this module left."""
     for event, listener in _LASTING.items():
+        if is_in(event):
+            continue
         for function in list(getattr(bpy.app.handlers, event)):
             if function is not listener and getattr(function, "__module__", "") == __name__:
                 remove({event: function})
-    add(_LASTING)
-    _phases.setdefault(get_ident(), Phase())
+        add({event: listener})
     # With a handler left in place, the bpy module hangs when Python exits.
     atexit.unregister(shut_down)
     atexit.register(shut_down)
@@ -98,6 +116,11 @@ def _forget_file(*_arguments: object) -> None:
 
 
 # Renders
+
+
+@persistent
+def _at_the_start_of_a_render(*_arguments: object) -> None:
+    add({"render_pre": _before_rendering})  # Scripts often clear that list before they fill it.
 
 
 @persistent
@@ -127,6 +150,7 @@ def _forget_render_depsgraph(*_arguments: object) -> None:
 
 
 _LASTING: dict[str, Handler] = {
+    "render_init": _at_the_start_of_a_render,
     "render_pre": _before_rendering,
     "render_complete": _after_rendering,
     "render_cancel": _after_rendering,

@@ -286,6 +286,7 @@ def test_objects_that_something_visible_depends_on_are_spared(notes):
     instanced(source, location=(0, 0, -40))
     bpy.context.scene.collection.objects.link(source)
     scattered_by_nodes(far_away("Scattered"))
+    bpy.data.objects["Points"].location = 0, 0, 0
     shown.parent = scenes.link("Empty", None)
     shown.parent.constraints.new("COPY_SCALE").target = far_away("Target")
     plain_modifier(shown, "BOOLEAN", object=far_away("Cutter"))

@@ -1,5 +1,7 @@
 """Picking beside simulations, renders, other scenes and the handlers of other add-ons."""
 
+from functools import partial
+
 import bpy
 import pytest
 
@@ -46,7 +48,7 @@ def test_a_rigid_body_cache_survives(picks_the_body):
 def test_a_pick_from_a_handler_is_right_and_does_not_recurse(state, event, subject, listen):
     ob, calls, heights, refusals, reports = square(state), [], [], [], []
 
-    def picker(_scene):
+    def picker(*_):
         calls.append(1)
         try:
             for _ in range(2):
@@ -56,7 +58,7 @@ def test_a_pick_from_a_handler_is_right_and_does_not_recurse(state, event, subje
             refusals.append(str(error))
 
     bpy.context.view_layer.update()
-    listen(event, picker)
+    listen(event, partial(picker) if state == "edited" else picker)
     listen(POST, lambda _scene, depsgraph: reports.extend(u.id.name for u in depsgraph.updates))
     for height in (1, 2, 3):
         for log in (calls, heights, reports):
@@ -147,8 +149,8 @@ def rise(ob):
     return ob
 
 
-@pytest.mark.parametrize("is_first_pick", [False, True])
-def test_a_render_is_answered_with_its_frame(is_first_pick, tmp_path, listen):
+@pytest.mark.parametrize("cleared", ["", "render_pre", "render_complete", "frame_change_post"])
+def test_a_render_is_answered_with_its_frame(cleared, tmp_path, listen):
     ob, camera, found = rise(scenes.add_squares(0)), rise(scenes.add_camera()), []
     key = scenes.add_shape_key(ob, (0, 0, 10), 0)
     key.driver_add("value").driver.expression = "frame / 10"
@@ -158,11 +160,21 @@ def test_a_render_is_answered_with_its_frame(is_first_pick, tmp_path, listen):
             eye = -api.view_from_camera(camera, scene).view_matrix[2, 3]
             found.append((scene.frame_current, height_below(ob, 0.1, 0), round(eye, 4)))
 
-    handlers.shut_down() if is_first_pick else height_below(ob, 0.1, 0)
+    height_below(ob, 0.1, 0)
+    if cleared:
+        getattr(bpy.app.handlers, cleared).clear()
     listen(FRAME, label)
     render_three_frames(tmp_path)
     assert list(dict.fromkeys(found)) == [(1, 2, 1), (2, 4, 2), (3, 6, 3)]
     assert height_below(ob, 0.1, 0) == 2
+
+
+def test_a_first_pick_from_a_list_does_not_change_that_list(tmp_path, listen):
+    ob, calls = scenes.add_squares(0), []
+    handlers.shut_down()
+    listen("render_pre", lambda *_: calls.append(height_below(ob, 0.1, 0)))
+    render_three_frames(tmp_path)
+    assert calls == [0] * 3
 
 
 def by_parent(ob):
