@@ -1,10 +1,11 @@
 """What is under the cursor, as the highlight, a click, the list and a script all see it."""
 
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
 from enum import Enum, auto
 from functools import partial
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from ..core.mesh.elements import EDGE, FACE, OBJECT, VERT, ElementRef, Kind, Sel
 from ..core.numeric.arrays import Floats
 from ..core.select.surface import Limits
 from ..core.trace.single_ray import Trace, Vector, world_normal
-from ..scene import edit_mesh
+from ..scene.adapters.base import ExtentName, Name
 from ..scene.edge_tags import Tag
 from ..scene.modes import Mode
 from ..scene.objects.origins import origins_of
@@ -24,6 +25,8 @@ from .pipeline import Picker
 
 # In pixels, before the interface scale, as in Blender.
 REACH = 75.0
+
+IsSelected = Callable[[ElementRef], bool]
 
 
 class PickQuery(NamedTuple):
@@ -45,6 +48,10 @@ class PickQuery(NamedTuple):
     face_dots: bool = False
     by_origin: bool = False
 
+    @property
+    def is_of_wholes(self) -> bool:
+        return self.kinds == (OBJECT,)
+
 
 class Extent(Enum):
     """How much a click takes, starting from the element under the cursor."""
@@ -59,7 +66,7 @@ class Extent(Enum):
 class Grouping(NamedTuple):
     """How elements are gathered into groups, and the `kind` of element that is then selected."""
 
-    name: Literal["SURFACE", "LINKED", "UV_ISLAND", "MATERIAL", "SIMILAR", "CHAIN"]
+    name: ExtentName
     limits: Limits
     kind: Kind
 
@@ -113,17 +120,15 @@ class Pick:
         if self.widened is not None or not self.taken:
             return self.widened or []
         groups = ((each.element.instance, [each.element.index]) for each in self.taken)
-        return [merged(OBJECT if self.is_of_objects else self.taken[0].element.kind, groups)]
+        return [merged(OBJECT if self.query.is_of_wholes else self.taken[0].element.kind, groups)]
 
     @property
-    def is_of_objects(self) -> bool:
-        return self.query.kinds == (OBJECT,)
+    def is_next_in_turn(self) -> bool:
+        """Whether this is another element than the one that a click here has just taken."""
+        return self.mode.cycles and self.query.after is not None and len(self.candidates) > 1
 
-    @property
-    def is_next_object(self) -> bool:
-        """Whether this is another object than the one that a click here has just taken."""
-        is_repeated = self.query.after is not None and len(self.candidates) > 1
-        return self.is_of_objects and is_repeated
+    def name(self, candidate: Candidate) -> Name:
+        return self.mode.name_of(self.picker.targets, candidate.element)
 
     def owner(self, candidate: Candidate) -> Owner:
         return self.picker.targets.owners[candidate.element.instance]
@@ -131,12 +136,7 @@ class Pick:
     def normal(self, candidate: Candidate) -> Vector:
         if hit := candidate.hit:
             return world_normal(self.picker.targets.instances[hit.instance], hit)
-        kind, _, index = candidate.element
-        return (
-            (0, 0, 1)
-            if self.is_of_objects
-            else edit_mesh.normal_of(self.owner(candidate), kind, index)
-        )
+        return self.mode.normal_of(self.picker.targets, candidate.element)
 
 
 def planes_of(query: PickQuery, view: View) -> Floats:
@@ -144,7 +144,7 @@ def planes_of(query: PickQuery, view: View) -> Floats:
     frustum = frustum_of(view)
     if query.by_origin:  # An object may be far from its origin.
         return frustum.planes_around(*frustum.frame()[::2])
-    radius = objects.SEARCH_RADIUS * query.reach / REACH if OBJECT in query.kinds else query.reach
+    radius = objects.SEARCH_RADIUS * query.reach / REACH if query.is_of_wholes else query.reach
     point = np.add(query.pixel, 0.5)
     return frustum.planes_around(point - radius, point + radius)
 
@@ -154,7 +154,7 @@ def pick(mode: Mode, picker: Picker, query: PickQuery, find_all: bool = False) -
     start = time.perf_counter()
     point = (query.pixel[0] + 0.5, query.pixel[1] + 0.5)
     find_all = find_all or query.through or query.depth > 0 or query.after is not None
-    trace, found = candidates_at(picker, query, point, find_all)
+    trace, found = candidates_at(picker, query, point, find_all, mode)
     elements = [each.element for each in found]
     if query.after in elements:
         query = query._replace(depth=(elements.index(query.after) + 1) % len(found))
@@ -162,28 +162,41 @@ def pick(mode: Mode, picker: Picker, query: PickQuery, find_all: bool = False) -
 
 
 def candidates_at(
-    picker: Picker, query: PickQuery, point: tuple[float, float], find_all: bool
+    picker: Picker,
+    query: PickQuery,
+    point: tuple[float, float],
+    find_all: bool,
+    mode: Mode | None = None,
 ) -> tuple[Trace, list[Candidate]]:
+    """Find what is at a point. A script has no `mode`, and the selection then plays no part."""
     column = np.array(point)[:, None]
     if query.by_origin:
         found = objects.by_origin(picker, column, query.reach, origins_of(picker.targets))
         return picker.bare_ray_at(point), found
-    has_faces = FACE in query.kinds or OBJECT in query.kinds
+    has_faces = FACE in query.kinds or query.is_of_wholes
     find_all = find_all or bool(picker.targets.in_front)
     trace = picker.ray_at(point, not find_all) if has_faces else picker.bare_ray_at(point)
     found = candidates.of_faces(trace)
-    if OBJECT in query.kinds:
+    if query.is_of_wholes:
         return trace, objects.objects_at(picker, column, found, query.reach / REACH)
+    # Under X-ray, Blender prefers what is not selected, except for a repeated click.
+    is_selected = None
+    if mode and query.x_ray and query.after is None:
+        is_selected = partial(mode.is_selected, picker.targets)
     if query.face_dots and FACE in query.kinds:
-        found = _with_dots(picker, query, column, found, find_all)
-    return trace, _with_wires(picker, query, column, found, find_all)
+        found = _with_dots(picker, query, column, found, find_all, is_selected)
+    return trace, _with_wires(picker, query, column, found, find_all, is_selected)
 
 
 def _with_dots(
-    picker: Picker, query: PickQuery, point: Floats, on_ray: list[Candidate], find_all: bool
+    picker: Picker,
+    query: PickQuery,
+    point: Floats,
+    on_ray: list[Candidate],
+    find_all: bool,
+    is_selected: IsSelected | None,
 ) -> list[Candidate]:
     """Put the faces with the nearest dots before those on the ray."""
-    is_selected = partial(_is_selected, picker) if query.after is None else None
     dots = face_dots.nearest(picker, point, query.reach, is_selected)
     if not dots:
         return on_ray
@@ -196,11 +209,15 @@ def _with_dots(
 
 
 def _with_wires(
-    picker: Picker, query: PickQuery, point: Floats, found: list[Candidate], find_all: bool
+    picker: Picker,
+    query: PickQuery,
+    point: Floats,
+    found: list[Candidate],
+    find_all: bool,
+    is_selected: IsSelected | None,
 ) -> list[Candidate]:
     """Try an edge and then a vertex, as Blender does. The last wins; each shortens the reach."""
     reach, through = query.reach, query.x_ray or query.through
-    is_selected = partial(_is_selected, picker) if query.x_ray and query.after is None else None
     kinds = [kind for kind in (EDGE, VERT) if kind in query.kinds]
     for kind in kinds:
         if found:
@@ -215,8 +232,3 @@ def _with_wires(
     return (
         candidates.wire_steps(picker, first, point, query.reach, through) if find_all else [first]
     )
-
-
-def _is_selected(picker: Picker, element: ElementRef) -> bool:
-    owner = picker.targets.owners[element.instance]
-    return edit_mesh.is_selected(owner, element)

@@ -1,5 +1,6 @@
 """What to draw for a pick or a drag, as arrays. Nothing here needs the GPU."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import NamedTuple
@@ -11,6 +12,7 @@ from ..core.mesh.elements import FACE, ICON, LINE, OBJECT, Kind, Selection
 from ..core.mesh.islands import outline
 from ..core.numeric.arrays import Floats, Ints, expand
 from ..core.numeric.progress import Task
+from ..scene.modes import Mode
 from ..scene.owners import Targets
 from .cursor import Extent, Pick
 from .pipeline import Picker
@@ -62,7 +64,7 @@ def _groups_of(taken: list[Selection], is_covered: bool) -> list[_Group]:
 
 
 def _groups(picked: Pick) -> list[_Group]:
-    if picked.is_next_object:
+    if picked.is_next_in_turn and not picked.mode.lights_next:
         return []
     if picked.widened is not None:
         is_covered = bool(picked.chosen and picked.chosen.is_covered and picked.query.depth)
@@ -72,8 +74,8 @@ def _groups(picked: Pick) -> list[_Group]:
 
 
 def layers(picked: Pick) -> list[Layer]:
-    picker = picked.picker
-    if not picked.is_of_objects:
+    picker, groups = picked.picker, _groups(picked)
+    if not picked.query.is_of_wholes:
         # Of a loop or a surface that is In Front, the far side is still covered by the near one.
         is_single = picked.extent is Extent.ELEMENT and not picked.is_mirrored
         return [
@@ -81,23 +83,20 @@ def layers(picked: Pick) -> list[Layer]:
                 _element_layer(picker, group),
                 is_in_front=is_single and picked.mode.is_in_front(picker.targets, group.instance),
             )
-            for group in _groups(picked)
+            for group in groups
         ]
-    found = [_object_layer(picker, [group.instance], group.is_covered) for group in _groups(picked)]
+    found = _layers_of_wholes(picked.mode, picker, groups)
     if picked.query.by_origin and picked.chosen:  # The origin need not be where anything shows.
         origin = np.array(picked.chosen.location)[:, None]
         return [replace(found[0], points=origin, is_in_front=True)]
     return found
 
 
-def layers_of_drag(picker: Picker, taken: list[Selection], of_objects: bool) -> Task[list[Layer]]:
+def layers_of_drag(mode: Mode, picker: Picker, taken: list[Selection]) -> Task[list[Layer]]:
     groups = _groups_of(taken, is_covered=False)
+    if mode.kinds() == (OBJECT,):
+        return _layers_of_wholes(mode, picker, groups)
     found = []
-    if of_objects:
-        in_front = set(picker.targets.in_front)
-        numbers = [group.instance for group in groups]
-        parts = [n for n in numbers if n not in in_front], [n for n in numbers if n in in_front]
-        return [_object_layer(picker, part, is_covered=False) for part in parts if part]
     for done, group in enumerate(groups):
         yield done / len(groups)
         found.append(_element_layer(picker, group))
@@ -114,7 +113,7 @@ def look_alike(one: Pick, other: Pick) -> bool:
 
 
 def _identity(picked: Pick) -> list[tuple[object, ...]]:
-    if picked.is_of_objects:
+    if picked.query.is_of_wholes:
         return [(g.instance, g.is_covered, picked.query.by_origin) for g in _groups(picked)]
     return [(*group[:2], group.indices.tobytes(), group.is_covered) for group in _groups(picked)]
 
@@ -132,9 +131,19 @@ def _element_layer(picker: Picker, group: _Group) -> Layer:
     return _layer(picker, group.kind, map(instance.to_world, shapes), group.is_covered)
 
 
-def _object_layer(picker: Picker, numbers: list[int], is_covered: bool) -> Layer:
-    layer = _layer(picker, OBJECT, _object_shapes(picker, numbers), is_covered)
-    return replace(layer, is_in_front=numbers[0] in picker.targets.in_front)
+def _layers_of_wholes(mode: Mode, picker: Picker, groups: list[_Group]) -> list[Layer]:
+    """Return one layer for all the wholes that are drawn alike."""
+    by_look = defaultdict(list)
+    for group in groups:
+        is_in_front = mode.is_in_front(picker.targets, group.instance)
+        by_look[group.is_covered, is_in_front].append(group.instance)
+    return [
+        replace(
+            _layer(picker, OBJECT, _shapes_of_wholes(picker, numbers), is_covered),
+            is_in_front=is_in_front,
+        )
+        for (is_covered, is_in_front), numbers in by_look.items()
+    ]
 
 
 def _with_same_owners(targets: Targets, numbers: list[int]) -> Ints:
@@ -144,7 +153,7 @@ def _with_same_owners(targets: Targets, numbers: list[int]) -> Ints:
     return np.append(list(dict.fromkeys(numbers)), np.flatnonzero(is_other))
 
 
-def _object_shapes(picker: Picker, numbers: list[int]) -> Iterator[Floats]:
+def _shapes_of_wholes(picker: Picker, numbers: list[int]) -> Iterator[Floats]:
     """Yield the surfaces, lines and icons of whole objects, in world space."""
     instances, room = picker.targets.instances, MAX_OUTLINED_PRIMITIVES
     wanted = _with_same_owners(picker.targets, numbers)

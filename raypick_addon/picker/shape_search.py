@@ -11,6 +11,7 @@ from ..core.numeric.arrays import Floats
 from ..core.numeric.progress import Task, scaled
 from ..core.regions.rules import Rule
 from ..scene import selection
+from ..scene.adapters.base import Symmetry
 from ..scene.modes import Mode
 from . import grouping, widening
 from .cursor import Grouping
@@ -31,7 +32,7 @@ class ShapeOptions(NamedTuple):
     x_ray: bool = False
     exact: bool = True
     grouping: Grouping | None = None
-    symmetry: widening.Symmetry = ()
+    symmetry: Symmetry = ()
     is_stroke: bool = False
 
 

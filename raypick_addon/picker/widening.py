@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from bmesh.types import BMEdge, BMesh, BMFace, BMVert
@@ -14,8 +14,8 @@ from ..core.numeric.arrays import Ints, distinct
 from ..core.numeric.progress import Task
 from ..core.select.paths import Path, PathOptions, find_path
 from ..core.select.surface import DELIMITERS, Limits
-from ..core.select.symmetry import with_mirror_images
 from ..scene import edge_tags, edit_mesh, loops, selection
+from ..scene.adapters.base import Symmetry
 from ..scene.edge_tags import EdgeMode, Tag
 from ..scene.modes import Mode
 from ..scene.owners import Targets
@@ -26,24 +26,16 @@ from .cursor import Extent, Pick
 __all__ = ["DELIMITERS", "Limits", "PathOptions"]
 
 
-# The axes across which elements are mirrored, or "MESH" for those of each mesh's mirror editing.
-Symmetry = tuple[int, ...] | Literal["MESH"]
-
-
 def mirrored(
     mode: Mode, targets: Targets, taken: list[Selection], symmetry: Symmetry
 ) -> list[Selection]:
     """Add the mirror image of each element."""
-    result = []
-    for kind, by_instance in taken:
-        found = dict(by_instance)
-        for instance, indices in by_instance.items():
-            axes = mode.mirror_axes(targets, instance) if symmetry == "MESH" else symmetry
-            if len(indices) and axes:
-                topology = mode.topology(targets, instance)
-                found[instance] = with_mirror_images(topology, kind, indices, axes)
-        result.append(Selection(kind, found))
-    return result
+    if not symmetry:
+        return taken
+    return [
+        Selection(kind, mode.with_mirror_images(targets, kind, indices, symmetry))
+        for kind, indices in taken
+    ]
 
 
 def with_symmetry(picked: Pick, symmetry: Symmetry) -> Pick:

@@ -127,14 +127,12 @@ def _edit_meshes(
     return meshes
 
 
-def edited_meshes(
-    context: Context, with_wires: bool, others_hide: bool, within: Floats | None = None
-) -> Targets:
-    """Return the cages of Edit Mode. With `others_hide`, solid objects hide what is behind them.
+def edited_meshes(context: Context, with_wires: bool, within: Floats | None = None) -> Targets:
+    """Return the cages of Edit Mode. With the Retopology overlay, solid objects hide some.
 
     Of those, only the ones that may reach `within` some (k, 4) planes are read.
     """
-    offset = 0.0 if others_hide else _retopology_offset(cast(SpaceView3D, context.space_data))
+    offset = _retopology_offset(cast(SpaceView3D, context.space_data))
     depsgraph = depsgraphs.of_viewport()
     key = "edited", offset, with_wires, drawn.viewport_key(context)
     kept: _Kept | None = CACHE.scene(key)

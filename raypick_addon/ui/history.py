@@ -11,14 +11,18 @@ from ..picker.cursor import Candidate, Pick
 from . import viewport
 from .state import STATE, Record, RecordedHit
 
-_ELEMENT_NAMES = {"VERT": "Vertex {}", "EDGE": "Edge {}", "FACE": "Face {}"}
+_PART_NAMES = {"VERT": "Vertex {}", "EDGE": "Edge {}", "FACE": "Face {}"}
+
+
+def part_name(picked: Pick, candidate: Candidate) -> str:
+    """Return a text such as "Face 3", or "" if the candidate selects something whole."""
+    part = picked.name(candidate).part
+    return iface_(_PART_NAMES[part]).format(candidate.element.index) if part else ""
 
 
 def element_name(picked: Pick, candidate: Candidate) -> str:
-    """Name the part of its object that a candidate selects, or return "" if it selects all."""
-    if picked.is_of_objects:
-        return ""
-    return iface_(_ELEMENT_NAMES[candidate.element.kind]).format(candidate.element.index)
+    """Say what a candidate selects of its object, or return "" if it selects the object."""
+    return part_name(picked, candidate)
 
 
 def depth_of(picked: Pick, candidate: Candidate) -> float | None:

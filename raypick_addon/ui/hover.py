@@ -291,7 +291,7 @@ def note_click(context: Context, operation: selection.Operation) -> None:
     shown.settings = ()  # What a UV editor shows may depend on the selection.
     if chosen and not (query.through or query.by_origin) and shown.pick.extent is Extent.ELEMENT:
         is_in_a_stack = query.x_ray and not chosen.hit and operation == "SET"
-        shown.clicked = chosen.element if shown.pick.is_of_objects or is_in_a_stack else None
+        shown.clicked = chosen.element if shown.pick.mode.cycles or is_in_a_stack else None
     move(context, shown.cursor, held=shown.held)
 
 

@@ -6,13 +6,14 @@ from typing import Any
 from bpy.types import Context
 
 from ..core.geometry.view import View, frustum_of
-from ..core.mesh.elements import Kind
+from ..core.mesh.elements import OBJECT, Kind
 from ..core.numeric.arrays import Floats
 from ..core.numeric.errors import UnavailableError
 from ..picker import cursor, grouping, view_shapes
 from ..picker.cursor import Candidate, ElementRef, Extent, Grouping, Pick, PickQuery
 from ..picker.pipeline import Picker
 from ..scene import modes, views
+from ..scene.adapters.base import WantedKind
 from ..scene.selection import Operation
 from . import history, viewport
 from .state import STATE
@@ -27,7 +28,7 @@ def current_view(context: Context) -> View:
     return views.view_from_region(region, region.data or viewport.space(context).region_3d)
 
 
-def kinds_of(context: Context, element: modes.WantedKind | None = None) -> tuple[Kind, ...]:
+def kinds_of(context: Context, element: WantedKind | None = None) -> tuple[Kind, ...]:
     """Return the kinds to pick. `element` is a kind, "MODE" for the select mode, or the tool's."""
     return modes.of(context).kinds(element or (STATE.run.element if STATE.run else "MODE"))
 
@@ -35,7 +36,7 @@ def kinds_of(context: Context, element: modes.WantedKind | None = None) -> tuple
 def query_at(
     context: Context,
     pixel: tuple[float, float],
-    element: modes.WantedKind | None = None,
+    element: WantedKind | None = None,
     **settings: Any,
 ) -> PickQuery:
     reach = cursor.REACH * (context.preferences.system.pixel_size or 1)
@@ -57,8 +58,7 @@ def picker_for(
     if within is None:
         within = frustum_of(view).planes_around(*frustum_of(view).frame()[::2])
     targets = mode.targets(context, "VERT" in kinds or "EDGE" in kinds, within)
-    if mode.selects_objects:
-        targets = view_shapes.in_view(targets, view)
+    targets = view_shapes.in_view(targets, view)
     backfaces = not (ignore_backfaces or mode.culls_backfaces(viewport.space(context)))
     return Picker(targets, view, backfaces)
 
@@ -80,7 +80,7 @@ def select(context: Context, picked: Pick, operation: Operation) -> None:
     taken = picked.selections
     active = picked.chosen.element if picked.chosen else None
     kind = taken[0].kind if taken else None
-    if active and not picked.is_of_objects and active.kind != kind:
+    if active and kind not in (OBJECT, active.kind):
         active = None
     if operation == "XOR" and (picked.extent is Extent.GROUP or picked.is_mirrored):
         operation = "SUB" if is_selected(context, picked) else "ADD"  # It toggles as a whole.
@@ -116,11 +116,11 @@ def deselects(context: Context, picked: Pick, operation: Operation) -> bool:
 
 def record(context: Context, picked: Pick) -> None:
     material = ""
-    # In Object Mode that takes a walk through the scene, so only when the sidebar can show it.
-    if picked.chosen and (not picked.is_of_objects or viewport.space(context).show_region_ui):
-        material = material_name(context, picked, picked.chosen)
+    is_wanted = viewport.space(context).show_region_ui or not picked.mode.has_slow_materials
+    if picked.chosen and is_wanted:
+        material = material_name(context, picked, picked.chosen) or ""
     history.record(picked, material)
 
 
-def material_name(context: Context, picked: Pick, candidate: Candidate) -> str:
+def material_name(context: Context, picked: Pick, candidate: Candidate) -> str | None:
     return modes.of(context).material_name(context, picked.picker.targets, candidate.element)

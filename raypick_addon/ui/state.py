@@ -13,9 +13,9 @@ from ..picker.cursor import ElementRef, Pick
 from ..picker.highlight import Layer
 from ..picker.measuring import Measures
 from ..picker.widening import PathQuery
+from ..scene.adapters.base import WantedKind
 from ..scene.cache import CACHE
 from ..scene.edge_tags import Tag
-from ..scene.modes import WantedKind
 from ..scene.owners import Owner
 from .list_layout import ListLayout
 from .viewport import Held, Pane, Pixel

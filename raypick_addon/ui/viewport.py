@@ -1,5 +1,6 @@
 """Questions about where the user is, and what Blender is doing there."""
 
+from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, NamedTuple, TypedDict, cast
 
@@ -17,11 +18,10 @@ from bpy.types import (
     WorkSpaceTool,
 )
 
-from ..scene.modes import MODES
+from ..scene import modes
 
 # Our tool's name in each mode.
-TOOLS = dict.fromkeys(MODES, "raypick.mask_tool")
-TOOLS |= {"EDIT_MESH": "raypick.tool", "OBJECT": "raypick.object_tool"}
+TOOLS = {name: adapter.tool for name, adapter in modes.DEFAULTS.items()}
 # Named by family, because other add-ons may keep a harmless modal running all day.
 EDITING_OPERATORS = ("TRANSFORM_OT", "MESH_OT", "OBJECT_OT", "GIZMOGROUP_OT", "ANIM_OT")
 
@@ -142,21 +142,21 @@ def space(context: Context) -> SpaceView3D:
     return cast(SpaceView3D, context.space_data)
 
 
-def why_not(context: Context, modes: tuple[str, ...] = tuple(TOOLS)) -> str:
-    """Return why picking is not possible here, or "" if it is."""
+def why_not(context: Context, suits: Callable[[modes.Mode], object] | None = None) -> str:
+    """Return why picking is not possible here, or "" if it is. `suits` may rule a mode out."""
     if context.area is None or context.area.type != "VIEW_3D":
         return rpt_("Ray Pick works in the 3D Viewport")
-    if context.mode not in modes:
-        if "OBJECT" in modes:
-            return rpt_("Ray Pick needs a mesh in Edit Mode, or Object Mode")
-        return rpt_("Ray Pick needs a mesh in Edit Mode")
-    if not MODES[context.mode].is_ready(context):
+    if not modes.is_served(context) or (suits and not suits(modes.of(context))):
+        return rpt_("Ray Pick needs a mesh in Edit Mode, or Object Mode")
+    if not modes.of(context).is_ready(context):
         return rpt_("Ray Pick needs face selection masking to be on")
     return ""
 
 
-def poll(operator: type[Operator], context: Context, modes: tuple[str, ...] = tuple(TOOLS)) -> bool:
-    if reason := why_not(context, modes):
+def poll(
+    operator: type[Operator], context: Context, suits: Callable[[modes.Mode], object] | None = None
+) -> bool:
+    if reason := why_not(context, suits):
         operator.poll_message_set(reason)
     return not reason
 
@@ -167,7 +167,7 @@ def slot_of(workspace: WorkSpace, mode: str) -> WorkSpaceTool | None:
 
 
 def tool_slot(context: Context) -> WorkSpaceTool | None:
-    return slot_of(context.workspace, context.mode)
+    return slot_of(context.workspace, modes.name_of(context))
 
 
 def active_tool(context: Context) -> str:
@@ -176,13 +176,13 @@ def active_tool(context: Context) -> str:
 
 
 def has_our_tool(context: Context) -> bool:
-    return context.mode in TOOLS and active_tool(context) == TOOLS[context.mode]
+    return modes.is_served(context) and active_tool(context) == modes.of(context).tool
 
 
 def is_fallback(context: Context) -> bool:
     """Return whether ours is the tool that selects while another, such as Move, is active."""
     tool = tool_slot(context)
-    is_chosen = tool and tool.idname_fallback == TOOLS.get(context.mode) != tool.idname
+    is_chosen = tool and tool.idname_fallback == TOOLS.get(modes.name_of(context)) != tool.idname
     return bool(is_chosen and context.tool_settings.workspace_tool_type == "FALLBACK")
 
 

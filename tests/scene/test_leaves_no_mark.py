@@ -67,7 +67,7 @@ def look(rng):
     taken = api.snapshot(render=rng.random() < 0.2) if rng.random() < 0.3 else edited()
     assert api.cast_ray(taken, (0.1, 0.1, 50), (0, 0, -1))
     if edited().mode == "EDIT":
-        targets.edited_meshes(bpy.context, True, False)
+        targets.edited_meshes(bpy.context, True)
     else:
         targets.drawn_objects(bpy.context)
 

@@ -12,6 +12,7 @@ Kind = Literal["VERT", "EDGE", "FACE", "OBJECT", "LINE", "ICON"]
 VERT: Final[Kind] = "VERT"
 EDGE: Final[Kind] = "EDGE"
 FACE: Final[Kind] = "FACE"
+# A whole that is taken by any of its triangles, lines and icons, such as an object.
 OBJECT: Final[Kind] = "OBJECT"
 # What is drawn of an object besides its surface. An icon has its size on the screen.
 LINE: Final[Kind] = "LINE"

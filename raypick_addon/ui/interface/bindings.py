@@ -135,7 +135,7 @@ def mode_action(
     """Return Blender's action for an event, unless the mode or our options rule it out."""
     mode = modes.of(context)
     keeps_ctrl = preferences.ctrl_click() == "PATH"
-    if mode.selects_objects:
+    if mode.has_origins:
         return _origin_action(button, values, held) if keeps_ctrl else None
     action = blenders_action(button, values, held) if mode.has_loops_and_paths else None
     if action and action.is_path and (not keeps_ctrl or options.grouping(context)):
@@ -188,7 +188,7 @@ def gets_clicks(context: Context) -> bool:
         return True
     if not viewport.is_fallback(context):
         return False
-    return not takes_click(_keymap_of_tool(context.mode, viewport.active_tool(context)))
+    return not takes_click(_keymap_of_tool(modes.name_of(context), viewport.active_tool(context)))
 
 
 def slide_keys() -> list[str]:

@@ -68,9 +68,8 @@ def _draw_surface(layout: UILayout) -> None:
             column.prop(chosen, f"stop_at_{name.lower()}")
 
 
-def _draw_symmetry(layout: UILayout, context: Context) -> None:
+def _draw_axes(layout: UILayout, context: Context) -> None:
     chosen = options.current()
-    layout.prop(chosen, "use_symmetry")
     column = layout.column()
     column.active = chosen.use_symmetry
     row = column.row(align=True, heading="Axes")
@@ -91,9 +90,12 @@ def _draw_more(layout: UILayout, context: Context) -> None:
     row.active = chosen.through
     row.prop(chosen, "through_clicks")
     layout.prop(chosen, "ignore_backfaces")
-    if not mode.selects_objects:
+    if mode.has_symmetry:
+        layout.prop(chosen, "use_symmetry")
+    if mode.has_symmetry_axes:
+        _draw_axes(layout, context)
+    if mode.has_rules:
         layout.prop(chosen, "show_readout")
-        _draw_symmetry(layout, context)
         layout.prop(chosen, "rule")
     column = layout.column(heading="Drag")
     column.prop(chosen, "use_direction")

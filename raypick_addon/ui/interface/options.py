@@ -19,8 +19,9 @@ from bpy.types import Context, PropertyGroup, WindowManager
 from ...core.mesh.elements import EDGE, FACE, VERT
 from ...picker.cursor import Grouping
 from ...picker.shape_search import ShapeOptions
-from ...picker.widening import DELIMITERS, Limits, Symmetry
+from ...picker.widening import DELIMITERS, Limits
 from ...scene import modes
+from ...scene.adapters.base import Symmetry
 from ...scene.edge_tags import EdgeMode
 from ...scene.selection import Operation
 from .. import picking, viewport
@@ -214,7 +215,7 @@ def values() -> tuple[object, ...]:
 
 
 def has_extent(context: Context) -> bool:
-    return not modes.of(context).selects_objects
+    return bool(modes.of(context).extents)
 
 
 def grouping(context: Context) -> Grouping | None:
@@ -224,7 +225,7 @@ def grouping(context: Context) -> Grouping | None:
     # In mixed select modes, the largest kind of element that the groups can be selected as.
     possible = (EDGE, VERT) if options.extent == "CHAIN" else (FACE, EDGE, VERT)
     kind = next((each for each in possible if each in kinds), None)
-    if options.extent == "FACE" or kind is None:
+    if options.extent not in modes.of(context).extents or kind is None:
         return None
     delimit = tuple(name for name in DELIMITERS if getattr(options, f"stop_at_{name.lower()}"))
     same = options.extent if options.extent in ("UV_ISLAND", "MATERIAL") else None
@@ -240,7 +241,7 @@ def has_angle(context: Context) -> bool:
 
 def symmetry(context: Context) -> Symmetry:
     options = current()
-    if not options.use_symmetry or modes.of(context).selects_objects:
+    if not options.use_symmetry or not modes.of(context).has_symmetry:
         return ()
     if options.use_mesh_axes:
         return "MESH"

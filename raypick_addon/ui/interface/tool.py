@@ -8,7 +8,7 @@ import bpy
 from bpy.app.translations import pgettext_tip as tip_
 from bpy.types import Context, KeyMap, UILayout, WorkSpaceTool
 
-from ...scene.modes import MODES
+from ...scene import modes
 from ..viewport import TOOLS
 from . import keymap, option_panels, status, tool_choice
 from .default_keys import TOOL_KEYMAP
@@ -36,42 +36,30 @@ class _RayPickTool:
         option_panels.draw_tool_settings(layout, context)
 
 
-class MeshTool(_RayPickTool, WorkSpaceTool):
-    bl_context_mode = "EDIT_MESH"
-    bl_idname = TOOLS[bl_context_mode]
-    bl_description = _tooltip("See vertices, edges, faces, loops and paths before you select them")
+_SUMMARIES = {
+    "raypick.tool": "See vertices, edges, faces, loops and paths before you select them",
+    "raypick.object_tool": "See objects before you select them, covered ones too",
+    "raypick.mask_tool": "Select the faces to paint on",
+}
 
 
-class ObjectTool(_RayPickTool, WorkSpaceTool):
-    bl_context_mode = "OBJECT"
-    bl_idname = TOOLS[bl_context_mode]
-    bl_description = _tooltip("See objects before you select them, covered ones too")
+def _tool_class(mode_name: str, tool: str) -> Any:
+    """Blender wants a class for each mode, even where several modes have the same tool."""
+    members = {
+        "bl_context_mode": mode_name,
+        "bl_idname": tool,
+        "bl_description": _tooltip(_SUMMARIES[tool]),
+    }
+    return type(f"RayPickTool_{mode_name}", (_RayPickTool, WorkSpaceTool), members)
 
 
-class _MaskTool(_RayPickTool):
-    bl_idname = TOOLS["PAINT_WEIGHT"]
-    bl_description = _tooltip("Select the faces to paint on")
-
-
-class WeightTool(_MaskTool, WorkSpaceTool):
-    bl_context_mode = "PAINT_WEIGHT"
-
-
-class VertexTool(_MaskTool, WorkSpaceTool):
-    bl_context_mode = "PAINT_VERTEX"
-
-
-class TextureTool(_MaskTool, WorkSpaceTool):
-    bl_context_mode = "PAINT_TEXTURE"
-
-
-_CLASSES: tuple[Any, ...] = MeshTool, ObjectTool, WeightTool, VertexTool, TextureTool
+_CLASSES = [_tool_class(mode_name, tool) for mode_name, tool in TOOLS.items()]
 
 
 def register() -> None:
     for tool in _CLASSES:
         # In the paint modes Blender's select tools come and go, and nothing can be put among them.
-        if MODES[tool.bl_context_mode].has_transform_tools:
+        if modes.DEFAULTS[tool.bl_context_mode].has_transform_tools:
             bpy.utils.register_tool(tool, after={"builtin.select_lasso"})
         else:
             bpy.utils.register_tool(tool)

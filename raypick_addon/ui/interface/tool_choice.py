@@ -68,7 +68,7 @@ def set_slot(workspace: WorkSpace, mode: str, names: Names) -> None:
     for window in bpy.context.window_manager.windows:
         if window.workspace == workspace:
             with bpy.context.temp_override(window=window):
-                if bpy.context.mode == mode:
+                if modes.name_of(bpy.context) == mode:
                     _activate(bpy.context, names)
     _seen[workspace.session_uid, mode] = Names.of(slot)
 
@@ -96,9 +96,9 @@ def _follow_choice(context: Context) -> None:
     """Note what the user has chosen in the context's slot, or else put Ray Pick into it."""
     slot = viewport.tool_slot(context)
     stored = preferences.stored()
-    key = (context.workspace.session_uid, context.mode)
+    key = (context.workspace.session_uid, modes.name_of(context))
     now = Names.of(slot)
-    ours = TOOLS[context.mode]
+    ours = modes.of(context).tool
     choice = _choice(_seen.get(key), now)
     _seen[key] = now
     if stored is None:
@@ -112,7 +112,7 @@ def _follow_choice(context: Context) -> None:
         elif stored.keep_tool:
             # W passes through Tweak on its way, so the choice holds only where it was made.
             if ours in now:
-                set_slot(context.workspace, context.mode, now.with_replaced(ours, choice))
+                set_slot(context.workspace, modes.name_of(context), now.with_replaced(ours, choice))
             replace_everywhere(SELECT_BOX)
     elif stored.keep_tool and stored.is_tool_chosen and ours not in now:
         _install(context, now)
@@ -120,16 +120,18 @@ def _follow_choice(context: Context) -> None:
 
 def _install(context: Context, now: Names) -> None:
     mode = modes.of(context)
-    ours = TOOLS[context.mode]
+    ours = modes.of(context).tool
     if _is_select_tool(now.active) and mode.is_ready(context):
-        set_slot(context.workspace, context.mode, Names(ours, ""))
+        set_slot(context.workspace, modes.name_of(context), Names(ours, ""))
     elif mode.has_transform_tools:  # Never the brush of a paint mode.
-        set_slot(context.workspace, context.mode, Names(now.active, ours))
+        set_slot(context.workspace, modes.name_of(context), Names(now.active, ours))
 
 
 def _needs_a_look(context: Context) -> bool:
-    slot = viewport.tool_slot(context) if context.mode in TOOLS and not STATE.run else None
-    return bool(slot) and Names.of(slot) != _seen.get((context.workspace.session_uid, context.mode))
+    slot = viewport.tool_slot(context) if modes.is_served(context) and not STATE.run else None
+    return bool(slot) and Names.of(slot) != _seen.get(
+        (context.workspace.session_uid, modes.name_of(context))
+    )
 
 
 def _look_at_windows() -> None:

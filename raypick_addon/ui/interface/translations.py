@@ -200,7 +200,6 @@ CHINESE = {
     "Ray Pick": "射线拾取",
     "Ray Pick cannot select in Edit Mode until the render ends": "渲染结束前，射线拾取无法在编辑模式中选择",
     "Ray Pick is the select tool that was chosen last": "射线拾取是最近选用的选择工具",
-    "Ray Pick needs a mesh in Edit Mode": "射线拾取需要处于编辑模式的网格",
     "Ray Pick needs a mesh in Edit Mode, or Object Mode": "射线拾取需要物体模式，或处于编辑模式的网格",
     "Ray Pick needs face selection masking to be on": "射线拾取需要启用面选择遮罩",
     "Ray Pick works in the 3D Viewport": "射线拾取只能在 3D 视图中使用",

@@ -9,6 +9,7 @@ from bpy.props import BoolProperty, EnumProperty, IntProperty
 from bpy.types import Context, Event, Object, Operator, Scene, UILayout
 
 from ...core.geometry.view import View
+from ...core.mesh.elements import FACE, OBJECT
 from ...core.numeric.errors import BadValueError
 from ...core.numeric.progress import Task, scaled
 from ...picker import highlight
@@ -25,7 +26,6 @@ from ..viewport import Pane
 from . import verdicts
 from .tasks import TaskOperator
 
-MODES = "EDIT_MESH", "OBJECT"
 SEPARATOR = "  |  "
 
 
@@ -59,7 +59,7 @@ def _views_of(camera: Object | None, scene: Scene) -> list[View]:
 
 
 def _survey(context: Context, for_camera: bool, others_hide: bool, see_through: bool) -> Survey:
-    kind = ObjectSurvey if modes.of(context).selects_objects else FaceSurvey
+    kind = ObjectSurvey if modes.of(context).clean_up_kind == OBJECT else FaceSurvey
     return kind(context, for_camera, others_hide, see_through)
 
 
@@ -75,7 +75,7 @@ class _Command(TaskOperator):
 
     @classmethod
     def poll(cls, context: Context) -> bool:
-        return viewport.poll(cls, context, MODES)
+        return viewport.poll(cls, context, lambda mode: mode.clean_up_kind)
 
     def work(self, context: Context) -> Task[None]:
         raise NotImplementedError
@@ -144,9 +144,9 @@ class RAYPICK_OT_select_visible(_Command):
             targets, seen = survey.targets, survey.seen()
             notes = verdicts.not_judged(survey.findings.spared)
         else:
-            settings = mode.selects_objects, self.use_occluders, self.see_through
+            settings = mode.clean_up_kind == OBJECT, self.use_occluders, self.see_through
             targets = among_occluders(context, mode.targets(context), *settings)
-            find = objects_in_view if mode.selects_objects else faces_in_view
+            find = objects_in_view if mode.clean_up_kind == OBJECT else faces_in_view
             picker = Picker(targets, picking.current_view(context), backfaces)
             seen, notes = (yield from scaled(find(picker), 0, 0.8)), []
         change = mode.begin_change(targets, self.mode, switch_to="FACE")
@@ -206,7 +206,7 @@ class RAYPICK_OT_select_unseen(_Command):
         self.layout.use_property_decorate = False
         own = {"OUTSIDE": ["quality"], "ANIMATION": ["frame_start", "frame_end", "frame_step"]}
         names = ["source", *own.get(self.source, ())]
-        if not modes.of(context).selects_objects:
+        if modes.of(context).clean_up_kind == FACE:
             names.append("margin")
         for name in names:
             self.layout.prop(self, name)
@@ -232,13 +232,13 @@ class RAYPICK_OT_select_unseen(_Command):
         layers = []
         if not bpy.app.background:
             picker = Picker(survey.targets, picking.current_view(context))
-            outlining = highlight.layers_of_drag(picker, [verdict.unseen], mode.selects_objects)
+            outlining = highlight.layers_of_drag(mode, picker, [verdict.unseen])
             layers = yield from scaled(outlining, 0.92, 0.01)
         change = mode.begin_change(survey.targets, "SET", switch_to="FACE")
         yield from scaled(change.apply([verdict.unseen]), 0.93, 0.07)
         _last_search.clear()
         _last_search[self._search_settings()] = survey.findings
-        count = verdicts.count_of(verdict, mode.selects_objects)
+        count = verdicts.count_of(verdict, mode.clean_up_kind == OBJECT)
         notes = verdicts.notes_on(verdict)
         notes += verdicts.unreadable_materials(survey.findings.unreadable)
         self.report({"WARNING" if notes else "INFO"}, SEPARATOR.join([count, *notes]))

@@ -89,7 +89,7 @@ class Dragging:
         self._has_moved = False
         search = ShapeSearch(self._picker, self._mode, self._current_options())
         taken = yield from scaled(search.search(self._shape.polygons(0)), 0, 0.8)
-        task = highlight.layers_of_drag(self._picker, taken, self._mode.selects_objects)
+        task = highlight.layers_of_drag(self._mode, self._picker, taken)
         layers = yield from scaled(task, 0.8, 0.2)
         return Highlight(layers, hover.uv_layers(self._mode, self._picker.targets, taken))
 

@@ -7,7 +7,8 @@ navigation behave as ever, and there is one set of keys.
 import bpy
 from bpy.types import Context
 
-from ...scene.modes import WantedKind
+from ...scene import modes
+from ...scene.adapters.base import WantedKind
 from .. import hover, viewport
 from ..interface import options, status, tool_choice
 from ..interface.tool_choice import Names
@@ -18,7 +19,7 @@ def still_applies(run: ModalRun, context: Context) -> bool:
     return (
         context.area is not None
         and (context.area.as_pointer(), context.area.type) == (run.area, "VIEW_3D")
-        and (context.workspace.session_uid, context.mode) == (run.workspace_uid, run.mode)
+        and (context.workspace.session_uid, modes.name_of(context)) == (run.workspace_uid, run.mode)
         and viewport.has_our_tool(context)
     )
 
@@ -29,11 +30,11 @@ def start(
     """Begin a run. `overrides` are tool options that hold for this run only."""
     slot = viewport.tool_slot(context)
     previous = Names.of(slot) if slot and slot.idname else Names(tool_choice.SELECT_BOX, "")
-    bpy.ops.wm.tool_set_by_id(name=viewport.TOOLS[context.mode])
+    bpy.ops.wm.tool_set_by_id(name=modes.of(context).tool)
     STATE.run = ModalRun(
         area=context.area.as_pointer(),
         workspace_uid=context.workspace.session_uid,
-        mode=context.mode,
+        mode=modes.name_of(context),
         previous_tool=previous.active,
         previous_fallback=previous.fallback,
         previous_options={name: getattr(options.current(), name) for name in overrides},

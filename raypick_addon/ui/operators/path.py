@@ -60,7 +60,7 @@ class RAYPICK_OT_path(TaskOperator):
 
     @classmethod
     def poll(cls, context: Context) -> bool:
-        return viewport.poll(cls, context, ("EDIT_MESH",))
+        return viewport.poll(cls, context, lambda mode: mode.has_loops_and_paths)
 
     def draw(self, _context: Context) -> None:
         self.layout.use_property_split = True

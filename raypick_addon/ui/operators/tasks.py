@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from bpy.types import Context, Event, Operator, Timer, WindowManager
 
 from ...core.numeric.progress import Progress, Task, finish
+from ...scene import modes
 from .. import hover, viewport
 from ..guard import Outcome, reports_errors
 from ..interface import status
@@ -47,7 +48,7 @@ class TaskOperator(Operator):
         `is_modal` says that the operator has been added as a modal handler already.
         """
         self._task = task
-        self._mode = context.mode
+        self._mode = modes.name_of(context)
         if self._take_turn(context, FIRST_TURN_SECONDS):
             return {"FINISHED"}
         hover.clear()
@@ -59,7 +60,7 @@ class TaskOperator(Operator):
     @reports_errors
     def modal(self, context: Context, event: Event) -> Outcome:
         is_escape = event.type == "ESC" and event.value == "PRESS"
-        if is_escape or context.area is None or context.mode != self._mode:
+        if is_escape or context.area is None or modes.name_of(context) != self._mode:
             self.cancel(context)
             return {"CANCELLED"}
         if event.type == "TIMER" and self._take_turn(context, TURN_SECONDS):

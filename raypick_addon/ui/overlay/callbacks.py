@@ -67,7 +67,7 @@ def picture_of(shown: Hover | Drag) -> Picture:
     picked = shown.pick
     if not (shown.shows_current_geometry and shown.lit.layers):
         return Picture((), style, style.highlight)
-    is_single = picked.extent is Extent.ELEMENT and not picked.is_of_objects
+    is_single = picked.extent is Extent.ELEMENT and not picked.query.is_of_wholes
     radius = painting.VERTEX_RADIUS if is_single else painting.DOT_RADIUS
     if picked.removes:
         return Picture(shown.lit.layers, style, style.subtract, radius)
@@ -81,11 +81,8 @@ def picture_of(shown: Hover | Drag) -> Picture:
 
 
 def _selection_color(picked: Pick, is_active: bool) -> Color:
-    theme: Any = bpy.context.preferences.themes[0].view_3d
-    if picked.is_of_objects:
-        color = theme.object_active if is_active else theme.object_selected
-    else:
-        color = theme.editmesh_active if is_active else theme.edge_select
+    theme = bpy.context.preferences.themes[0].view_3d
+    color = getattr(theme, picked.mode.theme_colors[is_active])
     return color[0], color[1], color[2]
 
 

@@ -5,7 +5,7 @@ import math
 import bpy
 from bpy.app.translations import pgettext_iface as iface_
 
-from ...core.mesh.elements import OBJECT, Kind
+from ...core.mesh.elements import Kind
 from ...picker.cursor import Extent
 from ...picker.measuring import Measures
 from ..interface import units
@@ -22,10 +22,11 @@ def label(hover: Hover) -> str:
     is_one_of_many = picked.extent in (Extent.LOOP, Extent.PATH, Extent.BRUSH)
     if picked.chosen is None or (is_one_of_many and not hover.is_stepping):
         return ""
-    if picked.is_next_object:
-        return iface_("Next: {}").format(picked.owner(picked.chosen).name)
-    if picked.is_of_objects:
-        words.append(picked.owner(picked.chosen).name)
+    title = picked.name(picked.chosen).title
+    if picked.is_next_in_turn:
+        return iface_("Next: {}").format(title)
+    if title:
+        words.append(title)
     if groups := picked.groups:
         if groups.grouping.name == "UV_ISLAND" and not groups.members.size:
             words.append(iface_("No UV map and no seams"))
@@ -35,7 +36,7 @@ def label(hover: Hover) -> str:
     if hover.is_stepping or picked.query.depth:
         words.append(iface_("{0} of {1}").format(picked.query.depth + 1, count))
     elif picked.query.through and count > 1 and not groups:
-        words.append(_count(OBJECT if picked.is_of_objects else picked.chosen.element.kind, count))
+        words.append(_count(picked.selections[0].kind, count))
     return GAP.join(words)
 
 

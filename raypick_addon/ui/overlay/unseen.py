@@ -7,6 +7,7 @@ import bpy
 from bpy.types import Context, SpaceView3D
 
 from ...picker.highlight import Layer
+from ...scene import modes
 from .. import viewport
 from ..guard import quietly
 from ..interface import preferences
@@ -61,7 +62,7 @@ def _state(context: Context) -> Hashable:
         for ob in objects[:MAX_WATCHED]
     )
     last = context.active_operator
-    where = context.scene.session_uid, context.scene.frame_current, context.mode
+    where = context.scene.session_uid, context.scene.frame_current, modes.name_of(context)
     return where, last and last.bl_idname, len(objects), watched
 
 

@@ -1,0 +1,1 @@
+"""What differs between Blender's modes. `scene/modes.py` says which adapter serves which."""
