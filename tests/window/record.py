@@ -192,7 +192,6 @@ def clean_up():
     yield from ui.look((1.25, 0, 0.2), 10, "PERSP", at=(-0.8, 0, 0))
     yield from from_the_menu("select unseen from outside")
     yield from finish()
-    ui.space().shading.show_xray = True
     yield from ui.click((110, 18))  # Unfold the redo panel.
     yield from point_at((850, 250))
     yield from ui.wait(0.4)

@@ -14,7 +14,6 @@ class RAYPICK_MT_visible(Menu):
             settings: Any = self.layout.operator("raypick.select_visible", text=text)
             settings.source = source
             settings.use_occluders = True
-            settings.see_through = True
 
 
 def _draw(menu: Menu, _context: Context) -> None:
@@ -23,7 +22,7 @@ def _draw(menu: Menu, _context: Context) -> None:
     layout.operator_context = "INVOKE_REGION_WIN"
     layout.operator("raypick.pick")
     layout.menu(RAYPICK_MT_visible.__name__)
-    layout.operator_menu_enum("raypick.select_unseen", "source").see_through = True
+    layout.operator_menu_enum("raypick.select_unseen", "source")
 
 
 def _menus() -> tuple[Menu, ...]:
