@@ -301,7 +301,7 @@ def test_too_much_hair_is_coarse_and_then_left_out_with_a_warning(monkeypatch):
         monkeypatch.setattr(tubes, "MAX_TRIANGLES", 8 * pieces)
         with pytest.warns(UserWarning, match="'Hair' has so much hair"):
             (mesh,) = contents(api.snapshot(render=True)).targets.instances.distinct_meshes
-        assert mesh.count == 8 * pieces
+        assert mesh.count == 2 * max(tubes.SIDES) * pieces
         along = mesh.fractions(mesh.triangles[:, mesh.span_of(99)])
         assert (along.min(), along.max()) == (0, 1)
     cloud()
