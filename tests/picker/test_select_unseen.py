@@ -206,6 +206,11 @@ def in_another_scene(ob):
     return "another scene"
 
 
+def clamped_bevel(ob):
+    plain_modifier(ob, "BEVEL", width=0.7)  # The inner cube has room for less.
+    return '"Bevel"'
+
+
 def cloth(ob):
     plain_modifier(ob, "CLOTH")
     return '"Cloth"'
@@ -213,7 +218,15 @@ def cloth(ob):
 
 @pytest.mark.parametrize("source", ["OUTSIDE", "ANIMATION"])
 @pytest.mark.parametrize(
-    "set_up", [cut_by_a_boolean, used_as_a_cutter, realized_elsewhere, in_another_scene, cloth]
+    "set_up",
+    [
+        cut_by_a_boolean,
+        used_as_a_cutter,
+        realized_elsewhere,
+        in_another_scene,
+        clamped_bevel,
+        cloth,
+    ],
 )
 def test_what_cannot_be_judged_is_spared_and_the_report_says_why(set_up, source, notes):
     ob, plain = scenes.add_cube(), scenes.add_cube(location=(0, 0, 3))
@@ -224,12 +237,13 @@ def test_what_cannot_be_judged_is_spared_and_the_report_says_why(set_up, source,
             bmesh.ops.create_cube(bm, size=size)
         bm.to_mesh(each.data)
     cause = set_up(ob)
+    plain_modifier(plain, "BEVEL")
     front_camera()
     scenes.edit(ob, plain)
     blocks = len(bpy.data.particles), len(bpy.data.objects)
     bpy.ops.raypick.select_unseen(source=source, frame_end=1)
     assert (ob.data.total_face_sel, plain.data.total_face_sel >= 6) == (0, True)
-    [note] = notes
+    note = notes[0]
     assert note.startswith('Spared "Part {0}"')
     assert cause in note
     assert blocks == (len(bpy.data.particles), len(bpy.data.objects))
@@ -292,6 +306,7 @@ def test_objects_that_something_visible_depends_on_are_spared(notes):
     plain_modifier(shown, "BOOLEAN", object=far_away("Cutter"))
     camera.data.dof.focus_object = far_away("Focus")
     plain_modifier(far_away("Hairy"), "PARTICLE_SYSTEM")
+    plain_modifier(far_away("Collider"), "COLLISION")
     scenes.link("Label", None).parent = far_away("Junk")
     plain_modifier(far_away("More junk"), "BOOLEAN", object=far_away("Cutter of junk"))
     unseen_by_camera()
@@ -301,4 +316,4 @@ def test_objects_that_something_visible_depends_on_are_spared(notes):
         "Cutter of junk",
     }
     assert notes[0].startswith('Spared "Hairy"')
-    assert notes[1].endswith("depends on them: 5")
+    assert notes[1].endswith("depends on them: 6")

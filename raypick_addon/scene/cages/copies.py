@@ -16,7 +16,7 @@ from .. import animation, depsgraphs
 from ..reading import HELPER_NAME
 
 # These only move vertices, and adding one would add data-blocks to the file or join a simulation.
-_PHYSICS = {
+PHYSICS = {
     "CLOTH",
     "COLLISION",
     "DYNAMIC_PAINT",
@@ -62,7 +62,7 @@ class Copier:
                 copy.vertex_groups.new(name=group.name)
         self._scene.collection.objects.link(copy)
         for modifier in modifiers:
-            if modifier.type not in _PHYSICS:
+            if modifier.type not in PHYSICS:
                 self._copy_modifier(modifier, copy, depsgraph)
         return copy
 
@@ -119,7 +119,7 @@ class Copier:
             self._freeze_pose(evaluated, copy)
         elif ob.type in ("CURVE", "LATTICE"):  # Python cannot read what their modifiers make.
             for modifier in ob.modifiers:
-                if modifier.show_viewport and modifier.type not in _PHYSICS:
+                if modifier.show_viewport and modifier.type not in PHYSICS:
                     self._copy_modifier(modifier, copy, depsgraph)
         return copy
 

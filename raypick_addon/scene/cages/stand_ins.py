@@ -26,13 +26,14 @@ class Request(NamedTuple):
     """An original object, the depsgraph that shows it, and the names of the modifiers to run.
 
     With a render's depsgraph, they run with their render settings. `is_finished` applies the shape
-    keys as Object Mode would.
+    keys as Object Mode would. `is_unclamped` turns Clamp Overlap off in each Bevel.
     """
 
     ob: Object
     depsgraph: Depsgraph
     modifiers: list[str]
     is_finished: bool = False
+    is_unclamped: bool = False
 
 
 @contextmanager
@@ -72,20 +73,20 @@ def _scene_like(data: BlendData, depsgraph: Depsgraph) -> Scene:
 
 
 def _stand_in(copier: Copier, data: BlendData, request: Request) -> Object:
-    ob, depsgraph, names, is_finished = request
+    ob, depsgraph, names, is_finished, is_unclamped = request
     mesh = _mesh_copy(data, ob)
     if is_finished or ob.use_shape_key_edit_mode or not reading.is_edited(ob):
         shape_keys.apply(mesh, ob)
     labels.write(mesh)
     modifiers = [ob.modifiers[name] for name in names]
     copy = copier.stand_in(ob.evaluated_get(depsgraph), mesh, modifiers, depsgraph)
-    if depsgraph.mode == "RENDER":
-        modifier: Any
-        for modifier in copy.modifiers:
-            if modifier.type == "SUBSURF":
-                modifier.levels = modifier.render_levels
-            elif modifier.type == "SCREW":
-                modifier.steps = modifier.render_steps
+    is_render = depsgraph.mode == "RENDER"
+    modifier: Any
+    for modifier in copy.modifiers:
+        if modifier.type == "SUBSURF" and is_render:
+            modifier.levels = modifier.render_levels
+        elif modifier.type == "BEVEL" and is_unclamped:
+            modifier.use_clamp_overlap = False
     return copy
 
 

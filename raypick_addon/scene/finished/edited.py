@@ -88,15 +88,27 @@ def finish(
         stand_ins.Request(ob, depsgraph, [each.name for each in modifiers[ob]], is_finished=True)
         for ob in first_like.values()
     ]
+    # Clamp Overlap narrows every bevel to fit the tightest place, which deleting may remove.
+    clamps = {each.ob: _clamping_bevel(modifiers[each.ob]) for each in requests}
+    unclamped = [each._replace(is_unclamped=True) for each in requests if clamps[each.ob]]
     found = {}
-    with stand_ins.evaluated(requests) as copies:
-        for ob, copy in zip(first_like.values(), copies, strict=True):
+    with stand_ins.evaluated(requests + unclamped) as copies:
+        for (ob, *_), copy in zip(requests, copies, strict=False):
             found[ob] = _read(ob, modifiers[ob], edited[ob.data.session_uid], copy, shade)
+        for (ob, *_), copy in zip(unclamped, copies[len(requests) :], strict=True):
+            ours, theirs = found[ob].shading.mesh.positions, reading.positions_of(mesh_of(copy))
+            if ours.shape != theirs.shape or not np.allclose(ours, theirs):
+                found[ob] = found[ob]._replace(spared=Spared("MODIFIER", clamps[ob]))
     finished = {}
     for ob, model in models.items():
         spared = influence.spared_by_own_settings(ob, modifiers[ob]) or found[model].spared
         finished[ob] = found[model]._replace(spared=spared)
     return finished
+
+
+def _clamping_bevel(modifiers: list[Modifier]) -> str:
+    """Return the name of a Bevel that has Clamp Overlap on, if there is one."""
+    return next((each.name for each in modifiers if getattr(each, "use_clamp_overlap", False)), "")
 
 
 def _modifiers_of(ob: Object, depsgraph: Depsgraph) -> list[Modifier]:

@@ -7,6 +7,7 @@ from typing import Any, Literal, NamedTuple, cast
 import bpy
 from bpy.types import ID, Modifier, NodeTree, Object, Scene
 
+from ..cages.copies import PHYSICS
 from ..reading import mesh_of
 
 
@@ -157,7 +158,9 @@ def needed_by(remaining: Iterable[Object]) -> set[Object]:
     for block, users in cast(Any, bpy.data).user_map().items():
         for user in users:
             uses[user].append(block)
-    pending: list[ID] = list(remaining)
+    pending: list[Any] = list(remaining)
+    if any(map(_takes_part_in_physics, pending)):  # Nothing points at a collider or a force field.
+        pending += filter(_takes_part_in_physics, bpy.data.objects)
     needed: set[ID] = set(pending)
     while pending:
         for block in uses[pending.pop()]:
@@ -166,3 +169,8 @@ def needed_by(remaining: Iterable[Object]) -> set[Object]:
                 needed.add(block)
                 pending.append(block)
     return {block for block in needed if isinstance(block, Object)}
+
+
+def _takes_part_in_physics(ob: Object) -> bool:
+    has_field = ob.field is not None and ob.field.type != "NONE"
+    return bool(ob.rigid_body or has_field or any(each.type in PHYSICS for each in ob.modifiers))
