@@ -10,6 +10,7 @@ from ..core.mesh.instances import Instance
 from ..core.mesh.islands import island_numbers
 from ..core.mesh.passes import polygon_normals
 from ..core.mesh.primitives import Primitives
+from ..core.mesh.thickened import Thickened
 from ..core.mesh.triangles import TriangleMesh
 from ..core.numeric.arrays import Floats, Ints, gather, grouped
 from ..core.raster.wires import project_ids
@@ -59,6 +60,8 @@ def _as_tuple(vector: Floats) -> Vector:
 
 def _island(mesh: Primitives, element: int, primitive: int) -> Ints:
     """Return the primitives of an element. Of the copies that modifiers make, take one's only."""
+    if isinstance(mesh, Thickened):  # A hair or a point has no corners, but its facets do.
+        return np.array([primitive])
     primitives = mesh.primitives_of(np.array([element]))
     islands = island_numbers(mesh, primitives)
     return primitives[islands == islands[primitives.searchsorted(primitive)]]

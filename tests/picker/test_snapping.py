@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from raypick_addon import api
-from tests import scenes, shapes
+from tests import hair, scenes, shapes
 
 
 def world_normal(ob, normal):
@@ -73,6 +73,13 @@ def test_the_location_on_an_edge_is_nearest_to_the_cursor(fraction):
     element = api.pick_element(ob, view, *cursor, kinds="EDGE")
     assert element.location == pytest.approx(nearest, abs=1e-3)
     assert element.normal == (0, 0, 0)
+
+
+def test_a_point_of_a_cloud_has_the_corners_of_the_facet_under_the_cursor():
+    hair.add_points([(5, 0, 0), (0, 0, 0)], 0.5)
+    element = api.pick_element(api.snapshot(), shapes.from_above(), 50.2, 50.3)
+    assert (element.kind, element.index, len(element.corners)) == ("FACE", 1, 3)
+    assert np.allclose(element.corners, (0, 0, 0.5), atol=0.1)
 
 
 def test_the_radius_is_a_manhattan_distance():
