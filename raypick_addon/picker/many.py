@@ -6,11 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from ..core.geometry.rays import lengths, normalized
+from ..core.inside.containment import Solid
 from ..core.mesh.hits import Hits, each_face_once
 from ..core.mesh.numbering import NOTHING
 from ..core.numeric.arrays import Floats, Ints, Mask, chunks, gather
 from ..core.numeric.checks import RayArguments
-from ..core.trace import containment
 from ..core.trace.closest_points import closest_points, distances_to
 from ..core.trace.many_rays import RAYS_AT_ONCE, Tracer
 from .results import FaceMap, face_map_of, warn_of_doubts
@@ -133,6 +133,7 @@ def signed_distances(subjects: Subjects, rows: Floats) -> Floats:
 def are_inside(subjects: Subjects, rows: Floats) -> Mask:
     """Return whether each of the (n, 3) points is inside any of the instances."""
     found = np.zeros(len(rows), bool)
+    solid = Solid(subjects.surfaces)
     for numbers, points in _point_chunks(rows, POINTS_AT_ONCE):
-        found[numbers] = containment.contains(subjects.surfaces, points)
+        found[numbers] = solid.contains(points)
     return found

@@ -102,6 +102,12 @@ def test_of_a_part_with_bores_only_the_cavity_is_unseen():
     assert api.unseen_faces(block)[block].tolist() == cavity != []
 
 
+def test_suzanne_keeps_the_faces_that_show_only_past_the_rims_of_her_eyes():
+    monkey = scenes.add_monkey()
+    with pytest.warns(UserWarning, match="still in doubt"):
+        assert api.unseen_faces(monkey)[monkey].tolist() == []
+
+
 @pytest.mark.filterwarnings("ignore:.*still in doubt")
 def test_no_random_ray_finds_an_unseen_face():
     """A monkey in a box, which has a small window."""

@@ -7,9 +7,10 @@ from mathutils import Matrix
 from mathutils.bvhtree import BVHTree
 
 from raypick_addon import api
+from raypick_addon.core.inside.containment import Solid
+from raypick_addon.core.inside.winding import DIRECTIONS
 from raypick_addon.core.mesh.instances import InstanceSet
 from raypick_addon.core.mesh.triangles import TriangleMesh
-from raypick_addon.core.trace.containment import DIRECTIONS, contains
 from tests import scenes, shapes
 
 DOWN = 0, 0, -1
@@ -91,7 +92,7 @@ def test_a_line_that_meets_edges_on_both_sides_of_a_point():
     positions, triangles = np.vstack([corners, -corners]), np.vstack([faces, faces[:, ::-1] + 4])
     mesh = TriangleMesh(positions.T.copy(), triangles.T, np.arange(8, dtype=np.int32))
     points = np.array([0 * along, 1.5 * along, -1.5 * along]).T
-    assert contains(InstanceSet([mesh], np.eye(4)), points).tolist() == [False, True, True]
+    assert Solid(InstanceSet([mesh], np.eye(4))).contains(points).tolist() == [False, True, True]
 
 
 @pytest.mark.parametrize("fault", ["none", "inside out", "a flipped face", "a hole", "mirrored"])

@@ -72,7 +72,7 @@ def test_what_is_disabled_in_renders_hides_nothing_from_a_camera(how):
 
 def test_the_rays_end_with_the_budget_and_what_is_in_doubt_is_left_out(monkeypatch):
     gearbox, counts = production.assembly(0.03), []
-    for name in ("nearest", "are_blocked"):
+    for name in ("nearest", "any_hit"):
         cast = getattr(Tracer, name)
         monkeypatch.setattr(
             Tracer,
@@ -82,7 +82,7 @@ def test_the_rays_end_with_the_budget_and_what_is_in_doubt_is_left_out(monkeypat
     monkeypatch.setattr(from_outside, "MIN_RAYS", 100_000)
     with pytest.warns(UserWarning, match=r"^[\d,]+ faces were left out") as caught:
         unseen = api.unseen_faces(gearbox)[gearbox]
-    assert 80_000 < sum(counts) <= 100_000 + from_outside.RAYS_AT_ONCE
+    assert 80_000 < sum(counts) <= 100_000 + 2 * from_outside.RAYS_PER_STEP
     in_doubt = int(str(caught[0].message).split()[0].replace(",", ""))
     assert 0 < in_doubt <= len(gearbox.data.polygons) - len(unseen)
 

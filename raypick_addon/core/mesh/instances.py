@@ -267,13 +267,14 @@ class Placements:
         if meshes and meshes[0].corner_count == 3:
             self.is_usable &= inverse_sizes > 0
         self._own_meshes = []
+        self.has_own_mesh = np.zeros(len(numbers), bool)
         for number in np.flatnonzero(self.is_usable & ~(self.conditions < MAX_CONDITION / 2)):
             instance = instances[int(number)]
             self.rows[:, :, number] = instance.matrix[:3]
             self.conditions[number] = instance.condition
             if instance.mesh is not meshes[numbers[number]]:
                 numbers[number] = len(meshes)
-                self.is_mirrored[number] = False
+                self.is_mirrored[number], self.has_own_mesh[number] = False, True
                 meshes.append(instance.mesh)
                 self._own_meshes.append(instance.mesh)
 

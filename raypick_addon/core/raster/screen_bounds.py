@@ -25,7 +25,7 @@ from .samples import Samples
 # The most cells across that a small triangle has.
 SMALL = 16
 MIN_TRIANGLES = 4096
-MAX_VERTICES = 1 << 23
+MAX_VERTICES = 1 << 24
 FLOAT32_ERROR = 2.0**-21
 BATCH = 2 * CHUNK
 

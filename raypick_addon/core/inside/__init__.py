@@ -1,0 +1,1 @@
+"""Whether points are inside: tidying surfaces into shells, and their winding number."""
