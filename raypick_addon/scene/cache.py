@@ -66,6 +66,7 @@ class Cache:
         # Linked duplicates and instances have one stamp, and find each other's mesh here.
         self._by_stamp: WeakValueDictionary[Hashable, TriangleMesh] = WeakValueDictionary()
         self._depsgraph = 0
+        self._reads_when_trimmed = 0
 
     @property
     def nbytes(self) -> int:
@@ -155,6 +156,9 @@ class Cache:
 
     def trim(self, in_use: Iterable[TriangleMesh]) -> None:
         """Drop the least recently used meshes until the rest fit, and all scenes if any must go."""
+        if self.reads == self._reads_when_trimmed:  # Adding up thousands of meshes takes long.
+            return
+        self._reads_when_trimmed = self.reads
         if sum(map(_size, self._meshes())) + self._scene_bytes() <= MAX_BYTES:
             return
         self._scenes.clear()  # They may hold the meshes that go.
