@@ -3,6 +3,7 @@
 import statistics
 import sys
 import time
+from itertools import pairwise
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
@@ -10,10 +11,11 @@ sys.path.insert(0, str(Path(__file__).parents[1]))
 import bpy
 
 from benchmarks import report, subjects
-from tests import scenes
+from tests import rigs, scenes
 from tests.window import driver as ui
 
 MOVES = 30
+FRAMES = 30
 
 
 def timed_clicks(ob, pixels):
@@ -58,6 +60,37 @@ def timed_moves(ob):
     return statistics.median(times), len(draws)
 
 
+def timed_frames():
+    """The processor time of a frame of playback, with the cursor over the viewport."""
+    times = []
+
+    def note_frame(*_arguments):
+        times.append(time.process_time())
+
+    bpy.app.handlers.frame_change_post.append(note_frame)
+    yield from ui.move(ui.center())
+    yield from ui.tap("SPACE")
+    while len(times) < FRAMES:
+        yield from ui.move((ui.center()[0] + len(times), ui.center()[1]), turns=1)
+    yield from ui.tap("SPACE")
+    bpy.app.handlers.frame_change_post.remove(note_frame)
+    return statistics.median(later - earlier for earlier, later in pairwise(times[:FRAMES]))
+
+
+def playback():
+    yield from ui.reset()
+    with ui.in_viewport():
+        rig = rigs.enter("POSE", rigs.add_crowd(1000, [rigs.add_widget("RING")]))
+    for frame in (1, 250):
+        rig.pose.bones[0].location.x = frame / 100
+        rig.pose.bones[0].keyframe_insert("location", frame=frame)
+    theirs = yield from timed_frames()
+    with ui.in_viewport():
+        bpy.ops.wm.tool_set_by_id(name="raypick.bone_tool")
+    ours = yield from timed_frames()
+    report.share("A frame of playback with 1,000 bones : under Select Box", ours, theirs)
+
+
 def main(arguments):
     yield from ui.reset()
     with ui.in_viewport():
@@ -93,6 +126,7 @@ def main(arguments):
     report.share("A click with its undo step : Blender's own", ours[0], theirs[0])
     report.share("The same until it is drawn : Blender's own", ours[1], theirs[1])
     yield from ui.screenshot("benchmark")
+    yield from playback()
 
 
 ui.run(main(sys.argv))

@@ -14,17 +14,14 @@ from ..core.mesh.elements import EDGE, FACE, OBJECT, VERT, ElementRef, Kind, Sel
 from ..core.numeric.arrays import Floats
 from ..core.select.surface import Limits
 from ..core.trace.single_ray import Trace, Vector, world_normal
-from ..scene.adapters.base import ExtentName, Name
+from ..scene.adapters.base import WIRE_REACH, ExtentName, Name
 from ..scene.edge_tags import Tag
 from ..scene.modes import Mode
 from ..scene.objects.origins import origins_of
 from ..scene.owners import Owner
-from . import candidates, face_dots, objects
+from . import candidates, face_dots, objects, stacks
 from .candidates import Candidate
 from .pipeline import Picker
-
-# In pixels, before the interface scale, as in Blender.
-REACH = 75.0
 
 IsSelected = Callable[[ElementRef], bool]
 
@@ -43,7 +40,7 @@ class PickQuery(NamedTuple):
     ignore_backfaces: bool = False
     kinds: tuple[Kind, ...] = (FACE,)
     x_ray: bool = False
-    reach: float = REACH
+    reach: float = WIRE_REACH
     after: ElementRef | None = None
     face_dots: bool = False
     by_origin: bool = False
@@ -73,6 +70,8 @@ class Grouping(NamedTuple):
     @property
     def member_kind(self) -> Kind:
         """The kind of element that the groups are made of."""
+        if self.kind == OBJECT:
+            return OBJECT
         return EDGE if self.name == "CHAIN" else FACE
 
 
@@ -90,7 +89,8 @@ class Pick:
     `widened` is what a click takes in place of the chosen candidate, if that is more: its `extent`,
     and the mirror images if `is_mirrored`. `own` is the part of that which the cursor is on,
     without mirror images or similar surfaces. With a `tag`, a click tags edges and does not select
-    them. `removes` says that it would deselect or untag.
+    them. `removes` says that it would deselect or untag. `activates` is what becomes active, if
+    that is not the chosen candidate.
     """
 
     query: PickQuery
@@ -106,6 +106,7 @@ class Pick:
     is_mirrored: bool = False
     removes: bool = False
     tag: Tag | None = None
+    activates: ElementRef | None = None
 
     @property
     def chosen(self) -> Candidate | None:
@@ -144,7 +145,7 @@ def planes_of(query: PickQuery, view: View) -> Floats:
     frustum = frustum_of(view)
     if query.by_origin:  # An object may be far from its origin.
         return frustum.planes_around(*frustum.frame()[::2])
-    radius = objects.SEARCH_RADIUS * query.reach / REACH if query.is_of_wholes else query.reach
+    radius = objects.SEARCH_RADIUS * query.reach / WIRE_REACH if query.is_of_wholes else query.reach
     point = np.add(query.pixel, 0.5)
     return frustum.planes_around(point - radius, point + radius)
 
@@ -174,11 +175,14 @@ def candidates_at(
         found = objects.by_origin(picker, column, query.reach, origins_of(picker.targets))
         return picker.bare_ray_at(point), found
     has_faces = FACE in query.kinds or query.is_of_wholes
-    find_all = find_all or bool(picker.targets.in_front)
+    find_all = find_all or bool(picker.targets.in_front) or bool(mode and mode.sees_through)
     trace = picker.ray_at(point, not find_all) if has_faces else picker.bare_ray_at(point)
     found = candidates.of_faces(trace)
+    if mode and mode.sees_through:
+        is_repeated = query.after is not None
+        return trace, stacks.stack_at(mode, picker, column, found, query.x_ray, is_repeated)
     if query.is_of_wholes:
-        return trace, objects.objects_at(picker, column, found, query.reach / REACH)
+        return trace, objects.objects_at(picker, column, found, query.reach / WIRE_REACH)
     # Under X-ray, Blender prefers what is not selected, except for a repeated click.
     is_selected = None
     if mode and query.x_ray and query.after is None:

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..core.mesh.adjacency import Topology
-from ..core.mesh.elements import EDGE, FACE, VERT, Selection, merged
+from ..core.mesh.elements import EDGE, FACE, OBJECT, VERT, Selection, merged
 from ..core.mesh.primitives import Primitives
 from ..core.mesh.triangles import TriangleMesh
 from ..core.numeric.arrays import Ints, distinct
@@ -84,6 +84,8 @@ def whole(
     enclosed: Selection | None = None,
 ) -> Selection:
     """Return the members of the groups that are touched, and if given also wholly enclosed."""
+    if grouping.kind == OBJECT:
+        return mode.linked(targets, touched)
     members = {}
     for instance, indices in touched.indices.items():
         if len(indices):
@@ -171,7 +173,8 @@ def _is_within(picked: Pick, before: Pick, grouping: Grouping) -> bool:
     if picked.chosen is None or before.groups is None or before.groups.grouping != grouping:
         return False
     is_through = picked.query.through or before.query.through
-    if is_through or before.picker.targets is not picked.picker.targets:
+    # At a fork of bones, what is linked depends on the bone that it starts from.
+    if is_through or grouping.kind == OBJECT or before.picker.targets is not picked.picker.targets:
         return False
     _, instance, index = picked.chosen.element
     members = before.groups.members.indices.get(instance)

@@ -13,6 +13,7 @@ from ..core.mesh.islands import outline
 from ..core.numeric.arrays import Floats, Ints, expand
 from ..core.numeric.progress import Task
 from ..scene.modes import Mode
+from ..scene.objects.figures import placed_corners
 from ..scene.owners import Targets
 from .cursor import Extent, Pick
 from .pipeline import Picker
@@ -23,7 +24,8 @@ MAX_BOXES = 2000
 MAX_DASHES_PER_EDGE = 400
 # Objects get their true outline as long as they have this many primitives together, and else a box.
 MAX_OUTLINED_PRIMITIVES = 250_000
-MAX_OUTLINED_INSTANCES = 32
+# An instance counts as this many primitives at the least, which limits their number too.
+LEAST_COST = 50
 
 _CORNERS = np.array([[corner >> axis & 1 for corner in range(8)] for axis in range(3)])
 _BOX_EDGES = np.array([(a, a | bit) for a in range(8) for bit in (1, 2, 4) if not a & bit]).T
@@ -154,20 +156,25 @@ def _with_same_owners(targets: Targets, numbers: list[int]) -> Ints:
 
 
 def _shapes_of_wholes(picker: Picker, numbers: list[int]) -> Iterator[Floats]:
-    """Yield the surfaces, lines and icons of whole objects, in world space."""
-    instances, room = picker.targets.instances, MAX_OUTLINED_PRIMITIVES
+    """Yield the surfaces, lines and icons of wholes in world space, or boxes for too many."""
+    instances = picker.targets.instances
     wanted = _with_same_owners(picker.targets, numbers)
-    for number in wanted[:MAX_OUTLINED_INSTANCES].tolist():
-        for kind in (FACE, LINE, ICON):
-            instance = instances.of_kind(kind)[number]
-            if instance.mesh.count > room:
-                yield instance.to_world(_box_lines(instance.mesh.bounds.ravel()))
-            elif instance.mesh.count:
-                room -= instance.mesh.count
-                yield instance.to_world(instance.mesh.corners(slice(None)))
-    # Boxes for all the instances of a forest would hide it, so each other object gets just one.
-    for kind in (FACE, LINE) if len(numbers) > MAX_OUTLINED_INSTANCES else ():
-        boxes = instances.of_kind(kind).boxes[:, numbers[MAX_OUTLINED_INSTANCES:MAX_BOXES]]
+    sizes = sum(instances.of_kind(kind).sizes[wanted] for kind in (FACE, LINE, ICON))
+    costs = np.where(sizes > MAX_OUTLINED_PRIMITIVES, 0, np.maximum(sizes, LEAST_COST))
+    fits = (sizes <= MAX_OUTLINED_PRIMITIVES) & (np.cumsum(costs) <= MAX_OUTLINED_PRIMITIVES)
+    for kind in (FACE, LINE, ICON):
+        if instances.of_kind(kind).sizes[wanted].any():
+            yield placed_corners(instances, kind, wanted[fits])
+    if fits.all():
+        return
+    # Boxes for all the instances of a forest would hide it, so each object gets just one.
+    boxed = wanted[~fits & np.isin(wanted, numbers)][:MAX_BOXES]
+    for kind in (FACE, LINE, ICON):
+        own = instances.of_kind(kind)
+        for number in boxed[:MAX_LAYERS].tolist():
+            if own.sizes[number]:
+                yield own[number].to_world(_box_lines(own[number].mesh.bounds.ravel()))
+        boxes = own.boxes[:, boxed[MAX_LAYERS:]]
         yield _box_lines(boxes[:, ~np.isnan(boxes[0])])
 
 

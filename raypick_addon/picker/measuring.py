@@ -34,7 +34,7 @@ class Measures(NamedTuple):
 
 def measure(picked: Pick, layers: list[Layer]) -> Measures | None:
     """Measure a loop, a path or a group by the layers that show it. Other picks give None."""
-    if picked.own is None or not picked.own.size:
+    if picked.own is None or not picked.mode.has_rules or not picked.own.size:
         return None
     length = area = 0.0
     for layer in layers:

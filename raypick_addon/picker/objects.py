@@ -4,7 +4,7 @@ import numpy as np
 
 from ..core.geometry.clipping import keeps
 from ..core.geometry.view import frustum_of
-from ..core.mesh.elements import ICON, LINE, OBJECT, ElementRef, Kind
+from ..core.mesh.elements import ICON, LINE, OBJECT, RIM, ElementRef, Kind
 from ..core.numeric.arrays import Floats, Ints, run_starts, sort_order
 from ..core.select.wires_near_point import nearby
 from ..core.visibility.points import are_covered
@@ -57,7 +57,7 @@ def objects_at(
     picker: Picker, point: Floats, surfaces: list[Candidate], scale: float
 ) -> list[Candidate]:
     """Return each object once: those In Front, then lines that show, then all else by depth."""
-    wires = [each for kind in (LINE, ICON) for each in _by_wires(picker, kind, point, scale)]
+    wires = [each for kind in (LINE, RIM, ICON) for each in _by_wires(picker, kind, point, scale)]
     near = [each for each in wires if each.gap < NEAR]
     if not (near or surfaces):
         near = [each for each in wires if not each.is_covered]

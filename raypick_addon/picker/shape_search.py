@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from ..core.geometry.view import frustum_of
-from ..core.mesh.elements import EDGE, FACE, OBJECT, Kind, Selection
+from ..core.mesh.elements import EDGE, FACE, OBJECT, Kind, Selection, merged
 from ..core.numeric.arrays import Floats
 from ..core.numeric.progress import Task, scaled
 from ..core.regions.rules import Rule
@@ -59,7 +59,7 @@ class ShapeSearch:
         return "TOUCH" if rule == "CROSSING" else rule
 
     def _regions_for(self, kind: Kind, rule: Rule, through: bool = False) -> list[Region]:
-        through = through or self._options.through or self._options.x_ray
+        through = through or self._options.through or self._options.x_ray or self._mode.sees_through
         return regions_of(self._picker, (kind,), rule, through, self._options.exact)
 
     def search(self, polygons: list[Floats]) -> Task[list[Selection]]:
@@ -71,10 +71,13 @@ class ShapeSearch:
             taken.append(
                 (yield from scaled(self._search(region, polygons), done * fraction, fraction))
             )
+        if options.kinds == (OBJECT,):
+            if options.rule == "WINDOW":
+                taken = yield from scaled(self._enclosed_wholes(taken, polygons[0]), 0.9, 0.1)
+            found = (group for each in taken for group in each.indices.items())
+            taken = self._mode.taken_by_shape(self._picker.targets, [merged(OBJECT, found)])
         if options.grouping:
             taken = [(yield from scaled(self._whole_groups(taken[0], polygons), 0.9, 0.1))]
-        elif options.kinds == (OBJECT,) and options.rule == "WINDOW":
-            taken = yield from scaled(self._enclosed_objects(taken, polygons[0]), 0.9, 0.1)
         return widening.mirrored(self._mode, self._picker.targets, taken, options.symmetry)
 
     def _search(self, region: Region, polygons: list[Floats]) -> Task[Selection]:
@@ -93,17 +96,18 @@ class ShapeSearch:
         """To be enclosed, a group must show, and all of it be inside, covered or not."""
         targets, by, enclosed = self._picker.targets, self._options.grouping, None
         assert by is not None
-        if self._rule_for(by.member_kind) == "ENCLOSE" and not self._options.is_stroke:
+        is_enclosing = self._rule_for(by.member_kind) == "ENCLOSE" and not self._options.is_stroke
+        if is_enclosing and by.kind != OBJECT:
             [region] = self._regions_for(by.member_kind, "ENCLOSE", through=True)
             enclosed = yield from region.search(polygons)
         members = grouping.whole(self._mode, targets, by, touched, enclosed)
         groups = grouping.reached(self._mode, targets, by, members)
         return grouping.selected_of(self._mode, targets, groups)
 
-    def _enclosed_objects(self, taken: list[Selection], polygon: Floats) -> Task[list[Selection]]:
-        """Drop the objects of which anything is on the screen outside the polygon."""
+    def _enclosed_wholes(self, taken: list[Selection], polygon: Floats) -> Task[list[Selection]]:
+        """Drop the wholes of which anything is on the screen outside the polygon."""
         frame = frustum_of(self._picker.view).frame()
-        owners = self._picker.targets.owners
+        owners = self._picker.targets.owner_numbers
         # One outline that circles both, so that by the even-odd rule the polygon is a hole in it.
         outside = np.vstack([frame, frame[:1], polygon, polygon[:1]])
         crossing = set()

@@ -200,3 +200,11 @@ def with_tag(picked: Pick, tag: Tag, operation: Operation) -> Pick:
         for instance, edges in picked.selections[0].indices.items()
     )
     return replace(picked, tag=tag, removes=are_all_tagged or operation == "SUB")
+
+
+def to_path_of_wholes(picked: Pick) -> Pick:
+    """Widen a pick to the path from the active whole. With no way there, it takes nothing."""
+    found = picked.chosen and picked.mode.path_to(picked.picker.targets, picked.chosen.element)
+    if not found:
+        return replace(picked, candidates=[])
+    return replace(picked, extent=Extent.PATH, widened=[found[0]], activates=found[1])

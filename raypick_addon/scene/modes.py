@@ -3,15 +3,18 @@
 from bpy.types import Context
 
 from .adapters.base import Mode as Mode
-from .adapters.meshes import EditMode, FaceMask
+from .adapters.bones import ArmatureEditMode, PaintedPose, PoseMode
+from .adapters.meshes import EditMode, FaceMask, VertexMask
 from .adapters.objects import ObjectMode
 
 # By Blender's name for the mode. Of several adapters, the first that is ready serves.
 _ADAPTERS: dict[str, tuple[Mode, ...]] = {
     "EDIT_MESH": (EditMode(),),
     "OBJECT": (ObjectMode(),),
-    "PAINT_WEIGHT": (FaceMask(),),
-    "PAINT_VERTEX": (FaceMask(),),
+    "POSE": (PoseMode(),),
+    "EDIT_ARMATURE": (ArmatureEditMode(),),
+    "PAINT_WEIGHT": (FaceMask(), VertexMask(), PaintedPose()),
+    "PAINT_VERTEX": (FaceMask(), VertexMask()),
     "PAINT_TEXTURE": (FaceMask(),),
 }
 # The adapter that says which tool each mode has, and where that goes in the toolbar.

@@ -35,6 +35,18 @@ def is_selected_after(operation: Operation, was_selected: bool) -> bool:
     return operation != "SUB"
 
 
+def flags_after(operation: Operation, before: Mask, is_taken: Mask) -> Mask:
+    """Return which elements are selected after a gesture that has taken some of them."""
+    results = {
+        "SET": is_taken,
+        "ADD": before | is_taken,
+        "SUB": before & ~is_taken,
+        "XOR": before ^ is_taken,
+        "AND": before & is_taken,
+    }
+    return results[operation].copy()
+
+
 class SelectionChange(ABC):
     """The change that one click or one drag makes to the selection."""
 

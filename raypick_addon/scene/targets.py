@@ -1,6 +1,7 @@
 """What can be picked: the objects that a script lists, or those that a viewport shows."""
 
 from collections.abc import Hashable, Iterable
+from functools import partial
 from typing import NamedTuple, cast
 
 import bpy
@@ -162,18 +163,20 @@ def drawn_objects(context: Context, within: Floats | None = None) -> Targets:
     return drawn.targets(context, depsgraphs.of_viewport(), within)
 
 
-def painted_mesh(context: Context) -> Targets:
-    """Return the surface of the active object, with the faces of its original mesh."""
+def painted_mesh(context: Context, with_wires: bool) -> Targets:
+    """Return the surface of the active object, with the elements of its original mesh."""
     ob = context.active_object
     stamp = _stamp_of([ob], for_viewport=True)
-    if targets := _still_good(("painted", ob.session_uid), stamp):
+    scene_key = "painted", ob.session_uid, with_wires
+    if targets := _still_good(scene_key, stamp):
         return targets
     depsgraph = depsgraphs.of_viewport()
     evaluated = ob.evaluated_get(depsgraph)
     key = MeshKey("painted", ob.session_uid, stamps.of_geometry(evaluated))
-    mesh = CACHE.mesh(key, lambda: face_mask.read_surface(evaluated, depsgraph))
+    read = partial(face_mask.read_surface, evaluated, depsgraph, with_wires)
+    mesh = CACHE.mesh(key, read, with_wires)
     targets = _assemble([mesh], [evaluated])
-    CACHE.keep_scene(("painted", ob.session_uid), _Kept(targets, stamp))
+    CACHE.keep_scene(scene_key, _Kept(targets, stamp))
     return targets
 
 

@@ -11,7 +11,13 @@ from ..picker.cursor import Candidate, Pick
 from . import viewport
 from .state import STATE, Record, RecordedHit
 
-_PART_NAMES = {"VERT": "Vertex {}", "EDGE": "Edge {}", "FACE": "Face {}"}
+_PART_NAMES = {
+    "VERT": "Vertex {}",
+    "EDGE": "Edge {}",
+    "FACE": "Face {}",
+    "HEAD": "Head",
+    "TAIL": "Tail",
+}
 
 
 def part_name(picked: Pick, candidate: Candidate) -> str:
@@ -22,7 +28,8 @@ def part_name(picked: Pick, candidate: Candidate) -> str:
 
 def element_name(picked: Pick, candidate: Candidate) -> str:
     """Say what a candidate selects of its object, or return "" if it selects the object."""
-    return part_name(picked, candidate)
+    title = "" if picked.name(candidate).is_object else picked.name(candidate).title
+    return ", ".join(filter(None, (title, part_name(picked, candidate))))
 
 
 def depth_of(picked: Pick, candidate: Candidate) -> float | None:

@@ -87,7 +87,7 @@ def _next_query(
         pixel,
         depth=max(0, depth + step),
         after=after,
-        through=chosen.through and chosen.through_clicks,
+        through=chosen.through and chosen.through_clicks and not modes.of(context).sees_through,
         ignore_backfaces=chosen.ignore_backfaces,
     )
     if by := options.grouping(context):
@@ -116,6 +116,8 @@ def _pick(
     is_painting = is_painting and by is None
     if action.is_loop or (action.is_path and not is_painting):
         query = _query_for(context, query, action)
+    elif action.name == "BONE_PATH" and not is_painting:
+        query = query._replace(through=False, after=None)
     elif action.name == "ORIGIN" and not is_painting:
         query = query._replace(by_origin=True, depth=0, through=False, after=None)
     picked = picking.pick(context, query, is_stepping, by)
@@ -131,6 +133,8 @@ def _pick(
         picked = widening.to_loop(
             picked, action.name == "RING", of_faces, action.operation, delimit
         )
+    elif action.name == "BONE_PATH":
+        picked = widening.to_path_of_wholes(picked)
     picked = widened(context, picked, recent)
     picked = replace(picked, removes=picking.deselects(context, picked, action.operation))
     tag = options.edge_tag(context)

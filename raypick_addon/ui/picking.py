@@ -39,8 +39,9 @@ def query_at(
     element: WantedKind | None = None,
     **settings: Any,
 ) -> PickQuery:
-    reach = cursor.REACH * (context.preferences.system.pixel_size or 1)
-    x_ray = modes.of(context).is_x_ray(viewport.space(context))
+    mode, space = modes.of(context), viewport.space(context)
+    reach = mode.wire_reach(space) * (context.preferences.system.pixel_size or 1)
+    x_ray = mode.is_x_ray(space)
     return PickQuery(pixel, kinds=kinds_of(context, element), x_ray=x_ray, reach=reach, **settings)
 
 
@@ -59,7 +60,8 @@ def picker_for(
         within = frustum_of(view).planes_around(*frustum_of(view).frame()[::2])
     targets = mode.targets(context, "VERT" in kinds or "EDGE" in kinds, within)
     targets = view_shapes.in_view(targets, view)
-    backfaces = not (ignore_backfaces or mode.culls_backfaces(viewport.space(context)))
+    culls = ignore_backfaces or mode.culls_backfaces(viewport.space(context))
+    backfaces = mode.sees_through or not culls
     return Picker(targets, view, backfaces)
 
 
@@ -78,12 +80,14 @@ def pick(
 def select(context: Context, picked: Pick, operation: Operation) -> None:
     """Apply a click to all that the pick takes."""
     taken = picked.selections
-    active = picked.chosen.element if picked.chosen else None
+    active = picked.activates or (picked.chosen.element if picked.chosen else None)
     kind = taken[0].kind if taken else None
     if active and kind not in (OBJECT, active.kind):
         active = None
     if operation == "XOR" and (picked.extent is Extent.GROUP or picked.is_mirrored):
-        operation = "SUB" if is_selected(context, picked) else "ADD"  # It toggles as a whole.
+        operation = (
+            "SUB" if deselects(context, picked, operation) else "ADD"
+        )  # It toggles as a whole.
     change = modes.of(context).begin_change(picked.picker.targets, operation, switch_to=kind)
     change.click(taken, active)
     record(context, picked)

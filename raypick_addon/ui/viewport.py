@@ -23,7 +23,16 @@ from ..scene import modes
 # Our tool's name in each mode.
 TOOLS = {name: adapter.tool for name, adapter in modes.DEFAULTS.items()}
 # Named by family, because other add-ons may keep a harmless modal running all day.
-EDITING_OPERATORS = ("TRANSFORM_OT", "MESH_OT", "OBJECT_OT", "GIZMOGROUP_OT", "ANIM_OT")
+EDITING_OPERATORS = (
+    "TRANSFORM_OT",
+    "MESH_OT",
+    "OBJECT_OT",
+    "POSE_OT",
+    "POSELIB_OT",
+    "ARMATURE_OT",
+    "GIZMOGROUP_OT",
+    "ANIM_OT",
+)
 
 NAVIGATION = tuple(
     f"VIEW3D_OT_{name}" for name in ("rotate", "move", "zoom", "dolly", "view_roll", "walk", "fly")
@@ -146,10 +155,12 @@ def why_not(context: Context, suits: Callable[[modes.Mode], object] | None = Non
     """Return why picking is not possible here, or "" if it is. `suits` may rule a mode out."""
     if context.area is None or context.area.type != "VIEW_3D":
         return rpt_("Ray Pick works in the 3D Viewport")
-    if not modes.is_served(context) or (suits and not suits(modes.of(context))):
-        return rpt_("Ray Pick needs a mesh in Edit Mode, or Object Mode")
+    if not modes.is_served(context):
+        return rpt_("Ray Pick needs objects, a mesh or bones to select")
+    if suits and not suits(modes.of(context)):
+        return rpt_("This does not work in the present mode")
     if not modes.of(context).is_ready(context):
-        return rpt_("Ray Pick needs face selection masking to be on")
+        return rpt_("Ray Pick needs selection masking to be on, or a posed armature to paint for")
     return ""
 
 

@@ -208,7 +208,7 @@ def test_face_masks(mode, modifier):
         scenes.add_modifier(ob, modifier, on_cage=False, **settings.get(modifier, {}))
     bpy.context.view_layer.objects.active = ob
     bpy.ops.object.mode_set(mode=mode)
-    with pytest.raises(RuntimeError, match="needs face selection masking"):
+    with pytest.raises(RuntimeError, match="needs selection masking"):
         pick()
     ob.data.use_paint_mask = True
     side = -1 if modifier == "MIRROR" else 1

@@ -47,7 +47,7 @@ def on_circle(ob, kind, x, y, radius, heights):
 @pytest.mark.parametrize(("x", "y", "radius", "sides"), parts.BORES)
 def test_a_chain_is_one_rim_of_a_bore_however_coarse(kind, x, y, radius, sides):
     ob = edit(parts.add_plate(), kind, extent="CHAIN")
-    near = x + 0.8 * radius, y - 0.8 * radius, parts.TOP
+    near = x - 0.8 * radius, y + 0.8 * radius, parts.TOP
     click(*near)
     assert selected(ob, kind) == lit(kind) == on_circle(ob, kind, x, y, radius, [parts.TOP])
     assert len(lit(kind)) >= sides

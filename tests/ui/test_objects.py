@@ -39,7 +39,7 @@ def test_each_kind_lights_up_by_its_lines_in_front_of_a_floor(name):
     assert names_at(*point) == [name, "Floor"]
     hover.move(bpy.context, pixel(*point))
     [layer] = STATE.hover.lit.layers
-    assert layer.lines.size + layer.points.size > 0
+    assert layer.lines.size + layer.points.size + layer.triangles.size > 0
     assert in_a_box() == {name, "Floor"}
     bpy.context.space_data.overlay.show_overlays = False
     assert names_at(*point) == ["Floor"]

@@ -125,7 +125,7 @@ def test_errors_are_reports_and_lose_nothing():
 
 def test_in_the_wrong_place_the_operator_says_why():
     bpy.ops.curve.primitive_bezier_circle_add(enter_editmode=True)
-    with pytest.raises(RuntimeError, match="needs a mesh in Edit Mode, or Object Mode"):
+    with pytest.raises(RuntimeError, match="needs objects, a mesh or bones"):
         bpy.ops.raypick.pick(location=(1, 1))
     outliner = next(area for area in bpy.context.screen.areas if area.type == "OUTLINER")
     with bpy.context.temp_override(area=outliner), pytest.raises(RuntimeError, match="3D Viewport"):

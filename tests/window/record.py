@@ -11,6 +11,7 @@ import numpy as np
 
 from tests import scenes
 from tests.window import driver as ui
+from tests.window.test_bones import add_rigify_rig, choose, enter
 from tests.window.test_clean_up import bored_block, finish, from_the_menu
 from tests.window.test_hard_surface import near_rim, plate
 from tests.window.test_x_ray import cylinder
@@ -172,6 +173,18 @@ def mask():
     yield from grab("mask")
 
 
+def bones():
+    rig = add_rigify_rig()
+    yield from enter("POSE", rig)
+    yield from choose("raypick.bone_tool")
+    yield from ui.look((1.5, 0, 0.3), 0.5, "PERSP", at=(0.03, -0.1, 1.88))
+    yield from point_at(ui.pixel_of(rig.pose.bones["lip.T"].head))
+    yield from ui.tap("Q", shift=True)
+    yield from ui.tap("DOWN_ARROW")
+    yield from grab("bones")
+    yield from ui.tap("ESC")
+
+
 def inspector():
     ui.options().shape, ui.options().show_rays = "BOX", True
     ui.state().records.clear()
@@ -215,7 +228,7 @@ def main():
     yield from path_and_drag()
     yield from stepping()
     yield from inspector()
-    for still in (seams, hard_surface, x_ray, mask, clean_up):
+    for still in (seams, hard_surface, x_ray, mask, bones, clean_up):
         yield from reset()
         yield from still()
 

@@ -8,19 +8,21 @@ import numpy as np
 
 from ..numeric.arrays import Ints, distinct
 
-Kind = Literal["VERT", "EDGE", "FACE", "OBJECT", "LINE", "ICON"]
+Kind = Literal["VERT", "EDGE", "FACE", "OBJECT", "LINE", "ICON", "RIM"]
 VERT: Final[Kind] = "VERT"
 EDGE: Final[Kind] = "EDGE"
 FACE: Final[Kind] = "FACE"
-# A whole that is taken by any of its triangles, lines and icons, such as an object.
+# A whole that is taken by any of its triangles, lines and icons, such as an object or a bone.
 OBJECT: Final[Kind] = "OBJECT"
 # What is drawn of an object besides its surface. An icon has its size on the screen.
 LINE: Final[Kind] = "LINE"
 ICON: Final[Kind] = "ICON"
+# The edges of something thin, such as a bone. They only tell how near the cursor is.
+RIM: Final[Kind] = "RIM"
 
 MESH_KINDS: tuple[Kind, ...] = VERT, EDGE, FACE
 # "Wires" are the primitives that are not triangles: points have one corner, and segments two.
-WIRE_CORNERS: dict[Kind, int] = {VERT: 1, EDGE: 2, ICON: 1, LINE: 2}
+WIRE_CORNERS: dict[Kind, int] = {VERT: 1, EDGE: 2, ICON: 1, LINE: 2, RIM: 2}
 
 
 class ElementRef(NamedTuple):

@@ -1,13 +1,15 @@
 """The vertices, edges or lines near a point of the screen, by Manhattan distance as in Blender."""
 
 import math
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from ..mesh.elements import Kind
 from ..mesh.numbering import instance_of, primitive_of
-from ..numeric.arrays import Floats, Ints, Mask, expand, gather
+from ..numeric.arrays import CHUNK, Floats, Ints, Mask, expand, gather
 from ..raster.wires import ScreenWires, project_ids
 from ..trace.candidates import ids_within, instances_within
 from ..visibility.points import are_covered
@@ -21,6 +23,8 @@ FIRST_BATCH = 12
 # The first search has this radius over the root of the count, which finds a few on a whole model.
 FIRST_RADIUS = 1500
 GROWTH = 4
+
+_Sampler = Callable[[ScreenWires, Floats, float], tuple[Ints, Floats, Floats]]
 
 
 class Nearby(NamedTuple):
@@ -48,25 +52,67 @@ def nearby(
 
     With `all_along`, other points of each segment come too, in case the closest one is covered.
     """
+    found = _search(caster, kind, point, radius, partial(_near_points, all_along=all_along))
+    # Rounded, so that of those on one ray the nearest comes first.
+    keys = found.element, found.instance, found.screen[2], np.round(found.gap, 2)
+    return found.only(np.lexsort(keys))
+
+
+def in_square(caster: ViewCaster, kind: Kind, point: Floats, reach: float) -> Nearby:
+    """Return a point of each wire that enters a square around the (2, 1) point, in no order.
+
+    Its `gap` is half the side of the smallest such square that the wire touches.
+    """
+    return _search(caster, kind, point, reach, _points_in_square)
+
+
+def _search(
+    caster: ViewCaster, kind: Kind, point: Floats, radius: float, sample: _Sampler
+) -> Nearby:
     none = np.empty(0, np.int64)
     frustum = caster.frustum
     found = [Nearby(none, none, none, np.empty(0), np.empty((3, 0)), np.empty((3, 0)))]
     bounds = point[:, 0] - radius, point[:, 0] + radius
     instances = caster.instances.of_kind(kind)
     planes = frustum.planes_around(*bounds)
-    for ids in ids_within(instances, instances_within(instances, planes), planes):
+    for ids in _joined(ids_within(instances, instances_within(instances, planes), planes)):
         wires = project_ids(instances, frustum, ids)
-        which, fractions, gaps = _near_points(wires, point, radius, all_along)
+        which, fractions, gaps = sample(wires, point, radius)
         world = wires.point_at(which, fractions, frustum.is_perspective)
         near = wires.primitives[which]
         labels = instance_of(near), primitive_of(near), instances.elements(near)
         found.append(Nearby(*labels, gaps, world, frustum.to_screen(world)))
-    joined = found[-1]
-    if len(found) > 2:
-        joined = Nearby(*(np.concatenate(field, axis=-1) for field in zip(*found, strict=True)))
-    # Rounded, so that of those on one ray the nearest comes first.
-    keys = joined.element, joined.instance, joined.screen[2], np.round(joined.gap, 2)
-    return joined.only(np.lexsort(keys))
+    if len(found) <= 2:
+        return found[-1]
+    return Nearby(*(np.concatenate(field, axis=-1) for field in zip(*found, strict=True)))
+
+
+def _joined(batches: Iterable[Ints]) -> Iterator[Ints]:
+    """Join small batches of ids, since each batch costs as much as thousands of its wires."""
+    waiting: list[Ints] = []
+    for ids in batches:
+        waiting.append(ids)
+        if sum(map(len, waiting)) >= CHUNK:
+            yield np.concatenate(waiting)
+            waiting = []
+    if waiting:
+        yield np.concatenate(waiting)
+
+
+@np.errstate(all="ignore")
+def _points_in_square(
+    wires: ScreenWires, point: Floats, reach: float
+) -> tuple[Ints, Floats, Floats]:
+    """As `_near_points`. A growing square meets a line first with a corner, on a diagonal."""
+    start = wires.screen[:2, 0] - point
+    step = wires.screen[:2, -1] - wires.screen[:2, 0]
+    signs = np.where(step[0] * step[1] > 0, 1, -1)
+    fractions = np.nan_to_num(-(start[0] + signs * start[1]) / (step[0] + signs * step[1])).clip(
+        0, 1
+    )
+    gaps = np.abs(start + step * fractions).max(axis=0, initial=0)
+    which = np.flatnonzero(gaps <= reach)
+    return which, fractions[which], gaps[which]
 
 
 def _near_points(

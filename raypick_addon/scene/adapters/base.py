@@ -7,11 +7,14 @@ import numpy as np
 from bpy.types import Context, SpaceView3D
 
 from ...core.mesh.adjacency import Topology
-from ...core.mesh.elements import ElementRef, Kind
+from ...core.mesh.elements import ElementRef, Kind, Selection
 from ...core.numeric.arrays import Floats, Ints, Mask
 from .. import edit_mesh, targets as scene_targets
 from ..owners import Targets
 from ..selection import Operation, SelectionChange
+
+# In pixels, before the interface scale, as in Blender.
+WIRE_REACH = 75.0
 
 # A kind of element, or "MODE" for whatever the select mode says.
 WantedKind = Kind | Literal["MODE"]
@@ -25,11 +28,13 @@ class Name(NamedTuple):
     """What an element is called.
 
     `title` is its own name, if it has one, which is shown beside the cursor. `part` is a key such
-    as "FACE" for what it is of its object, or empty if it is all of it.
+    as "FACE" for what it is of its object, or empty if it is all of it. `is_object` says that the
+    title is that of the object itself.
     """
 
     title: str = ""
     part: str = ""
+    is_object: bool = False
 
 
 class Mode(ABC):
@@ -60,6 +65,10 @@ class Mode(ABC):
     cycles = False
     # Whether that next one lights up. Otherwise only the label names it.
     lights_next = True
+    # Whether nothing covers anything, so that each click and drag goes through. Wholes are then
+    # looked for in squares that reach so many pixels, and the smallest that holds any decides.
+    sees_through = False
+    reaches: tuple[int, ...] = ()
     # Whether finding a material may take a walk through the scene.
     has_slow_materials = False
     # What Select Visible and Select Unseen judge in this mode, or None if they do not apply.
@@ -92,6 +101,26 @@ class Mode(ABC):
 
     def is_x_ray(self, space: SpaceView3D) -> bool:
         return scene_targets.is_x_ray(space)
+
+    def wire_reach(self, space: SpaceView3D) -> float:
+        """Return from how many pixels away a vertex or an edge is picked."""
+        return WIRE_REACH
+
+    def first_choice(self, targets: Targets, stack: list[ElementRef], x_ray: bool) -> ElementRef:
+        """Return the one that a click takes of the wholes in one square, given from near to far."""
+        return stack[0]
+
+    def taken_by_shape(self, targets: Targets, touched: list[Selection]) -> list[Selection]:
+        """Return what a drag takes of the elements that its rule has found."""
+        return touched
+
+    def linked(self, targets: Targets, taken: Selection) -> Selection:
+        """Return the wholes that are connected to some, if the extent Linked applies to wholes."""
+        raise NotImplementedError
+
+    def path_to(self, targets: Targets, element: ElementRef) -> tuple[Selection, ElementRef] | None:
+        """Return the wholes on the way from the active one, and which becomes active, if any."""
+        return None
 
     def culls_backfaces(self, space: SpaceView3D) -> bool:
         return False

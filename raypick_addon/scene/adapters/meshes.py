@@ -5,7 +5,7 @@ import numpy as np
 from bpy.types import Context, SpaceView3D
 
 from ...core.mesh.adjacency import Topology
-from ...core.mesh.elements import FACE, ElementRef, Kind
+from ...core.mesh.elements import FACE, VERT, ElementRef, Kind
 from ...core.numeric.arrays import Floats, Ints, Mask, distinct
 from ...core.select.symmetry import with_mirror_images
 from .. import edit_mesh, face_mask, selection, targets as scene_targets, topology
@@ -14,6 +14,10 @@ from ..owners import Targets
 from ..reading import mesh_of
 from ..selection import Operation, SelectionChange
 from .base import Mode, Name, Symmetry, Vector, WantedKind
+
+# In pixels, as in Blender: how far a click reaches in a vertex mask, without X-ray and with it.
+_MASK_REACH = 27.0
+_ANY_DISTANCE = 20_000.0
 
 
 class _MeshMode(Mode):
@@ -99,37 +103,34 @@ class EditMode(_MeshMode):
         return selection.MeshChange(targets.owners, operation, in_steps, switch_to)
 
 
-class FaceMask(_MeshMode):
-    """Weight, Vertex or Texture Paint, where the selected faces are those that take paint."""
+class _MaskMode(_MeshMode):
+    """Weight, Vertex or Texture Paint, where what is selected is what takes paint."""
 
     tool = "raypick.mask_tool"
-    keymap = "Paint Face Mask (Weight, Vertex, Texture)"
     has_transform_tools = False
-
-    def is_ready(self, context: Context) -> bool:
-        return bool(getattr(context.active_object.data, "use_paint_mask", False))
+    kind: Kind
 
     def kinds(self, wanted: WantedKind = "MODE") -> tuple[Kind, ...]:
-        return (FACE,)
+        return (self.kind,)
 
     def targets(
         self, context: Context, with_wires: bool = False, within: Floats | None = None
     ) -> Targets:
-        return scene_targets.painted_mesh(context)
-
-    def is_x_ray(self, space: SpaceView3D) -> bool:
-        return False
+        return scene_targets.painted_mesh(context, with_wires)
 
     def topology(self, targets: Targets, instance: int) -> Topology:
         ob = edit_mesh.object_of(targets.owners[0])
         return topology.of_original(ob, targets.instances.meshes[0])
 
-    def material_name(self, context: Context, targets: Targets, element: ElementRef) -> str:
+    def material_name(self, context: Context, targets: Targets, element: ElementRef) -> str | None:
+        if element.kind != FACE:
+            return None
         ob = edit_mesh.object_of(targets.owners[0])
         return edit_mesh.slot_name(ob, mesh_of(ob).polygons[element.index].material_index)
 
     def is_selected(self, targets: Targets, element: ElementRef) -> bool:
-        return bool(mesh_of(edit_mesh.object_of(targets.owners[0])).polygons[element.index].select)
+        mesh = mesh_of(edit_mesh.object_of(targets.owners[0]))
+        return bool(face_mask.elements_of(mesh, element.kind)[element.index].select)
 
     def begin_change(
         self,
@@ -138,4 +139,26 @@ class FaceMask(_MeshMode):
         in_steps: bool = False,
         switch_to: Kind | None = None,
     ) -> SelectionChange:
-        return face_mask.MaskChange(edit_mesh.object_of(targets.owners[0]), operation)
+        return face_mask.MaskChange(edit_mesh.object_of(targets.owners[0]), self.kind, operation)
+
+
+class FaceMask(_MaskMode):
+    keymap = "Paint Face Mask (Weight, Vertex, Texture)"
+    kind = FACE
+
+    def is_ready(self, context: Context) -> bool:
+        return bool(getattr(context.active_object.data, "use_paint_mask", False))
+
+    def is_x_ray(self, space: SpaceView3D) -> bool:
+        return False
+
+
+class VertexMask(_MaskMode):
+    keymap = "Paint Vertex Selection (Weight, Vertex)"
+    kind = VERT
+
+    def is_ready(self, context: Context) -> bool:
+        return bool(getattr(context.active_object.data, "use_paint_mask_vertex", False))
+
+    def wire_reach(self, space: SpaceView3D) -> float:
+        return _ANY_DISTANCE if self.is_x_ray(space) else _MASK_REACH

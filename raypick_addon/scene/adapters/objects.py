@@ -35,7 +35,7 @@ class ObjectMode(Mode):
         return instance in targets.in_front
 
     def name_of(self, targets: Targets, element: ElementRef) -> Name:
-        return Name(title=targets.owners[element.instance].name)
+        return Name(title=targets.owners[element.instance].name, is_object=True)
 
     def material_name(self, context: Context, targets: Targets, element: ElementRef) -> str:
         if element.kind != FACE:

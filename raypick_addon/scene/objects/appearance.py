@@ -2,7 +2,6 @@
 
 from collections.abc import Hashable
 from copy import copy
-from functools import lru_cache
 from operator import attrgetter
 from typing import cast
 
@@ -13,6 +12,7 @@ from ...core.mesh.elements import EDGE, ICON, LINE, VERT
 from ...core.mesh.primitives import Primitives
 from ...core.mesh.triangles import TriangleMesh, no_triangles
 from .. import reading, stamps
+from ..bones import drawn as drawn_bones
 from ..cache import CACHE, MeshKey
 from . import figures, wireframes
 from .evaluated import surface_of
@@ -127,24 +127,17 @@ def _shape_of(ob: Object, space: SpaceView3D) -> TriangleMesh | None:
     if kind in _CURVES:
         return _of_curve(ob)
     if kind == "ARMATURE":
-        lines, triangles = wireframes.of_armature(ob)
         is_solid = ob.display_type not in ("WIRE", "BOUNDS") and space.shading.type != "WIREFRAME"
-        return figure(lines, triangles if is_solid else None)
+        return drawn_bones.as_one_figure(drawn_bones.of_pose(ob), is_solid)
     if kind == "EMPTY" and ob.empty_display_type == "IMAGE":
         return figures.ImageEmpty(ob)
     if kind == "LIGHT" and isinstance(ob.data, SpotLight):
         return figures.SpotLight(ob)
     if kind == "EMPTY":
-        return _of_empty(ob.empty_display_type, ob.empty_display_size)
+        return figures.of_empty(ob.empty_display_type, ob.empty_display_size)
     if kind in wireframes.LINES:
         return figure(wireframes.LINES[kind](ob), icons=ORIGIN if kind == "LIGHT" else None)
     return None
-
-
-@lru_cache(maxsize=64)
-def _of_empty(display_type: str, size: float) -> TriangleMesh:
-    """Thousands of empties may be read at once, and most look alike."""
-    return figure(wireframes.EMPTIES[display_type] * size)
 
 
 def _is_overlaid(kind: str, overlay: View3DOverlay) -> bool:

@@ -1,6 +1,7 @@
 """Meshes for what is drawn as lines and icons, including those that change with the view."""
 
 from abc import ABC, abstractmethod
+from functools import lru_cache
 from typing import TypeVar, cast
 
 import bpy
@@ -9,10 +10,11 @@ from bpy.types import Object
 
 from ...core.geometry.clipping import clip_triangles
 from ...core.geometry.view import Frustum
-from ...core.mesh.elements import ICON, LINE
-from ...core.mesh.primitives import Primitives
+from ...core.mesh.elements import ICON, LINE, RIM, WIRE_CORNERS, Kind
+from ...core.mesh.instances import InstanceSet
+from ...core.mesh.primitives import Primitives, no_primitives
 from ...core.mesh.triangles import TriangleMesh, no_triangles
-from ...core.numeric.arrays import Floats
+from ...core.numeric.arrays import Floats, Ints
 from . import wireframes
 from .wireframes import NO_LINES
 
@@ -24,6 +26,8 @@ _ANGLE_TOLERANCE = 1e-5
 # Where an image with the depth Front or Back is picked: how far from the near to the far plane.
 _DEPTH_FRACTIONS = {"FRONT": 1e-4, "BACK": 0.99}
 _FAR_AWAY = 1e5
+# All figures share these, which keeps the tables of a scene's wires short.
+_NO_WIRES = {kind: no_primitives(corners) for kind, corners in WIRE_CORNERS.items()}
 
 
 def _primitives(kind: type[P], corners: Floats) -> P:
@@ -33,14 +37,40 @@ def _primitives(kind: type[P], corners: Floats) -> P:
 
 
 def figure(
-    lines: Floats, triangles: Floats | None = None, icons: Floats | None = None
+    lines: Floats,
+    triangles: Floats | None = None,
+    icons: Floats | None = None,
+    rims: Floats | None = None,
 ) -> TriangleMesh:
-    """Make a mesh of (n, end, axis) lines, (n, corner, axis) triangles and (n, axis) icons."""
+    """Make a mesh of (n, end, axis) lines, (n, corner, axis) triangles and (n, axis) icons.
+
+    `rims` are like lines, but are not drawn.
+    """
     mesh = no_triangles() if triangles is None else _primitives(TriangleMesh, triangles)
-    mesh.wires[LINE] = _primitives(Primitives, lines)
-    if icons is not None:
-        mesh.wires[ICON] = _primitives(Primitives, icons[:, None])
+    wires = {LINE: lines, ICON: None if icons is None else icons[:, None], RIM: rims}
+    for kind, corners in wires.items():
+        is_empty = corners is None or not len(corners)
+        mesh.wires[kind] = _NO_WIRES[kind] if is_empty else _primitives(Primitives, corners)
     return mesh
+
+
+@lru_cache(maxsize=64)
+def of_empty(display_type: str, size: float) -> TriangleMesh:
+    """Thousands of empties may be read at once, and most look alike."""
+    return figure(wireframes.EMPTIES[display_type] * size)
+
+
+def placed_corners(instances: InstanceSet, kind: Kind, numbers: Ints) -> Floats:
+    """Return the (axis, corner, n) world corners of all that some instances have of one kind."""
+    instances = instances.of_kind(kind)
+    found: list[Floats] = [np.empty((3, WIRE_CORNERS.get(kind, 3), 0))]
+    numbers = numbers[~np.isnan(instances.boxes[0, numbers])]
+    for mesh, where in instances.by_mesh(numbers) if len(numbers) else ():
+        corners = mesh.corners(slice(None))
+        rows = instances.matrices[numbers[where], :3]
+        placed = rows[:, :, :3] @ corners.reshape(3, -1) + rows[:, :, 3:]
+        found.append(np.concatenate(placed.reshape(-1, *corners.shape), axis=2))
+    return np.concatenate(found, axis=2)
 
 
 class ViewDependent(TriangleMesh, ABC):

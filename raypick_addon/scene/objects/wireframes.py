@@ -1,22 +1,10 @@
 """The lines that Blender draws for objects, as (n, end, axis) in their own space."""
 
-from itertools import product
 from typing import Any, cast
 
 import bpy
 import numpy as np
-from bpy.types import (
-    AreaLight,
-    Armature,
-    Camera,
-    Curves,
-    Image,
-    Lattice,
-    Light,
-    Object,
-    PoseBone,
-    SpotLight,
-)
+from bpy.types import AreaLight, Camera, Curves, Image, Lattice, Light, Object, SpotLight
 from mathutils import Matrix
 from numpy.typing import ArrayLike
 
@@ -205,50 +193,3 @@ STROKES = {
     "GREASEPENCIL": _of_grease_pencil,
     "GPENCIL": _of_old_grease_pencil,
 }
-_WAIST = _SQUARE[:, [0, 2, 1]] * 0.1 + (0, 0.1, 0)
-_OCTAHEDRON = np.array(
-    [(tip, *edge) for tip, edge in product([(0, 0, 0), (0, 1, 0)], _closed(_WAIST))], float
-)
-
-
-def of_armature(ob: Object) -> tuple[Floats, Floats]:
-    """Return the lines of the bones, and the (n, corner, axis) triangles of the solid ones."""
-    armature = cast(Armature, ob.data)
-    lines = [NO_LINES]
-    triangles = [NO_LINES.reshape(0, 3, 3)]
-    for posed in filter(_is_shown, ob.pose.bones):
-        style = getattr(posed.bone, "display_type", "ARMATURE_DEFINED")
-        style = armature.display_type if style == "ARMATURE_DEFINED" else style
-        matrix = posed.matrix @ Matrix.Scale(posed.bone.length, 4)
-        if posed.custom_shape and armature.show_bone_custom_shapes:
-            lines.append(_of_custom_shape(posed))
-        elif style in ("STICK", "WIRE"):
-            lines.append(moved(_between((0, 0, 0), (0, 1, 0)), matrix))
-        else:
-            triangles.append(moved(_OCTAHEDRON, matrix))
-            lines.append(triangles[-1][:, :2])
-    both_sides = np.vstack(triangles)
-    return np.vstack(lines), np.vstack([both_sides, both_sides[:, ::-1]])
-
-
-def _is_shown(posed: PoseBone) -> bool:
-    owner = cast(Object, posed.id_data.original)
-    groups = cast(Armature, owner.data).bones[posed.name].collections
-    is_hidden = posed.hide if hasattr(posed, "hide") else posed.bone.hide
-    return not is_hidden and (not groups or any(group.is_visible_effectively for group in groups))
-
-
-def _of_custom_shape(posed: PoseBone) -> Floats:
-    shape, lines = posed.custom_shape, NO_LINES
-    if shape.type == "MESH":
-        mesh = reading.mesh_of(shape)
-        lines = reading.positions_of(mesh).T[reading.edges_of(mesh).T]
-    elif shape.type == "EMPTY":
-        lines = _of_empty(shape)
-    size = posed.custom_shape_scale_xyz * (
-        posed.bone.length if posed.use_custom_shape_bone_size else 1
-    )
-    own = Matrix.LocRotScale(
-        posed.custom_shape_translation, posed.custom_shape_rotation_euler, size
-    )
-    return moved(lines, (posed.custom_shape_transform or posed).matrix @ own)

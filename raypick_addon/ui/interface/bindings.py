@@ -20,6 +20,7 @@ from . import keymap, options, preferences
 
 SINGLE_CLICK = "PRESS", "CLICK", "RELEASE"
 PATH_OPERATOR = "mesh.shortest_path_pick"
+BONE_PATH_OPERATOR = "armature.shortest_path_pick"
 LOOP_OPERATORS = {"LOOP": "mesh.loop_select", "RING": "mesh.edgering_select"}
 # By the property of Blender's select operators. The first that is on decides.
 _OPERATIONS: dict[str, Operation] = {"extend": "ADD", "deselect": "SUB", "toggle": "XOR"}
@@ -31,7 +32,7 @@ class KeymapAction(NamedTuple):
     `settings` are the properties that Blender's binding gives its own operator.
     """
 
-    name: Literal["SELECT", "LOOP", "RING", "PATH", "FILL", "ORIGIN", "NONE"]
+    name: Literal["SELECT", "LOOP", "RING", "PATH", "FILL", "BONE_PATH", "ORIGIN", "NONE"]
     operation: Operation = "ADD"
     settings: dict[str, object] = {}
 
@@ -104,14 +105,18 @@ def _action_of(item: KeyMapItem) -> KeymapAction:
     settings = _settings_of(item)
     if item.idname == PATH_OPERATOR:
         return KeymapAction("FILL" if item.properties.use_fill else "PATH", "ADD", settings)
+    if item.idname == BONE_PATH_OPERATOR:
+        return KeymapAction("BONE_PATH")
     is_ring = settings.get("ring", item.idname == LOOP_OPERATORS["RING"])
     return KeymapAction("RING" if is_ring else "LOOP", _operation_of(settings), settings)
 
 
-def blenders_action(button: str, values: tuple[str, ...], held: Held) -> KeymapAction | None:
-    """Return the loop, ring or path that Blender binds to an event in Edit Mode, if any."""
-    operators = PATH_OPERATOR, *LOOP_OPERATORS.values()
-    for item in _items("Mesh"):
+def blenders_action(
+    keymap_name: str, button: str, values: tuple[str, ...], held: Held
+) -> KeymapAction | None:
+    """Return the loop, ring or path that Blender binds to an event in a keymap, if any."""
+    operators = PATH_OPERATOR, BONE_PATH_OPERATOR, *LOOP_OPERATORS.values()
+    for item in _items(keymap_name):
         if item.idname in operators and keymap.fits(item, button, values, held):
             return _action_of(item)
     return None
@@ -137,10 +142,16 @@ def mode_action(
     keeps_ctrl = preferences.ctrl_click() == "PATH"
     if mode.has_origins:
         return _origin_action(button, values, held) if keeps_ctrl else None
-    action = blenders_action(button, values, held) if mode.has_loops_and_paths else None
-    if action and action.is_path and (not keeps_ctrl or options.grouping(context)):
+    action = blenders_action(mode.keymap, button, values, held)
+    if action and not action.is_loop and (not keeps_ctrl or options.grouping(context)):
         return None
     return action
+
+
+def is_blenders(context: Context, item: KeyMapItem) -> bool:
+    """Return whether the mode's own keymap uses the key of one of our bindings, as Pose does."""
+    wanted = item.type, (item.value,), modifiers_of(item)
+    return any(keymap.fits(each, *wanted) for each in _items(modes.of(context).keymap))
 
 
 def _emulates_middle_button(context: Context, button: str, held: Held) -> bool:

@@ -19,6 +19,7 @@ ACTION_NAMES = {
     "RING": "Ring",
     "PATH": "Path",
     "FILL": "Fill",
+    "BONE_PATH": "Path",
     "ORIGIN": "By Origin",
 }
 # By operator: the group, and the name, or two for a positive and a negative delta.
@@ -45,7 +46,9 @@ def _name(item: KeyMapItem, action: str, keymap_name: str) -> str:
         return iface_(_ACTIONS[action][2 if getattr(item.properties, "delta", 1) < 0 else 1])
     click, drag = item.properties.click_mode, item.properties.drag_mode
     # In Edit Mode, Blender's path on the same keys comes first.
-    other = bindings.blenders_action(item.type, bindings.SINGLE_CLICK, bindings.modifiers_of(item))
+    other = bindings.blenders_action(
+        "Mesh", item.type, bindings.SINGLE_CLICK, bindings.modifiers_of(item)
+    )
     if other and (other.is_loop or preferences.ctrl_click() == "PATH"):
         click = other.name
     click = iface_(ACTION_NAMES[click])

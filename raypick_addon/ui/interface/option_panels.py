@@ -27,8 +27,11 @@ def draw_tool_settings(layout: UILayout, context: Context) -> None:
     # In a header, what comes and goes is last, so that the other buttons stay where they are.
     _with_width(layout, is_header).prop(chosen, "shape", text=text)
     if options.has_extent(context):
-        _with_width(layout, is_header).prop(chosen, "extent", text=text)
-    layout.prop(chosen, "through")
+        names = options.extents(context)
+        name = names.get(chosen.extent, names["FACE"])
+        _with_width(layout, is_header).menu(RAYPICK_MT_extent.__name__, text=name)
+    if not modes.of(context).sees_through:
+        layout.prop(chosen, "through")
     if is_header:
         layout.popover(RAYPICK_PT_more.__name__)
     if options.has_edge_tag(context):
@@ -86,10 +89,11 @@ def _draw_axes(layout: UILayout, context: Context) -> None:
 def _draw_more(layout: UILayout, context: Context) -> None:
     chosen = options.current()
     mode = modes.of(context)
-    row = layout.row()
-    row.active = chosen.through
-    row.prop(chosen, "through_clicks")
-    layout.prop(chosen, "ignore_backfaces")
+    if not mode.sees_through:
+        row = layout.row()
+        row.active = chosen.through
+        row.prop(chosen, "through_clicks")
+        layout.prop(chosen, "ignore_backfaces")
     if mode.has_symmetry:
         layout.prop(chosen, "use_symmetry")
     if mode.has_symmetry_axes:
@@ -99,7 +103,8 @@ def _draw_more(layout: UILayout, context: Context) -> None:
         layout.prop(chosen, "rule")
     column = layout.column(heading="Drag")
     column.prop(chosen, "use_direction")
-    column.prop(chosen, "exact")
+    if not mode.sees_through:
+        column.prop(chosen, "exact")
     if mode.has_transform_tools:
         column.prop(chosen, "drag_moves")
 
@@ -140,8 +145,9 @@ class RAYPICK_PT_more(_OptionPanel):
 class RAYPICK_MT_extent(Menu):
     bl_label = "Extent"
 
-    def draw(self, _context: Context) -> None:
-        self.layout.props_enum(options.current(), "extent")
+    def draw(self, context: Context) -> None:
+        for identifier in options.extents(context):
+            self.layout.prop_enum(options.current(), "extent", identifier)
 
 
 class RAYPICK_PT_options(_OptionPanel):

@@ -16,7 +16,7 @@ from bpy.app.handlers import persistent
 from bpy.props import BoolProperty, EnumProperty, FloatProperty, IntProperty, PointerProperty
 from bpy.types import Context, PropertyGroup, WindowManager
 
-from ...core.mesh.elements import EDGE, FACE, VERT
+from ...core.mesh.elements import EDGE, FACE, OBJECT, VERT
 from ...picker.cursor import Grouping
 from ...picker.shape_search import ShapeOptions
 from ...picker.widening import DELIMITERS, Limits
@@ -47,7 +47,7 @@ RULES = (
     ("ENCLOSE", "Enclose", "Take a face or an edge when all of it is inside", 2),
 )
 EXTENTS = (
-    ("FACE", "Element", "Take single vertices, edges or faces", 0),
+    ("FACE", "Element", "Take single vertices, edges, faces or bones", 0),
     (
         "SURFACE",
         "Surface",
@@ -218,12 +218,18 @@ def has_extent(context: Context) -> bool:
     return bool(modes.of(context).extents)
 
 
+def extents(context: Context) -> dict[str, str]:
+    """Return the name of each extent that the mode has, by its identifier."""
+    own = "FACE", *modes.of(context).extents
+    return {identifier: name for identifier, name, *_ in EXTENTS if identifier in own}
+
+
 def grouping(context: Context) -> Grouping | None:
     """Return the groups that a click or a drag takes, or None if it takes single elements."""
     options = current()
     kinds = picking.kinds_of(context)
     # In mixed select modes, the largest kind of element that the groups can be selected as.
-    possible = (EDGE, VERT) if options.extent == "CHAIN" else (FACE, EDGE, VERT)
+    possible = (EDGE, VERT) if options.extent == "CHAIN" else (OBJECT, FACE, EDGE, VERT)
     kind = next((each for each in possible if each in kinds), None)
     if options.extent not in modes.of(context).extents or kind is None:
         return None
@@ -243,7 +249,7 @@ def symmetry(context: Context) -> Symmetry:
     options = current()
     if not options.use_symmetry or not modes.of(context).has_symmetry:
         return ()
-    if options.use_mesh_axes:
+    if options.use_mesh_axes or not modes.of(context).has_symmetry_axes:
         return "MESH"
     is_on = options.symmetry_x, options.symmetry_y, options.symmetry_z
     return tuple(axis for axis in range(3) if is_on[axis])

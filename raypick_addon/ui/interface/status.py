@@ -63,10 +63,10 @@ def _preview_hints(context: Context) -> list[Hint]:
     """Return the keys that light up a loop and a path."""
     found: dict[str, Hint] = {}
     button = bindings.select_button()
-    for chord in _CHORDS if modes.of(context).has_loops_and_paths else ():
+    for chord in _CHORDS:
         single = bindings.mode_action(context, button, bindings.SINGLE_CLICK, chord)
         action = single or bindings.mode_action(context, button, ("DOUBLE_CLICK",), chord)
-        if action and action.name in ("LOOP", "PATH"):
+        if action and action.name in ("LOOP", "PATH", "BONE_PATH"):
             keys = _keys_text(chord) if single else _keys_text(chord, "Double Click")
             found.setdefault(action.name, (keys, iface_(ACTION_NAMES[action.name])))
     return list(found.values())
@@ -91,7 +91,9 @@ def _held_hints(context: Context, hover: Hover) -> list[Hint]:
     elif action.name == "ORIGIN":
         found.append(("Click", ACTION_NAMES[action.name]))
     elif action.name != "NONE":
-        is_single = bindings.blenders_action(bindings.select_button(), bindings.SINGLE_CLICK, held)
+        is_single = bindings.mode_action(
+            context, bindings.select_button(), bindings.SINGLE_CLICK, held
+        )
         words = _tag_name(hover) or ACTION_NAMES[action.name]
         found.append(("Click" if is_single else "Double Click", words))
     if item:
@@ -105,9 +107,24 @@ def _wheel_actions(context: Context) -> dict[str, str]:
     return {"raypick.resize": "Radius"} if options.current().shape == "BRUSH" else {}
 
 
+def _shortcuts(context: Context) -> dict[str, str]:
+    """Return those of `_SHORTCUTS` that work in this mode."""
+    mode = modes.of(context)
+    found = {
+        operator: words
+        for operator, words in _SHORTCUTS.items()
+        if not all(bindings.is_blenders(context, item) for item in keymap.user_items(operator))
+    }
+    if mode.sees_through:
+        found.pop("raypick.toggle_through", None)
+    if not mode.extents:
+        found.pop("raypick.extent_menu", None)
+    return found
+
+
 def idle_hints(context: Context) -> list[Hint]:
     """Return (keys, what they do) for all that a new user should find, the most useful first."""
-    actions = {"raypick.step": "Depth"} | _wheel_actions(context) | _SHORTCUTS
+    actions = {"raypick.step": "Depth"} | _wheel_actions(context) | _shortcuts(context)
     return _preview_hints(context) + _operator_hints(actions, Held())
 
 
@@ -121,7 +138,7 @@ def hints(context: Context) -> list[Hint]:
     elif STATE.hover and STATE.hover.held:
         held = STATE.hover.held
         found = _held_hints(context, STATE.hover)
-        found += _operator_hints({"raypick.step": "Depth"} | wheel | _SHORTCUTS, held)
+        found += _operator_hints({"raypick.step": "Depth"} | wheel | _shortcuts(context), held)
     else:
         found = _operator_hints({"raypick.finish": "Finish"} if STATE.run else {}, Held())
         if STATE.hover and STATE.hover.edge_tag:

@@ -39,7 +39,8 @@ class _RayPickTool:
 _SUMMARIES = {
     "raypick.tool": "See vertices, edges, faces, loops and paths before you select them",
     "raypick.object_tool": "See objects before you select them, covered ones too",
-    "raypick.mask_tool": "Select the faces to paint on",
+    "raypick.bone_tool": "See bones by name before you select them, covered ones too",
+    "raypick.mask_tool": "Select the faces or vertices to paint on, or the bone to paint for",
 }
 
 

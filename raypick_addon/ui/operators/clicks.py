@@ -37,7 +37,7 @@ def click(context: Context, picked: Pick, action: KeymapAction) -> None:
     elif STATE.hover and STATE.hover.path:
         _select_path(picked, STATE.hover.path)
         picking.record(context, picked)
-    elif picked.taken or action.name != "ORIGIN":  # With no origin near, Blender does nothing.
+    elif picked.taken or action.name == "SELECT":  # With no origin or no path, nothing happens.
         picking.select(context, picked, action.operation)
         if picked.taken or action.operation in selection.CLEARING_OPERATIONS:
             push_undo()

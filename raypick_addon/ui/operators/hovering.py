@@ -27,6 +27,12 @@ def steps_of(event: Event, delta: int) -> int:
     return steps * delta
 
 
+def _is_blenders(operator: Operator, context: Context, event: Event) -> bool:
+    """Return whether the key that has called an operator has a use of its own in this mode."""
+    item = keymap.match(event, type(operator).bl_idname)
+    return item is not None and bindings.is_blenders(context, item)
+
+
 class InViewport(Operator):
     bl_options = {"INTERNAL"}
 
@@ -133,6 +139,10 @@ class RAYPICK_OT_toggle_through(InViewport):
     bl_label = "Toggle Through"
     bl_description = "Switch between selecting what shows and selecting through"
 
+    @classmethod
+    def poll(cls, context: Context) -> bool:
+        return viewport.poll(cls, context, lambda mode: not mode.sees_through)
+
     def execute(self, context: Context) -> Outcome:
         options.current().through = not options.current().through
         context.area.tag_redraw()
@@ -149,6 +159,9 @@ class RAYPICK_OT_next_shape(InViewport):
         context.area.tag_redraw()
         return {"FINISHED"}
 
+    def invoke(self, context: Context, event: Event) -> Outcome:
+        return {"PASS_THROUGH"} if _is_blenders(self, context, event) else self.execute(context)
+
 
 class RAYPICK_OT_extent_menu(Operator):
     bl_idname = "raypick.extent_menu"
@@ -160,7 +173,9 @@ class RAYPICK_OT_extent_menu(Operator):
     def poll(cls, context: Context) -> bool:
         return viewport.poll(cls, context) and options.has_extent(context)
 
-    def invoke(self, _context: Context, _event: Event) -> Outcome:
+    def invoke(self, context: Context, event: Event) -> Outcome:
+        if _is_blenders(self, context, event):
+            return {"PASS_THROUGH"}
         bpy.ops.wm.call_menu(name=RAYPICK_MT_extent.__name__)
         return {"FINISHED"}
 

@@ -20,17 +20,18 @@ _STEPS |= dict.fromkeys(("UP_ARROW", "PAGE_UP", "WHEELUPMOUSE"), -1)
 
 
 def menu_entries(context: Context, picked: Pick) -> list[list[str]]:
-    """Return the object, element, material and distance of each candidate, as text."""
+    """Return the object, element, material and distance of each candidate, where it has them."""
     entries = []
     for each in picked.candidates:
         element = history.element_name(picked, each)
-        material = picking.material_name(context, picked, each) or iface_("No Material")
+        material = picking.material_name(context, picked, each)
+        materials = [] if material is None else [material or iface_("No Material")]
         depth = history.depth_of(picked, each)
         distance = units.length(context.scene, each.distance if depth is None else depth)
         place = distance
         if depth is not None:
             place = iface_("{} behind").format(distance) if depth else iface_("Nearest")
-        entries.append([picked.owner(each).name, *filter(None, [element]), material, place])
+        entries.append([picked.owner(each).name, *filter(None, [element]), *materials, place])
     return entries
 
 

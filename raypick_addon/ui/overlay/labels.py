@@ -8,6 +8,7 @@ from bpy.app.translations import pgettext_iface as iface_
 from ...core.mesh.elements import Kind
 from ...picker.cursor import Extent
 from ...picker.measuring import Measures
+from .. import history
 from ..interface import units
 from ..state import Hover
 
@@ -20,9 +21,12 @@ def label(hover: Hover) -> str:
     """Return the text that says what a click will take, where the highlight alone does not."""
     picked, words = hover.pick, []
     is_one_of_many = picked.extent in (Extent.LOOP, Extent.PATH, Extent.BRUSH)
+    is_one_of_many = is_one_of_many and not picked.activates  # A path of bones names its end.
     if picked.chosen is None or (is_one_of_many and not hover.is_stepping):
         return ""
     title = picked.name(picked.chosen).title
+    if title and (part := history.part_name(picked, picked.chosen)):
+        title = f"{title}, {part}"
     if picked.is_next_in_turn:
         return iface_("Next: {}").format(title)
     if title:

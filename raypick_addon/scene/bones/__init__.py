@@ -1,0 +1,1 @@
+"""Armatures: what is drawn of their bones, and selecting those."""
