@@ -11,8 +11,8 @@ import numpy as np
 from benchmarks import free_rays, report, subjects
 from benchmarks.embree import Embree
 from raypick_addon import api
-from raypick_addon.picker.gpu import proposing
 from raypick_addon.picker.gpu.device import DEVICE
+from raypick_addon.picker.gpu.program import Program
 from tests import production, scenes
 
 COUNT = 400_000
@@ -20,7 +20,7 @@ COUNT = 400_000
 
 def with_and_without(name, work, repeats=2):
     """Print a row, and return the least time that was not spent waiting for the driver."""
-    run, on_processor = proposing._run, []
+    run, on_processor = Program.run, []
 
     def timed_run(*arguments):
         start = time.perf_counter()
@@ -38,13 +38,13 @@ def with_and_without(name, work, repeats=2):
         DEVICE.is_enabled = False
         work()
 
-    proposing._run, before = timed_run, DEVICE.rays_resolved
+    Program.run, before = timed_run, DEVICE.rays_resolved
     try:
         report.share(
             f"{name} : without the shader", *report.best(with_shader, without, repeats=repeats), 0.5
         )
     finally:
-        proposing._run, DEVICE.is_enabled = run, True
+        Program.run, DEVICE.is_enabled = run, True
     assert DEVICE.rays_resolved > before, DEVICE.failure
     return min(on_processor)
 

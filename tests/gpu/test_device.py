@@ -2,6 +2,8 @@
 
 import threading
 
+import bpy
+import gpu as blender_gpu
 import numpy as np
 import pytest
 
@@ -10,7 +12,7 @@ from raypick_addon.core.geometry.view import View
 from raypick_addon.core.mesh.instances import InstanceSet
 from raypick_addon.core.trace.many_rays import Tracer
 from raypick_addon.core.visibility.view_caster import ViewCaster
-from raypick_addon.picker.gpu import device, proposing, shader, textures
+from raypick_addon.picker.gpu import device, program, proposing, shader, textures
 from tests import shapes
 from tests.core.helpers import caster, crowd, instances_of, region
 
@@ -137,11 +139,54 @@ def test_a_faulty_shader_is_given_up_with_one_message(fault, cause, monkeypatch,
 def test_a_driver_that_fails_in_the_middle_of_a_batch(monkeypatch):
     gpu, instances = device.Device(), instances_of(ring())
     assert compare(instances, *from_all_around(), gpu=gpu) > 0.99
-    uploads = [proposing.texture_of]  # The second upload of rays finds this empty.
+    uploads = [program.texture_of]  # The second upload of rays finds this empty.
     monkeypatch.setattr(proposing, "RAYS_PER_DISPATCH", 1000)
-    monkeypatch.setattr(proposing, "texture_of", lambda texels: uploads.pop()(texels))
+    monkeypatch.setattr(program, "texture_of", lambda texels: uploads.pop()(texels))
     assert compare(instances, *from_all_around(), gpu=gpu) == 0
     assert gpu.status == "FAILED"
+
+
+@pytest.mark.parametrize("when", ["at the upload", "later"])
+def test_a_texture_that_reads_as_zeros_is_noticed(when, caplog):
+    gpu, instances = device.Device(), instances_of(ring())
+    origins, directions = from_all_around()
+    if when == "later":
+        assert compare(instances, origins, directions, gpu=gpu) > 0.99
+    else:  # Hardly any ray has a hit, so no sample of them would tell.
+        origins[10:] *= 5 / np.linalg.norm(origins[10:], axis=1, keepdims=True)
+        directions[10:] = origins[10:]
+    textures.scene_textures(instances).meshes.texture.handle.clear(format="FLOAT", value=[0] * 4)
+    assert compare(instances, origins, directions, gpu=gpu) == 0
+    assert (gpu.status, len(caplog.records)) == ("FAILED", 1)
+
+
+def test_the_images_for_results_are_reused_and_vulkan_waits_for_a_redraw(monkeypatch):
+    gpu, instances = device.Device(), instances_of(ring())
+    compare(instances, *from_all_around(), gpu=gpu)
+    images = dict(gpu._program._results)
+    assert compare(instances, *from_all_around(), gpu=gpu) > 0.99
+    assert gpu._program._results == images
+    monkeypatch.setattr(device, "MAX_RAYS_BETWEEN_REDRAWS", 3 * 3000)
+    is_vulkan = blender_gpu.platform.backend_type_get() == "VULKAN"
+    assert (compare(instances, *from_all_around(), gpu=gpu) == 0) == is_vulkan
+    assert bpy.app.timers.is_registered(gpu._start_counting) == is_vulkan
+    gpu._start_counting()
+    assert compare(instances, *from_all_around(), gpu=gpu) > 0.99
+
+
+def test_rays_from_a_surface_pass_over_it():
+    instances = instances_of(ring())
+    corners = instances[0].mesh.corners(slice(None))
+    origins = np.hstack([corners[:, 0], corners.mean(axis=1)])
+    directions = normalized(np.random.default_rng(0).normal(size=origins.shape))
+    tracer = Tracer(instances, origin_errors=np.full(origins.shape[1], 1e-13))
+    before = device.DEVICE.rays_resolved
+    t, ids = tracer.nearest(origins, directions)
+    assert t.min() > 1e-4
+    assert device.DEVICE.rays_resolved - before > len(t) / 3
+    np.testing.assert_array_equal(
+        tracer._replace(accelerator=None).nearest(origins, directions)[1], ids
+    )
 
 
 def test_a_scene_that_does_not_fit_is_left_to_numpy_and_the_next_is_not(monkeypatch):

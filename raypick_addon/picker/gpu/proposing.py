@@ -1,42 +1,46 @@
 """Running the shader on a batch of rays, and handing its candidates to the hit filter."""
 
 from collections.abc import Generator
-from typing import Any
 
-import gpu
 import numpy as np
-from gpu.types import GPUShader
 
 from ...core.geometry.rays import columns
 from ...core.mesh.hit_filter import Candidates
 from ...core.mesh.hits import NEARLY_TIED
 from ...core.mesh.numbering import ids_of
 from ...core.numeric.arrays import Floats, Ints, chunks, gather, largest
-from ...core.trace.many_rays import Search, candidates_of
+from ...core.trace.many_rays import Search, candidates, candidates_of
 from ...core.trace.slab_test import entry_into
-from .shader import FAR_AWAY, GROUP_SIZE, MAX_CANDIDATES, ROUNDING
-from .textures import WIDTH, SceneTextures, blank_texels, texture_of
+from .program import Program
+from .shader import FAR_AWAY, MAX_CANDIDATES, ROUNDING
+from .textures import SceneTextures, blank_texels
 
 # With the limit on steps, this keeps each dispatch far below the time at which a driver resets.
 RAYS_PER_DISPATCH = 1 << 15
 # A ray whose candidates were all refused, as by a cut-out, starts again at its cut-off. That is
 # done this often at most, and only while so many rays are left.
 MAX_ROUNDS, MIN_RAYS_PER_ROUND = 16, 256
+# The number of rays of each batch that numpy traces again, to see that the shader missed nothing.
+CHECKED_RAYS = 128
 
 
 def propose(
-    shader: GPUShader, scene: SceneTextures, search: Search
+    program: Program, scene: SceneTextures, search: Search
 ) -> Generator[Candidates, None, Ints]:
     """Yield candidates for a search, and return the rays that they have not resolved."""
     which, limits, any_hit = search.which, search.limits, search.any_hit
     near = np.zeros(len(which)) + search.least_t()
     given_up = []
+    checked = np.random.default_rng(0).choice(which, min(CHECKED_RAYS, len(which)), replace=False)
+    proposed: set[tuple[int, int]] = set()
     for _ in range(MAX_ROUNDS):
         cut_offs = np.empty(len(which))
         for chunk in chunks(len(which), RAYS_PER_DISPATCH):
             cut_offs[chunk], rays, ids = _dispatch(
-                shader, scene, search, which[chunk], near[chunk], any_hit
+                program, scene, search, which[chunk], near[chunk], any_hit
             )
+            is_checked = np.isin(rays, checked)
+            proposed.update(zip(rays[is_checked].tolist(), ids[is_checked].tolist(), strict=True))
             yield from candidates_of(search.instances, search.rays, rays, ids)
         # The hit filter has lowered the limits by now. What lies beyond them cannot matter.
         is_open = gather(limits, which) * (1 + NEARLY_TIED) > cut_offs
@@ -48,12 +52,29 @@ def propose(
         any_hit = False
         if len(which) < MIN_RAYS_PER_ROUND:
             break
-    return np.sort(np.concatenate([which, *given_up]))
+    left = np.sort(np.concatenate([which, *given_up]))
+    _check(search, checked[~np.isin(checked, left)], proposed)
+    return left
+
+
+def _check(search: Search, which: Ints, proposed: set[tuple[int, int]]) -> None:
+    """Raise a RuntimeError if any of these rays has a hit before its limit that was not proposed.
+
+    A hit is confirmed on the processor in any case. A miss would otherwise be taken on trust.
+    """
+    if not len(which):
+        return
+    for found in candidates(search.instances, search.rays, which, search.limits):
+        hits = search.rules.hits(search.instances, search.rays, found)
+        matters = hits.t < gather(search.limits, hits.rays) * (1 - NEARLY_TIED)
+        pairs = zip(hits.rays[matters].tolist(), hits.ids[matters].tolist(), strict=True)
+        if not proposed.issuperset(pairs):
+            raise RuntimeError("the shader's answers differ from those of numpy")
 
 
 @np.errstate(all="ignore")
 def _dispatch(
-    shader: GPUShader,
+    program: Program,
     scene: SceneTextures,
     search: Search,
     which: Ints,
@@ -81,7 +102,7 @@ def _dispatch(
     records = texels.reshape(-1, 8)[: len(live)]
     records[:, :3], records[:, 3] = origin.T, own_near.clip(-FAR_AWAY, FAR_AWAY)
     records[:, 4:7], records[:, 7] = (direction / lengths).T, far
-    results = _run(shader, scene, texels, len(live), search.rules.backfaces, any_hit)
+    results = program.run(scene, texels, len(live), search.rules.backfaces, any_hit)
 
     promised = results[:, 0]
     cut_offs[live] = np.where(promised >= far, np.inf, start + promised / lengths)
@@ -91,33 +112,3 @@ def _dispatch(
     ray, place = np.nonzero(pairs[:, :, 0] >= 0)
     triangles, numbers = pairs[ray, place].astype(np.int32).T
     return cut_offs, gather(which, gather(live, ray)), ids_of(numbers, triangles)
-
-
-def _run(
-    shader: GPUShader,
-    scene: SceneTextures,
-    texels: Floats,
-    count: int,
-    backfaces: bool,
-    any_hit: bool,
-) -> Floats:
-    """Return (count, 12): the cut-off, a spare number, and pairs of a triangle and its instance."""
-    types: Any = gpu.types
-    rays = texture_of(texels)
-    results = types.GPUTexture((WIDTH, -(-3 * count // WIDTH)), format="RGBA32F")
-    shader.bind()
-    shader.image("results", results)
-    shader.uniform_sampler("rays", rays)
-    shader.uniform_sampler("top_level", scene.top_level.handle)
-    shader.uniform_sampler("meshes", scene.meshes.texture.handle)
-    shader.uniform_int("ray_count", count)
-    shader.uniform_int("first_instance", scene.first_instance)
-    shader.uniform_int("backfaces", int(backfaces))
-    shader.uniform_int("any_hit", int(any_hit))
-    shader.uniform_float("scene_extent", scene.extent)
-    gpu.compute.dispatch(shader, -(-count // GROUP_SIZE), 1, 1)  # type: ignore[attr-defined]
-    buffer = results.read()
-    gpu.shader.unbind()
-    # Blender reports wrong strides for a buffer of several dimensions.
-    buffer.dimensions = 4 * WIDTH * results.height
-    return np.array(buffer, np.float32)[: 12 * count].reshape(count, 12)

@@ -1,23 +1,25 @@
-"""Hard rays, cast with and without the shader, before a driver is trusted with a user's."""
+"""Hard rays, cast with and without the shader, before a driver or an upload is trusted."""
 
 from collections.abc import Generator
+from functools import partial
 
 import numpy as np
-from gpu.types import GPUShader
 
 from ...core.geometry.rays import normalized
 from ...core.mesh.hit_filter import Candidates
 from ...core.mesh.instances import InstanceSet
+from ...core.mesh.numbering import ids_of
 from ...core.mesh.triangles import TriangleMesh
 from ...core.numeric.arrays import Floats, Ints
 from ...core.trace.many_rays import Search, Tracer
-from .proposing import propose
+from .program import Program
+from .proposing import CHECKED_RAYS, propose
 from .textures import SceneTextures
 
 SIDES = 12
 
 
-def run(shader: GPUShader) -> None:
+def run(program: Program) -> None:
     """Raise a RuntimeError unless the shader resolves most rays, and changes no answer."""
     instances = _two_sheets()
     textures = SceneTextures(instances)
@@ -25,7 +27,7 @@ def run(shader: GPUShader) -> None:
     left = []
 
     def with_shader(search: Search) -> Generator[Candidates, None, Ints]:
-        left.append((yield from propose(shader, textures, search)))
+        left.append((yield from propose(program, textures, search)))
         return left[-1]
 
     for rules in ((0.0, np.inf, True), (0.5, 1e4, False)):
@@ -37,6 +39,19 @@ def run(shader: GPUShader) -> None:
             raise RuntimeError("the shader's answers differ from those of numpy")
     if max(map(len, left)) > origins.shape[1] // 2:
         raise RuntimeError("the shader resolves too few rays")
+
+
+def check_upload(program: Program, textures: SceneTextures, instances: InstanceSet) -> None:
+    """Aim rays at triangles all over a scene, and raise a RuntimeError if the shader misses any.
+
+    A failed upload reads as zeros with no error, and few of a user's own rays may have a hit.
+    """
+    rng = np.random.default_rng(0)
+    numbers = rng.choice(np.flatnonzero(instances.placements.is_usable), CHECKED_RAYS)
+    aims = instances.world_corners(ids_of(numbers, rng.integers(instances.sizes[numbers])))
+    directions = normalized(rng.normal(size=(3, CHECKED_RAYS)))
+    origins = aims.mean(axis=1) - directions * textures.extent
+    Tracer(instances, accelerator=partial(propose, program, textures)).nearest(origins, directions)
 
 
 def _two_sheets() -> InstanceSet:

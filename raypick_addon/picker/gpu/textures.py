@@ -146,6 +146,7 @@ class SceneTextures:
         firsts = self.meshes.first_triangles[places] + starts
         own[numbers, 3] = np.column_stack([roots, firsts, stretch, magnitudes])
         self.first_instance = node_count
+        self.is_checked = False
         self.nbytes = texels.nbytes
         self.top_level = Resource(texture_of(texels))
 
