@@ -29,9 +29,11 @@ from .core.numeric.errors import BadTypeError as _BadTypeError, BadValueError as
 from .core.numeric.progress import finish as _finish
 from .core.regions.rules import RULES as _RULES
 from .core.select import surface as _surface
+from .core.visibility.view_caster import check_image_size as _check_image_size
 from .picker import (
     cameras as _cameras,
     cursor as _cursor,
+    distances as _distances,
     elements as _elements,
     many as _many,
     results as _results,
@@ -72,6 +74,7 @@ __all__ = [
     "signed_distance",
     "snapshot",
     "surface_around",
+    "surface_points",
     "unseen_faces",
     "use_gpu",
     "view_from_camera",
@@ -140,7 +143,7 @@ def cast_ray_all(
 
 def cast_rays(
     objects: Objects,
-    origins: ArrayLike,
+    origins: ArrayLike | FaceMap,
     directions: ArrayLike,
     *,
     backfaces: bool = True,
@@ -152,18 +155,19 @@ def cast_rays(
     Args:
         objects: A mesh object, an iterable of them, or a Snapshot.
         origins, directions: (..., 3) in world space, broadcast together. So one of them may be
-            (3,) if all rays share it. Directions may have any length.
+            (3,) if all rays share it. Directions may have any length. With a FaceMap as origins,
+            the rays start at its locations and never hit the surface there.
         backfaces: If False, rays pass through faces that point away from them.
         min_distance, max_distance: The range in which hits count: a number, or one for each ray.
     """
-    rays = _checks.rays(origins, directions, min_distance, max_distance)
+    rays = _many.ray_arguments(origins, directions, min_distance, max_distance)
     subjects = _subjects_of(objects)
     return _many.nearest(subjects, _many.chunks_of(subjects, rays, backfaces), rays.shape)
 
 
 def cast_rays_all(
     objects: Objects,
-    origins: ArrayLike,
+    origins: ArrayLike | FaceMap,
     directions: ArrayLike,
     *,
     backfaces: bool = True,
@@ -176,18 +180,19 @@ def cast_rays_all(
 
     Args:
         objects: A mesh object, an iterable of them, or a Snapshot.
-        origins, directions: (..., 3) in world space, broadcast together.
+        origins, directions: (..., 3) in world space, broadcast together. With a FaceMap as
+            origins, the rays start at its locations and never hit the surface there.
         backfaces: If False, rays pass through faces that point away from them.
         min_distance, max_distance: The range in which hits count: a number, or one for each ray.
     """
-    rays = _checks.rays(origins, directions, min_distance, max_distance)
+    rays = _many.ray_arguments(origins, directions, min_distance, max_distance)
     subjects = _subjects_of(objects)
     return _many.every_hit(subjects, _many.chunks_of(subjects, rays, backfaces))
 
 
 def occluded(
     objects: Objects,
-    origins: ArrayLike,
+    origins: ArrayLike | FaceMap,
     directions: ArrayLike,
     *,
     backfaces: bool = True,
@@ -198,13 +203,28 @@ def occluded(
 
     Args:
         objects: A mesh object, an iterable of them, or a Snapshot.
-        origins, directions: (..., 3) in world space, broadcast together.
+        origins, directions: (..., 3) in world space, broadcast together. With a FaceMap as
+            origins, the rays start at its locations and never hit the surface there.
         backfaces: If False, rays pass through faces that point away from them.
         min_distance, max_distance: The range in which hits count: a number, or one for each ray.
     """
-    rays = _checks.rays(origins, directions, min_distance, max_distance)
+    rays = _many.ray_arguments(origins, directions, min_distance, max_distance)
     subjects = _subjects_of(objects)
     return _many.are_blocked(subjects, _many.chunks_of(subjects, rays, backfaces), rays.shape)
+
+
+def surface_points(objects: Objects, kind: Literal["VERT", "FACE"] = "VERT") -> FaceMap:
+    """Return a point on the surface for each vertex or face, as a FaceMap to cast rays from.
+
+    Its shape is (n,): one object after the other, and each in the order of its mesh. The `normal`
+    of a vertex is the mean of its faces' by their angles. An element with no area is a miss.
+
+    Args:
+        objects: A mesh object, an iterable of them, or a Snapshot.
+        kind: "VERT" for the vertices, or "FACE" for the point of each face next to its centre.
+    """
+    _checks.one_of(kind, "kind", ("VERT", "FACE"))
+    return _distances.on_surfaces(_subjects_of(objects), kind == "VERT")
 
 
 # The rays of a view
@@ -308,14 +328,17 @@ def closest_points(
 ) -> FaceMap:
     """Return the closest point of the surfaces to each point, as a FaceMap of the shape (...).
 
+    At an edge or a vertex, the face is one that looks at the point if that is in front of the
+    surface, and one that looks away if it is behind.
+
     Args:
         objects: A mesh object, an iterable of them, or a Snapshot. Transparency has no effect.
         points: (..., 3) in world space.
         max_distance: Beyond it the result is a miss. A number, or one for each point.
     """
-    rows, shape = _checks.points(points, "points", 3)
+    rows, shape = _checks.world_points(points, "points")
     limits = _checks.distance_limits(max_distance, "max_distance", shape)
-    return _many.closest(_subjects_of(objects), rows, limits, shape)
+    return _distances.closest(_subjects_of(objects), rows, limits)
 
 
 def signed_distance(objects: Objects, points: ArrayLike) -> Floats:
@@ -325,23 +348,23 @@ def signed_distance(objects: Objects, points: ArrayLike) -> Floats:
         objects: A mesh object, an iterable of them, or a Snapshot. Transparency has no effect.
         points: (..., 3) in world space. A NaN point gives NaN.
     """
-    rows, shape = _checks.points(points, "points", 3)
-    return _many.signed_distances(_subjects_of(objects), rows).reshape(shape)
+    rows, shape = _checks.world_points(points, "points")
+    return _distances.signed_distances(_subjects_of(objects), rows).reshape(shape)
 
 
 def contains(objects: Objects, points: ArrayLike) -> Mask:
-    """Return whether each point is inside any of the meshes, as flags of the shape (...).
+    """Return whether each point is inside the meshes, as flags of the shape (...).
 
-    It is exact for closed meshes. With an open mesh, a point is inside if one of three fixed lines
-    through it meets the surface on both sides, so a small hole does no harm and a plane has no
-    inside.
+    The objects count as if joined, with doubled faces, inner walls and flipped normals tidied away.
+    A point is inside if their generalized winding number there is above a half. That is exact for
+    closed meshes, a hole acts as if a film were stretched over it, and a plane has no inside.
 
     Args:
         objects: A mesh object, an iterable of them, or a Snapshot. Transparency has no effect.
         points: (..., 3) in world space. One that lies on a surface may count either way.
     """
-    rows, shape = _checks.points(points, "points", 3)
-    return _many.are_inside(_subjects_of(objects), rows).reshape(shape)
+    rows, shape = _checks.world_points(points, "points")
+    return _distances.are_inside(_subjects_of(objects), rows).reshape(shape)
 
 
 # Elements and regions
@@ -402,6 +425,9 @@ def elements_in_region(
     outline = _checks.screen_coordinates(polygon, "polygon", (None, 2))
     _checks.one_of(kind, "kind", _KINDS)
     _checks.one_of(rule, "rule", _RULES)
+    if len(outline) and not through:
+        size = np.ptp(_frustum_of(view).on_screen(outline), axis=0)
+        _check_image_size(math.ceil(size[0]), math.ceil(size[1]), "the polygon's part of the view")
     subjects, picker = _picker(objects, view, backfaces, with_wires=kind != "FACE", once=True)
     return subjects.by_key(_Region(picker, kind, rule, through, exact).add([outline]))
 
@@ -497,6 +523,7 @@ def unseen_faces(
             raise _BadValueError("views is empty, so every face would be unseen")
     for view in listed:
         _frustum_of(view)
+        _check_image_size(view.width, view.height, "view")
     subjects = _subjects_of(objects, once=True)
     search = _unseen.FaceVisibility(subjects.targets)
     _finish(search.look_through_all(listed) if listed else search.look_from_outside(quality))

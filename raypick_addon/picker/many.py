@@ -1,22 +1,21 @@
-"""Batches of free rays and of points, for scripts. They go in chunks, to bound the memory."""
+"""Batches of free rays, for scripts. They go in chunks, to bound the memory."""
 
+import math
 from collections.abc import Callable, Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ..core.geometry.rays import lengths, normalized
-from ..core.inside.containment import Solid
 from ..core.mesh.hits import Hits, each_face_once
 from ..core.mesh.numbering import NOTHING
-from ..core.numeric.arrays import Floats, Ints, Mask, chunks, gather
+from ..core.numeric import checks
+from ..core.numeric.arrays import SLACK, Floats, Ints, Mask, chunks, gather
 from ..core.numeric.checks import RayArguments
-from ..core.trace.closest_points import closest_points, distances_to
 from ..core.trace.many_rays import RAYS_AT_ONCE, Tracer
 from .results import FaceMap, face_map_of, warn_of_doubts
 from .subjects import Subjects
-
-POINTS_AT_ONCE = 1 << 14
 
 
 class RayChunk(NamedTuple):
@@ -28,22 +27,37 @@ class RayChunk(NamedTuple):
     direction: Floats
 
 
+def ray_arguments(
+    origins: ArrayLike | FaceMap, directions: ArrayLike, least: ArrayLike, most: ArrayLike
+) -> RayArguments:
+    """Check a batch of rays. Those from a FaceMap start on the surfaces that it has hit."""
+    if not isinstance(origins, FaceMap):
+        return checks.rays(origins, directions, least, most)
+    rays = checks.rays(origins.location, directions, least, most)
+    # A location is rounded like the point that its ray came from, which may be far away.
+    errors = SLACK * (np.abs(origins.location).max(axis=-1) + origins.distance)
+    return rays._replace(origin_errors=np.broadcast_to(errors, rays.shape))
+
+
 def chunks_of(subjects: Subjects, rays: RayArguments, backfaces: bool) -> Iterator[RayChunk]:
     """Yield the rays in float64 with unit directions, less those with a NaN or an empty range."""
-    for chunk in chunks(len(rays.origins), RAYS_AT_ONCE):
-        origin, direction = (np.array(each[chunk].T, np.float64, order="C") for each in rays[:2])
-        least = np.maximum(rays.min_distances[chunk], 0)
-        most = rays.max_distances[chunk]
+    for chunk in chunks(math.prod(rays.shape), RAYS_AT_ONCE):
+        # Flattening a whole broadcast array would copy it.
+        places: Any = chunk
+        if len(rays.shape) > 1:
+            places = np.unravel_index(np.arange(chunk.start, chunk.stop), rays.shape)
+        origin, direction = (np.array(each[places].T, np.float64, order="C") for each in rays[:2])
+        least = np.maximum(rays.min_distances[places], 0)
+        most = rays.max_distances[places]
         is_usable = (least <= most) & ~(np.isnan(origin) | np.isnan(direction)).any(axis=0)
         usable = np.flatnonzero(is_usable)
         if len(usable) < len(least):
             origin = gather(origin, usable)
             direction = gather(direction, usable)
-            least, most = least[usable], most[usable]
         if len(usable):
-            tracer = Tracer(
-                subjects.targets.instances, least, np.ascontiguousarray(most), backfaces
-            )
+            errors = None if rays.origin_errors is None else rays.origin_errors[places][usable]
+            instances = subjects.targets.instances
+            tracer = Tracer(instances, least[usable], most[usable], backfaces, origin_errors=errors)
             yield RayChunk(chunk.start + usable, tracer, origin, normalized(direction))
 
 
@@ -99,41 +113,3 @@ def every_hit(subjects: Subjects, batches: Iterator[RayChunk]) -> tuple[Ints, Fa
     hits.record(instances, np.arange(len(rays)), ids, distances)
     warn_of_doubts(subjects, hits)
     return rays, face_map_of(subjects, hits, rays.shape, lambda which: gather(points, which))
-
-
-def _point_chunks(rows: Floats, size: int) -> Iterator[tuple[Ints, Floats]]:
-    """Yield the numbers and (3, k) float64 coordinates of the (n, 3) points that are not NaN."""
-    for chunk in chunks(len(rows), size):
-        usable = np.flatnonzero(~np.isnan(rows[chunk]).any(axis=1))
-        if len(usable):
-            yield chunk.start + usable, np.array(rows[chunk][usable].T, np.float64, order="C")
-
-
-def closest(subjects: Subjects, rows: Floats, limits: Floats, shape: tuple[int, ...]) -> FaceMap:
-    """Return the closest surface point to each of the (n, 3) points, within its (n,) limit."""
-    instances = subjects.surfaces
-    hits = Hits.misses(len(rows))
-    locations = np.empty((3, len(rows)))
-    for numbers, points in _point_chunks(rows, POINTS_AT_ONCE):
-        found, ids, closest, distances = closest_points(instances, points, limits[numbers])
-        hits.record(instances, numbers[found], ids, distances)
-        locations[:, numbers[found]] = closest
-    return face_map_of(subjects, hits, shape, lambda which: gather(locations, which))
-
-
-def signed_distances(subjects: Subjects, rows: Floats) -> Floats:
-    """Return the distance of each of the (n, 3) points to the surfaces, negative inside them."""
-    distances = np.full(len(rows), np.nan)
-    for numbers, points in _point_chunks(rows, POINTS_AT_ONCE):
-        distances[numbers] = distances_to(subjects.surfaces, points)
-    distances[are_inside(subjects, rows) & (distances > 0)] *= -1
-    return distances
-
-
-def are_inside(subjects: Subjects, rows: Floats) -> Mask:
-    """Return whether each of the (n, 3) points is inside any of the instances."""
-    found = np.zeros(len(rows), bool)
-    solid = Solid(subjects.surfaces)
-    for numbers, points in _point_chunks(rows, POINTS_AT_ONCE):
-        found[numbers] = solid.contains(points)
-    return found

@@ -108,6 +108,26 @@ CALLS = [
     (lambda ob, view: api.pick_element(ob, view, 1, 1, radius=NAN), "radius must be from"),
     (lambda ob, view: api.elements_in_region(ob, view, TRIANGLE, "vert"), "kind must be"),
     (lambda ob, view: api.points_visible(ob, view, [(1, 2)]), r"points.*shape \(n, 3\)"),
+    (lambda ob, view: api.signed_distance(ob, (0, 1e160, 0)), r"points must lie within 1e\+15"),
+    (lambda ob, view: api.closest_points(ob, (0, 1e16, 0)), "points must lie within.*row 0"),
+    (lambda ob, view: api.surface_points(ob, "EDGE"), "kind must be one of VERT, FACE"),
+    (
+        lambda ob, view: api.cast_rays(ob, np.ones((50_000, 1, 3)), np.ones((50_000, 3))),
+        r"origins \(50000, 1, 3\) and directions \(50000, 3\) broadcast to 2,500,000,000 rays",
+    ),
+    (
+        lambda ob, view: api.faces_in_region(
+            ob, shapes.from_above(size=65_536), shapes.box(0, 0, 65_536, 65_536)
+        ),
+        "polygon's part of the view has 65536x65536 pixels",
+    ),
+    (lambda ob, view: api.unseen_faces(ob, views=shapes.from_above(size=65_536)), "view has 65536"),
+    (
+        lambda ob, view: api.closest_points(
+            [ob, scenes.add(shapes.square(), [], "Cloud")], (0, 0, 0)
+        ),
+        "'Cloud' has only vertices",
+    ),
     (lambda ob, view: api.view_from_region(None, None), "region must be"),
     (lambda ob, view: api.view_from_camera(ob, bpy.context.scene), "camera_object.*not a camera"),
     (lambda ob, view: api.view_from_camera(None, bpy.context.scene), "camera_object must be"),

@@ -219,3 +219,61 @@ def test_nothing_to_measure_against():
     assert api.cast_rays_all([], (0, 0, 0), DOWN)[1].location.shape == (0, 3)
     with pytest.raises(ValueError, match=r"max_distance must be a number or have the shape \(2,\)"):
         api.closest_points([], np.zeros((2, 3)), max_distance=[1, 2, 3])
+
+
+def test_a_triangle_with_no_area_is_never_the_closest():
+    vertices = [*shapes.square(), (0, -1, 0), (0, 0, 1), (0, 0, 2), (0, 0, 3)]
+    ob = scenes.add(vertices, [(0, 4, 1), (5, 6, 7), (0, 1, 2, 3)], rotation_euler=(0.3, 0.2, 0.1))
+    found = api.closest_points(ob, np.random.default_rng(0).normal(size=(2000, 3)) * 2)
+    assert set(found.face) == {2}
+    assert np.isfinite([found.normal, found.barycentric]).all()
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_at_sharp_edges_and_vertices_the_face_tells_the_side(seed):
+    """A star of spikes and pits. Each point's side is known from the ray through the centre."""
+    rng = np.random.default_rng(seed)
+    bpy.ops.mesh.primitive_ico_sphere_add(subdivisions=2)
+    star = bpy.context.object
+    for vertex in star.data.vertices:
+        vertex.co *= rng.uniform(0.2, 2)
+    star.data.update()
+    points, tree = rng.normal(size=(3000, 3)) * 0.8, world_tree([star])
+    is_outside = [tree.ray_cast(point, point)[0] is None for point in points]
+    found = api.closest_points(star, points)
+    assert (np.abs(found.barycentric).min(axis=1) < 1e-9).sum() > 1000
+    assert ((((points - found.location) * found.normal).sum(axis=1) > 0) == is_outside).all()
+
+
+def test_closest_points_of_a_dense_sheared_mesh_beside_libigl():
+    igl = pytest.importorskip("igl")
+    rng = np.random.default_rng(0)
+    vertices, quads = shapes.torus(80, 40)
+    ob = scenes.add(vertices + rng.normal(size=vertices.shape) * 0.005, shapes.split(quads))
+    points = rng.normal(size=(3000, 3)) * 10.0 ** rng.uniform(-1, 3, (3000, 1))
+    local = np.array([vertex.co[:] for vertex in ob.data.vertices])
+    ob.parent = scenes.link("Parent", None, scale=(1, 3, -0.5))
+    for rotation in ((0, 0, 0), (0.3, 0.5, 0.7), (1, 0.1, 0.2)):
+        ob.rotation_euler = rotation
+        bpy.context.view_layer.update()
+        matrix = np.array(ob.matrix_world)
+        world = local @ matrix[:3, :3].T + matrix[:3, 3]
+        squares, _, _ = igl.point_mesh_squared_distance(points, world, shapes.split(quads))
+        assert np.allclose(api.closest_points(ob, points).distance, squares**0.5, 1e-12, 1e-12)
+
+
+def test_capped_cylinders_in_an_array_with_merge_are_all_inside():
+    bpy.ops.mesh.primitive_cylinder_add(depth=0.2, location=(0, 0, 0.1))
+    rod = bpy.context.object
+    scenes.add_modifier(
+        rod, "ARRAY", count=20, relative_offset_displace=(0, 0, 1), use_merge_vertices=True
+    )
+    points = np.random.default_rng(0).uniform((-1, -1, 0), (1, 1, 4), (3000, 3))
+    radii = np.hypot(*points[:, :2].T)
+    assert (api.contains(rod, points) == (radii < 1))[np.abs(radii - 0.997) > 0.004].all()
+
+
+def test_an_object_that_is_listed_twice_is_hit_twice_by_one_ray_and_by_many():
+    sheets, ray = [scenes.add_squares(0)] * 2, ((0, 0, 1), DOWN)
+    assert [hit.instance for hit in api.cast_ray_all(sheets, *ray)] == [0, 1]
+    assert api.cast_rays_all(sheets, *ray)[1].instance.tolist() == [0, 1]

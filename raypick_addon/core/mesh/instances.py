@@ -260,6 +260,8 @@ class Placements:
         )
         # This is between one and three times the true condition number, and far quicker to find.
         self.conditions = sizes * inverse_sizes / np.abs(determinants)
+        # No length grows by more than this on its way into the object's space.
+        self.shrinkages = inverse_sizes / np.abs(determinants)
         self.is_mirrored = determinants < 0
         self.is_usable = ~np.isnan(instances.boxes[0])
         meshes = list(instances.distinct_meshes)
@@ -272,6 +274,7 @@ class Placements:
             instance = instances[int(number)]
             self.rows[:, :, number] = instance.matrix[:3]
             self.conditions[number] = instance.condition
+            self.shrinkages[number] = np.linalg.norm(instance.inverse)
             if instance.mesh is not meshes[numbers[number]]:
                 numbers[number] = len(meshes)
                 self.is_mirrored[number], self.has_own_mesh[number] = False, True

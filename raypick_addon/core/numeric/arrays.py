@@ -15,6 +15,8 @@ EPSILON = float(np.finfo(np.float64).eps)
 # Filters widen by this fraction of the magnitudes involved, which is well above what the
 # intersector tolerates. So a filter can change the speed of a pick but never its answer.
 SLACK = 1024 * EPSILON
+# Blender keeps and transforms coordinates in float32.
+COORDINATE_ERROR = 4 * float(np.finfo(np.float32).eps)
 # Temporaries of this length stay in the processor's cache.
 CHUNK = 1 << 15
 SORT_AT_ONCE = 1 << 21

@@ -13,6 +13,10 @@ from .errors import BadTypeError, BadValueError
 
 # Further out, float64 no longer tells neighbouring positions within a pixel apart.
 MAX_COORDINATE = 1e12
+# The searches for closest points square world coordinates in float32.
+MAX_WORLD_COORDINATE = 1e15
+# Broadcasting may make this many rays out of smaller arrays. Their results take some gigabytes.
+MAX_BROADCAST_RAYS = 1 << 27
 
 Choice = TypeVar("Choice", bound=str)
 
@@ -89,6 +93,20 @@ def screen_points(value: object, name: str) -> tuple[Floats, tuple[int, ...]]:
     return rows, shape
 
 
+def world_points(value: object, name: str) -> tuple[Floats, tuple[int, ...]]:
+    """As `points`, for the (..., 3) points of a query of distance."""
+    rows, shape = points(value, name, 3)
+    for chunk in chunks(len(rows)):
+        is_too_far = (np.abs(rows[chunk], dtype=np.float64) > MAX_WORLD_COORDINATE).any(axis=1)
+        if is_too_far.any():
+            row = chunk.start + is_too_far.argmax()
+            raise BadValueError(
+                f"{name} must lie within {MAX_WORLD_COORDINATE:g} of the origin, "
+                f"but row {row} is {rows[row].tolist()}"
+            )
+    return rows, shape
+
+
 def screen_coordinates(value: object, name: str, shape: tuple[int | None, ...]) -> Floats:
     """As `finite_array`, for positions that are within MAX_COORDINATE pixels."""
     array = finite_array(value, name, shape)
@@ -131,10 +149,11 @@ def direction(value: object, name: str) -> Floats:
 
 
 class RayArguments(NamedTuple):
-    """A batch of rays as rows, and the leading shape that the caller gave them.
+    """A batch of rays, and the leading shape that the caller gave them.
 
-    `origins` and `directions` are (n, 3) of any type of number, and may be the caller's own arrays.
-    The limits are (n,). A ray with a NaN in any of these is a miss.
+    `origins` and `directions` are (*shape, 3) of any type of number, and may be the caller's own
+    arrays or broadcast views of them. The others have that shape. A ray with a NaN in any of these
+    is a miss. Only rays that start on a surface have `origin_errors`, which bound their rounding.
     """
 
     origins: Floats
@@ -142,6 +161,7 @@ class RayArguments(NamedTuple):
     min_distances: Floats
     max_distances: Floats
     shape: tuple[int, ...]
+    origin_errors: Floats | None = None
 
 
 def rays(origins: object, directions: object, min_distance: Any, max_distance: Any) -> RayArguments:
@@ -160,13 +180,19 @@ def rays(origins: object, directions: object, min_distance: Any, max_distance: A
         raise BadValueError(
             f"origins and directions must have as many rows, not {counts}"
         ) from None
+    count = math.prod(shape)
+    if count > max(len(starts), len(vectors), MAX_BROADCAST_RAYS):
+        raise BadValueError(
+            f"origins {(*start_shape, 3)} and directions {(*vector_shape, 3)} broadcast to "
+            f"{count:,} rays; the limit for that is {MAX_BROADCAST_RAYS:,}"
+        )
     least = distance_limits(min_distance, "min_distance", shape)
     most = distance_limits(max_distance, "max_distance", shape)
     if np.ndim(min_distance) == np.ndim(max_distance) == 0:
         distances(float(min_distance), float(max_distance))
     return RayArguments(
-        np.broadcast_to(starts.reshape(*start_shape, 3), (*shape, 3)).reshape(-1, 3),
-        np.broadcast_to(vectors.reshape(*vector_shape, 3), (*shape, 3)).reshape(-1, 3),
+        np.broadcast_to(starts.reshape(*start_shape, 3), (*shape, 3)),
+        np.broadcast_to(vectors.reshape(*vector_shape, 3), (*shape, 3)),
         least,
         most,
         shape,
@@ -174,15 +200,15 @@ def rays(origins: object, directions: object, min_distance: Any, max_distance: A
 
 
 def distance_limits(value: object, name: str, shape: tuple[int, ...]) -> Floats:
-    """Return a distance, or an array of them that broadcasts to `shape`, as a read-only (n,) array.
+    """Return a distance, or an array of them that broadcasts to `shape`, as a view of that shape.
 
     Within an array, NaN and negative distances are allowed, since they come of computing limits.
     """
     array = _numbers(value, name, "a number or an array of numbers")
     if array.ndim == 0:
-        return np.broadcast_to(number_within(float(array), name, 0, np.inf), math.prod(shape))
+        return np.broadcast_to(number_within(float(array), name, 0, np.inf), shape)
     try:
-        return np.broadcast_to(array, shape).reshape(-1)
+        return np.broadcast_to(array, shape)
     except ValueError:
         raise BadValueError(
             f"{name} must be a number or have the shape {shape}, not {array.shape}"

@@ -5,12 +5,23 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..geometry.intersector import cross, dot
 from ..geometry.rays import FreeRays, RayBatch, columns
 from ..mesh.hit_filter import Candidates, HitFilter, RayHits
 from ..mesh.hits import NEARLY_TIED, keep_nearest, near_to_far
 from ..mesh.instances import InstanceSet
 from ..mesh.numbering import NOTHING, instance_of
-from ..numeric.arrays import CHUNK, Floats, Ints, Mask, chunks, gather
+from ..numeric.arrays import (
+    CHUNK,
+    COORDINATE_ERROR,
+    SLACK,
+    Floats,
+    Ints,
+    Mask,
+    chunks,
+    gather,
+    largest,
+)
 from .slab_test import SlabTest
 from .walk import instances_met, triangles_met
 
@@ -124,7 +135,8 @@ def candidates_in(
 class Tracer(NamedTuple):
     """Casts free rays, whose origins and unit directions are (3, n), and best RAYS_AT_ONCE at most.
 
-    Each limit on the distance is a number, or an (n,) array.
+    Each limit on the distance is a number, or an (n,) array. Rays that start on a surface have (n,)
+    `origin_errors` in world units, and pass over the triangles in whose planes they start.
     """
 
     instances: InstanceSet
@@ -132,6 +144,7 @@ class Tracer(NamedTuple):
     max_distance: Floats | float = np.inf
     backfaces: bool = True
     accelerator: Accelerator | None = handed_in
+    origin_errors: Floats | None = None
 
     def nearest(self, origin: Floats, direction: Floats) -> tuple[Floats, Ints]:
         """Return the t and the triangle id of each ray's nearest hit, or NOTHING."""
@@ -173,5 +186,30 @@ class Tracer(NamedTuple):
 
     def _hits(self, search: Search) -> Iterator[RayHits]:
         """Yield batches of the hits that count. The caller lowers the limits in between."""
-        for found in first_candidates(search, self.accelerator):
+        for proposed in first_candidates(search, self.accelerator):
+            found = proposed
+            if self.origin_errors is not None:
+                found = _off_their_planes(self.instances, proposed, self.origin_errors)
             yield search.rules.hits(self.instances, search.rays, found)
+
+
+def _off_their_planes(instances: InstanceSet, found: Candidates, errors: Floats) -> Candidates:
+    """Drop the candidates whose ray starts in the triangle's plane, as far as rounding can tell.
+
+    Such a ray could meet the triangle only where it starts. The distance from the plane, unlike
+    that along the ray, stays small at a grazing angle.
+    """
+    a, b, c = found.corners.transpose(1, 0, 2)
+    normals = np.array(cross(b - a, c - a))
+    heights = np.abs(dot(normals, found.origin - a))
+    # Where two objects meet, each has rounded the points of their seam in its own space.
+    slack = COORDINATE_ERROR * np.abs(found.origin)
+    slack += gather(errors, found.rays) * gather(
+        instances.placements.shrinkages, instance_of(found.ids)
+    )
+    slack += SLACK * largest(np.abs(a) + np.abs(b) + np.abs(c))
+    kept = np.flatnonzero(heights > dot(np.abs(normals), slack))
+    rays, ids, corners = (gather(each, kept) for each in (found.rays, found.ids, found.corners))
+    return Candidates(
+        rays, ids, columns(found.origin, kept), columns(found.direction, kept), corners
+    )

@@ -10,15 +10,13 @@ from ..geometry.clipping import keeps
 from ..geometry.intersector import cross, dot
 from ..mesh.instances import InstanceSet
 from ..mesh.numbering import instance_of
-from ..numeric.arrays import SLACK, Floats, Ints, Mask, gather, product
+from ..numeric.arrays import COORDINATE_ERROR, SLACK, Floats, Ints, Mask, gather, product
 from ..numeric.progress import Task, finish
 from ..raster.samples import even_groups
 from .view_caster import MAX_SAMPLES_AT_ONCE, ViewCaster
 
 # In pixels. Blender's axis views are slightly askew, and yet the back of a cube must not peek out.
 SILHOUETTE_MARGIN = 2e-3
-# Blender keeps and transforms coordinates in float32.
-COORDINATE_ERROR = 4 * float(np.finfo(np.float32).eps)
 
 
 def are_visible(caster: ViewCaster, points: Floats, are_rounded: bool = False) -> Mask:
