@@ -9,8 +9,10 @@ import numpy as np
 from benchmarks import (
     cages,
     clean_up,
+    distances,
     elements,
     free_rays,
+    from_outside,
     gpu_rays,
     hovering,
     labels,
@@ -64,6 +66,8 @@ def main():
         "drags": lambda: [production.drags(times, arguments.model) for times in arguments.times],
         "unseen": lambda: [production.unseen(times) for times in arguments.times],
         "cad": lambda: [production.free_rays(times) for times in arguments.times],
+        "distances": lambda: distances.run(arguments.model),
+        "outside": from_outside.run,
         # Last, since the other sections would use the shader too once there is a GPU context.
         "gpu": lambda: gpu_rays.run(arguments.model),
     }
