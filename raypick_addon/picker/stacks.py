@@ -28,7 +28,7 @@ def stack_at(
     For a repeated click, return those that it goes through in turn, from near to far.
     """
     targets = picker.targets
-    near = [each for kind in (RIM, ICON) for each in _near(picker, kind, point, mode.reaches[-1])]
+    near = [each for kind in (RIM, ICON) for each in _near(picker, kind, point, mode.reaches)]
 
     def square(each: Candidate) -> int:
         return bisect_left(mode.reaches, each.gap)
@@ -44,17 +44,17 @@ def stack_at(
     if is_repeated or not found:
         return nearest
     first = mode.first_choice(targets, [each.element for each in nearest], x_ray)
-    found.sort(key=lambda each: each.element != first)
-    return [found[0], *(each._replace(is_covered=True) for each in found[1:])]
+    return sorted(found, key=lambda each: each.element != first)
 
 
-def _near(picker: Picker, kind: Kind, point: Floats, reach: float) -> list[Candidate]:
-    """Return the nearest point of each instance's wires of one kind, if that is within reach."""
+def _near(picker: Picker, kind: Kind, point: Floats, reaches: tuple[int, ...]) -> list[Candidate]:
+    """Return for each instance its frontmost wire of one kind in the smallest square it enters."""
     if not picker.targets.instances.of_kind(kind).primitive_count:
         return []
     radius = DOT_RADIUS if kind == ICON else 0
-    found = in_square(picker.caster, kind, point, reach + radius)
-    order = np.lexsort((found.gap, found.instance))
-    found = found.only(order[run_starts(found.instance[order])])
+    corner = point - 0.5  # Blender's squares are centred on the corner of the cursor's pixel.
+    found = in_square(picker.caster, kind, corner, reaches[-1] + radius)
     found = found._replace(gap=found.gap - radius)
+    order = np.lexsort((found.screen[2], np.searchsorted(reaches, found.gap), found.instance))
+    found = found.only(order[run_starts(found.instance[order])])
     return of_nearby(picker, OBJECT, found, [False] * len(found.gap))

@@ -9,6 +9,7 @@ from raypick_addon.scene.bones import bending
 from raypick_addon.scene.cache import CACHE
 from raypick_addon.ui import hover
 from raypick_addon.ui.interface.bindings import KeymapAction
+from raypick_addon.ui.operators.dragging import Dragging
 from raypick_addon.ui.overlay import labels
 from raypick_addon.ui.state import STATE
 from tests import rigs, scenes
@@ -301,3 +302,30 @@ def test_vertex_masks(mode):
     options(extent="LINKED")
     tap(1, 1)
     assert len(masked()) == 25
+
+
+@pytest.mark.parametrize("mode", ["POSE", "EDIT"])
+def test_a_cancelled_brush_stroke_puts_the_selection_back(mode):
+    rig = figure(mode)
+    tap(*on(rig, "hips"))
+    before = rigs.selected(rig), rigs.active(rig)
+    options(shape="BRUSH", radius=3)
+    dragging = Dragging(bpy.context, pixel(*on(rig, "hand.L")), "SET")
+    dragging.catch_up()
+    assert bodies(rig) == {"hand.L"}
+    dragging.cancel()
+    assert (rigs.selected(rig), rigs.active(rig)) == before
+
+
+@pytest.mark.parametrize("mode", ["POSE", "EDIT"])
+def test_an_armature_with_nothing_to_pick(mode):
+    rig = rigs.add_rig({})
+    rigs.enter(mode, rig)
+    tap(0, 0)
+    drag(*corners_around((0, 0)))
+    rigs.enter(mode, rig := figure(mode))
+    bpy.context.space_data.overlay.show_bones = False
+    assert label_at(*on(rig, "hips")) == ""
+    bpy.context.space_data.overlay.show_bones = True
+    bpy.ops.raypick.pick(location=pixel(*on(rig, "hips")))
+    assert bodies(rig) == {"hips"}

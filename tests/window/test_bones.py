@@ -5,7 +5,7 @@ import numpy as np
 
 from tests import rigs, scenes
 from tests.window import driver as ui
-from tests.window.test_highlight import count_lit, count_yellow, label
+from tests.window.test_highlight import count_lit, label
 
 TOOLS = "builtin.select_box", "raypick.bone_tool"
 NOWHERE = 90, 20
@@ -201,10 +201,9 @@ def test_a_stack_by_clicks_steps_and_the_list():
     ui.space().shading.show_xray = False
     yield from ui.click(NOWHERE)
     yield from ui.move((x, y))
-    before = yield from ui.picture()
     yield from ui.tap("PAGE_DOWN")
     assert label().split() == ["B", "2", "of", "3"]
-    assert count_yellow((yield from ui.picture())) > count_yellow(before) + 100
+    assert (lit_names(), count_lit((yield from ui.picture())) > 100) == ({"B"}, True)
     yield from ui.tap("Q", shift=True)
     assert [row[1:3] for row in ui.state().menu.entries] == [["Rig", name] for name in "ABC"]
     yield from ui.tap("THREE")

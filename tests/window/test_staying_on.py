@@ -5,7 +5,7 @@ from pathlib import Path
 
 import bpy
 
-from tests import scenes
+from tests import rigs, scenes
 from tests.window import driver as ui
 from tests.window.test_highlight import count_lit
 
@@ -95,3 +95,18 @@ def test_a_saved_file_names_a_built_in_tool_and_opening_it_leaves_the_preference
             assert slot().idname_fallback == ui.active_tool("OBJECT") == "builtin.select_box"
         finally:
             bpy.ops.preferences.addon_enable(module=ui.PACKAGE)
+
+
+def test_it_stays_on_for_bones_and_selects_under_rotate():
+    with ui.in_viewport():
+        rig = rigs.add_figure()
+    ui.addon_preferences().keep_tool = True
+    yield from choose("builtin.select_box")
+    yield from choose("raypick.object_tool")
+    for mode in ("EDIT", "POSE"):
+        with ui.in_viewport():
+            rigs.enter(mode, rig)
+        yield from ui.until(lambda: ui.active_tool() == "raypick.bone_tool", seconds=20)
+    yield from choose("builtin.rotate")
+    yield from ui.click(ui.pixel_of((1.4, 0.5)))
+    assert (rigs.selected(rig), len(ui.state().records)) == ({"hand.L"}, 1)

@@ -27,9 +27,7 @@ def draw_tool_settings(layout: UILayout, context: Context) -> None:
     # In a header, what comes and goes is last, so that the other buttons stay where they are.
     _with_width(layout, is_header).prop(chosen, "shape", text=text)
     if options.has_extent(context):
-        names = options.extents(context)
-        name = names.get(chosen.extent, names["FACE"])
-        _with_width(layout, is_header).menu(RAYPICK_MT_extent.__name__, text=name)
+        _draw_extent(layout, context, is_header)
     if not modes.of(context).sees_through:
         layout.prop(chosen, "through")
     if is_header:
@@ -52,6 +50,19 @@ def _with_width(layout: UILayout, is_header: bool) -> UILayout:
     if is_header:
         row.ui_units_x = MENU_WIDTH
     return row
+
+
+def _draw_extent(layout: UILayout, context: Context, is_header: bool) -> None:
+    """Draw the menu of all extents, or a button for each where the mode has only a few."""
+    own = options.extents(context)
+    if len(own) == len(options.EXTENTS):
+        _with_width(layout, is_header).prop(
+            options.current(), "extent", text="" if is_header else None
+        )
+        return
+    row = layout.row(align=True)
+    for identifier in own:
+        row.prop_enum(options.current(), "extent", identifier)
 
 
 def _draw_edge_tag(layout: UILayout, is_header: bool) -> None:

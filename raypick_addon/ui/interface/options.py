@@ -218,10 +218,9 @@ def has_extent(context: Context) -> bool:
     return bool(modes.of(context).extents)
 
 
-def extents(context: Context) -> dict[str, str]:
-    """Return the name of each extent that the mode has, by its identifier."""
-    own = "FACE", *modes.of(context).extents
-    return {identifier: name for identifier, name, *_ in EXTENTS if identifier in own}
+def extents(context: Context) -> tuple[str, ...]:
+    """Return the choices of the option `extent` that the mode has."""
+    return "FACE", *modes.of(context).extents
 
 
 def grouping(context: Context) -> Grouping | None:
