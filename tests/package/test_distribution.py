@@ -30,8 +30,6 @@ def test_blender_validates_the_zip(tmp_path):
 
 
 def by_blender(folder):
-    if not bpy.app.binary_path:
-        pytest.skip("needs the blender program")
     path = folder / "built.zip"
     options = "--source-dir", ROOT, "--output-filepath", path
     run(bpy.app.binary_path, "--command", "extension", "build", *options)
@@ -51,31 +49,28 @@ def source_archive(folder):
     return folder / "source.zip"
 
 
-@pytest.mark.parametrize("make_zip", [build, by_blender, source_archive])
-def test_an_installed_zip_picks_and_keeps_the_preferences_of_the_one_before(make_zip, tmp_path):
-    def installing(path):
-        return f"""
+def test_each_kind_of_zip_picks_and_keeps_the_preferences_of_the_one_before(tmp_path):
+    ways = [build, source_archive, *([by_blender] if bpy.app.binary_path else [])]
+    for make_zip in ways:
+        source = f"""
 import bpy
 bpy.ops.wm.read_userpref()
 bpy.ops.extensions.package_install_files(
-    filepath={str(path)!r}, repo="user_default", enable_on_install=True)
-preferences = bpy.context.preferences.addons["bl_ext.user_default.raypick"].preferences
-"""
-
-    change = "preferences.use_gpu = False\nbpy.ops.wm.save_userpref()"
-    run_script(tmp_path, installing(build(tmp_path)) + change)
-    source = """
+    filepath={str(make_zip(tmp_path))!r}, repo="user_default", enable_on_install=True)
 from bl_ext.user_default.raypick import api
 print("distance", api.cast_ray(bpy.data.objects["Cube"], (0, 0, 5), (0, 0, -1)).distance)
 print("version", api.__version__)
 print("label", bpy.ops.raypick.pick.get_rna_type().name)
+preferences = bpy.context.preferences.addons["bl_ext.user_default.raypick"].preferences
 print("use_gpu", preferences.use_gpu)
+preferences.use_gpu = False
+bpy.ops.wm.save_userpref()
 """
-    output = run_script(tmp_path, installing(make_zip(tmp_path)) + source)
-    assert "distance 4.0" in output
-    assert f"version {MANIFEST['version']}" in output
-    assert "label Ray Pick" in output
-    assert "use_gpu False" in output
+        output = run_script(tmp_path, source)
+        assert "distance 4.0" in output
+        assert f"version {MANIFEST['version']}" in output
+        assert "label Ray Pick" in output
+        assert f"use_gpu {make_zip is build}" in output
 
 
 @pytest.mark.parametrize("set_up", ["", "raypick_addon.register()"])

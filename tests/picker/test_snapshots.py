@@ -80,7 +80,7 @@ def test_it_is_accepted_wherever_objects_are():
     for call in (
         lambda objects: api.faces_in_region(objects, view, frame),
         lambda objects: api.elements_in_region(objects, view, frame, "EDGE"),
-        api.unseen_faces,
+        lambda objects: api.unseen_faces(objects, views=view),
     ):
         assert call(taken)[taken.instances[0]].tolist() == call(ob)[ob].tolist() != []
     assert api.points_visible(taken, view, [(0, 0, 2), (0, 0, -2)]).tolist() == [True, False]
