@@ -15,7 +15,7 @@ from tests import rigs, scenes
 from tests.window import driver as ui
 
 MOVES = 30
-FRAMES = 30
+FRAMES = 15
 
 
 def timed_clicks(ob, pixels):
@@ -84,10 +84,12 @@ def playback():
     for frame in (1, 250):
         rig.pose.bones[0].location.x = frame / 100
         rig.pose.bones[0].keyframe_insert("location", frame=frame)
-    theirs = yield from timed_frames()
-    with ui.in_viewport():
-        bpy.ops.wm.tool_set_by_id(name="raypick.bone_tool")
-    ours = yield from timed_frames()
+    times = {"raypick.bone_tool": [], "builtin.select_box": []}
+    for tool in list(times) * 3:  # They take turns, so that a busy spell affects them alike.
+        with ui.in_viewport():
+            bpy.ops.wm.tool_set_by_id(name=tool)
+        times[tool].append((yield from timed_frames()))
+    ours, theirs = map(min, times.values())
     report.share("A frame of playback with 1,000 bones : under Select Box", ours, theirs)
 
 
@@ -109,7 +111,10 @@ def main(arguments):
     yield from ui.edit(ob)
     pixels = pixels_on(ob, 4)
     theirs = yield from timed_clicks(ob, pixels)
-    under_select_box, _ = yield from timed_moves(ob)
+    manager = bpy.types.WindowManager
+    empty_layer = manager.draw_cursor_add(lambda _cursor: None, (), "VIEW_3D", "WINDOW")
+    repainting, _ = yield from timed_moves(ob)
+    manager.draw_cursor_remove(empty_layer)
     yield from ui.use_tool()
     move, redraws = yield from timed_moves(ob)
     ours = yield from timed_clicks(ob, pixels)
@@ -119,7 +124,7 @@ def main(arguments):
     report.share(
         "A mouse move with its drawing : one over the startup cube", move, over_the_cube, 1.5
     )
-    report.share("The same : one under Select Box, which draws nothing", move, under_select_box)
+    report.share("The same : Blender's repaint for a cursor that draws nothing", move, repainting)
     report.row(
         f"Viewport redraws in {MOVES} moves", str(redraws), "", "", report.verdict(redraws, 0)
     )
