@@ -7,6 +7,7 @@ import bpy
 import numpy as np
 
 from benchmarks import (
+    bones,
     cages,
     clean_up,
     distances,
@@ -58,6 +59,7 @@ def main():
         "rays": lambda: free_rays.run(arguments.model),
         "clean-up": clean_up.run,
         "labels": lambda: labels.run(arguments.model),
+        "bones": bones.run,
         "previews": previews.run,
         "hard": single_picks.hard_shapes,
         "scaling": single_picks.scaling,
