@@ -70,8 +70,20 @@ def test_an_exact_box_over_a_scan_is_cancelled_and_a_quick_one_takes_more_than_s
     yield from ui.screenshot("scan-box")
 
 
+def gearbox_with_a_sunk_ball():
+    """Open air reaches all of the gearbox, which keeps the search busy. Half the ball is unseen."""
+    with ui.in_viewport():
+        gearbox, block = production.assembly(0.03), scenes.add_cube(size=1, location=(3, 0, 0))
+        bpy.ops.mesh.primitive_uv_sphere_add(radius=0.4, location=(3, 0, 0.5))
+        for ob in (gearbox, block):
+            ob.select_set(True)
+        bpy.context.view_layer.objects.active = gearbox
+        bpy.ops.object.join()
+    return gearbox
+
+
 def test_a_new_quality_can_be_cancelled_and_a_new_margin_casts_no_rays():
-    gearbox = production.assembly(0.03)
+    gearbox = gearbox_with_a_sunk_ball()
     yield from ui.edit(gearbox)
     yield from ui.move(ui.center())
     yield from from_the_menu("select unseen from outside")
@@ -101,7 +113,7 @@ def test_select_unseen_is_the_same_with_the_shader_which_no_hover_or_drag_compil
     assert device.rays_resolved == before
     with ui.in_viewport():
         scenes.clear()
-    gearbox, found = production.assembly(0.03), []
+    gearbox, found = gearbox_with_a_sunk_ball(), []
     yield from ui.edit(gearbox)
     for is_enabled in (False, True):
         device.is_enabled = is_enabled
