@@ -19,7 +19,7 @@ MAX_PAIRS = 1 << 18
 # A frontier is ordered only if it has this many pairs in all, and this many for each query.
 # Otherwise the extra numpy calls cost more than the nodes that they spare.
 MIN_PAIRS_TO_ORDER = 2048
-MIN_PAIRS_PER_QUERY = 2.0
+MIN_PAIRS_PER_QUERY = 4.0
 
 
 class BVH:
