@@ -16,11 +16,14 @@ from ..numeric.arrays import Floats, Ints, Mask, chunks, distinct, gather
 from ..numeric.progress import Task
 from .surface_sampler import RAYS_PER_STEP, SurfaceSampler
 
-# Two rings of faces around the seen ones hold about 99 in 100 of those that a search has missed.
+# The rings of faces around the seen ones that stay in doubt. Two hold most of what a search has
+# missed, and more would leave little to take of a coarse model.
 RINGS = 2
+# A few stray finds come with any search, and the rings around them are enough.
+MIN_SURPRISES = 16
 # The rays that carry light on from each surprise, and how many a lit point sends in one round.
 RAYS_PER_SURPRISE, RAYS_PER_LIT_POINT = 64, 4
-# Each triangle that the light has missed looks for a lit one with a ray from each of these sides.
+# Each triangle that the light has missed looks for a lit one with rays from each of these sides.
 SIDES = 1, -1, 1, -1
 
 
@@ -59,14 +62,18 @@ class Doubt:
         """
         is_unseen = ~gather(self._seen.flags, self._labels) & (self._sampler.areas > 0)
         surprises = np.flatnonzero(~np.isnan(escapes[0]) & ~self._around(seen_early))
-        is_known = gather(self._seen.flags, self._labels)
-        if len(surprises):
+        is_near = self._around(gather(self._seen.flags, self._labels))
+        if len(surprises) >= MIN_SURPRISES:
             lit_sides = yield from self._spread_light(surprises, escapes[:, surprises])
-            is_lit = lit_sides.any(axis=0)
+            is_lit = lit_sides[0] | lit_sides[1]
             self._is_open |= is_lit
-            is_wanted = is_unseen & ~is_lit & ~self.is_buried
-            is_known |= is_lit | (yield from self._facing(lit_sides, is_wanted))
-        near = np.flatnonzero(self._around(is_known) & is_unseen)
+            is_near |= self._around(is_lit)
+            for side in SIDES:
+                others = np.flatnonzero(is_unseen & ~is_near & ~self.is_buried)
+                # The fewer are left, the more rays each gets.
+                senders = np.tile(others, 1 + RAYS_PER_STEP // (len(others) + 1))
+                is_near |= self._around((yield from self._facing(lit_sides, senders, side)))
+        near = np.flatnonzero(is_near & is_unseen)
         yield from self.test_for_burial(near)
         return near[self._is_open[near]]
 
@@ -111,17 +118,15 @@ class Doubt:
         is_back = dot(gather(self._sampler.normals, triangles), directions) < 0
         return np.asarray(triangles + is_back * len(self._labels))
 
-    def _facing(self, lit_sides: Mask, is_wanted: Mask) -> Task[Mask]:
-        """Flag those of the wanted triangles from which a random ray meets a lit side."""
+    def _facing(self, lit_sides: Mask, senders: Ints, side: int) -> Task[Mask]:
+        """Flag those of some triangles from whose front (1) or back (-1) a ray meets a lit side."""
         sampler = self._sampler
-        is_facing = np.zeros_like(is_wanted)
-        for side in SIDES:
-            wanted = np.flatnonzero(is_wanted & ~is_facing)
-            for chunk in chunks(len(wanted), RAYS_PER_STEP):
-                yield sampler.progress
-                own = wanted[chunk]
-                directions = sampler.directions_about(side * gather(sampler.normals, own))
-                rays, met = sampler.find(sampler.nearest(sampler.points_on(own, 3), directions)[0])
-                is_lit = lit_sides.ravel()[self._sides(met, -directions[:, rays])]
-                is_facing[own[rays[is_lit]]] = True
+        is_facing = np.zeros(len(self._labels), bool)
+        for chunk in chunks(len(senders), RAYS_PER_STEP):
+            yield sampler.progress
+            own = senders[chunk]
+            directions = sampler.directions_about(side * gather(sampler.normals, own))
+            rays, met = sampler.find(sampler.nearest(sampler.points_on(own, 3), directions)[0])
+            is_lit = lit_sides.ravel()[self._sides(met, -directions[:, rays])]
+            is_facing[own[rays[is_lit]]] = True
         return is_facing
