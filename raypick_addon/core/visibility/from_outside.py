@@ -132,7 +132,8 @@ class EscapeSearch:
     def _try(self, triangles: Ints, starts: Floats, directions: Floats) -> None:
         """Cast a ray from each triangle, and note those that escape. The vectors are (3, n)."""
         directions = directions / lengths(directions)
-        ids = self._sampler.any_hit(starts, directions)
+        # Any hit would tell that a ray is blocked, but which one is found depends on the route.
+        ids, _ = self._sampler.nearest(starts, directions)
         rays, blockers = self._sampler.find(ids)
         is_guide = ~np.isnan(self._escapes[0, blockers])
         self._blockers[triangles[rays[is_guide]]] = blockers[is_guide]

@@ -66,11 +66,6 @@ class SurfaceSampler:
         """Return the (axis, corner, n) corners of some triangles, in world space."""
         return self.instances.world_corners(gather(self.ids, triangles))
 
-    def any_hit(self, starts: Floats, directions: Floats) -> Ints:
-        """Cast (3, n) rays, and return the id of something that each hits, or NOTHING."""
-        self.rays_cast += starts.shape[1]
-        return self._tracer.any_hit(starts, directions)
-
     def nearest(self, starts: Floats, directions: Floats) -> tuple[Ints, Floats]:
         """Cast (3, n) rays, and return the id of each one's nearest hit and its (3, n) point."""
         self.rays_cast += starts.shape[1]

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from raypick_addon.core.geometry import bvh
 from raypick_addon.core.mesh.instances import InstanceSet
 from raypick_addon.core.mesh.numbering import ids_of
 from raypick_addon.core.mesh.taken import TakenElements
@@ -61,15 +62,26 @@ def test_a_part_with_a_window_buries_nothing():
     assert taken(instances)[1:] == [[], []]
 
 
-def test_in_a_thicket_what_a_longer_search_finds_was_in_doubt_and_a_sealed_part_was_not():
+def thicket():
     rng = np.random.default_rng(0)
     steps = rng.normal(size=(2, 1500, 1, 3)) * 0.15
     signs = np.array([(-1, -1), (1, -1), (1, 1), (-1, 1)]).T[:, None, :, None]
     corners = rng.uniform(-1, 1, (1500, 1, 3)) + (steps * signs).sum(axis=0)
-    cards = corners.reshape(-1, 3), np.arange(6000).reshape(-1, 4)
-    instances = scene(cards, box(2, 3), box(2.2, 2.4))
+    return corners.reshape(-1, 3), np.arange(6000).reshape(-1, 4)
+
+
+def test_in_a_thicket_what_a_longer_search_finds_was_in_doubt_and_a_sealed_part_was_not():
+    instances = scene(thicket(), box(2, 3), box(2.2, 2.4))
     (seen, in_doubt), (seen_later, _) = search(instances), search(instances, quality=4)
     missed = seen_later.flags & ~seen.flags
     assert missed.sum() > 100
     assert (missed & ~in_doubt).sum() < missed.sum() / 5
     assert seen.by_instance(~(seen.flags | in_doubt))[2].tolist() == [*range(6)]
+
+
+def test_the_order_in_which_hits_are_found_changes_nothing(monkeypatch):
+    seen, in_doubt = search(scene(thicket()))
+    monkeypatch.setattr(bvh, "MIN_PAIRS_TO_ORDER", np.inf)
+    seen_again, in_doubt_again = search(scene(thicket()))
+    assert (seen.flags == seen_again.flags).all()
+    assert (in_doubt == in_doubt_again).all()
