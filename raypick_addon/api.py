@@ -90,7 +90,7 @@ IndicesByObject = dict[Object | SnapshotInstance, Ints]
 
 
 # The same as in the manifest, which a copy of this folder in another add-on does not have.
-__version__ = "1.1.0"
+__version__ = "1.2.0"
 
 _handlers.install()  # From now on, since a first pick may come from within a render.
 

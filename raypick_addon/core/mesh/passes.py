@@ -74,7 +74,7 @@ def polygon_normals(mesh: TriangleMesh, triangles: Ints) -> Floats:
     return gather(mesh.derived.get("polygon normals", build), triangles)
 
 
-def _turned_normals(matrices: Floats, normals: Floats) -> Floats:
+def turned_normals(matrices: Floats, normals: Floats) -> Floats:
     """Return unit world normals. Cofactors, unlike the inverse, exist for a flat object too."""
     x, y, z = matrices[:, :3].transpose(1, 0, 2)
     cofactors = np.array([cross(y, z), cross(z, x), cross(x, y)]).transpose(1, 0, 2)
@@ -138,7 +138,7 @@ class Passes:
     def normal(self) -> Floats:
         """Return the (n, 3) unit normals of the polygons that were hit, in world space."""
         return self._filled(
-            3, lambda g: _turned_normals(g.matrices, polygon_normals(g.mesh, g.triangles))
+            3, lambda g: turned_normals(g.matrices, polygon_normals(g.mesh, g.triangles))
         )
 
     def barycentric(self) -> Floats:
@@ -211,4 +211,4 @@ class Passes:
         if len(indices) == 1:
             return gather(attribute.values, indices[0])
         found = dot(self._weights(group), [gather(attribute.values, each) for each in indices])
-        return _turned_normals(group.matrices, found) if attribute.is_normal else found
+        return turned_normals(group.matrices, found) if attribute.is_normal else found

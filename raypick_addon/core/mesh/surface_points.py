@@ -10,7 +10,7 @@ from ..numeric.arrays import Floats, Ints, chunks, expand, gather, product, run_
 from .centers import central_points
 from .instances import InstanceSet
 from .numbering import NOTHING, ids_of
-from .passes import _turned_normals as turned_normals, polygon_normals
+from .passes import polygon_normals, turned_normals
 from .triangles import NO_FACE, TriangleMesh
 
 

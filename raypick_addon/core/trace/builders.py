@@ -26,7 +26,6 @@ LEAF_SIZE = 16
 MAX_CELL_SIZE = 1024
 # The bits of a narrow tree's sort key: the tree's number, one for a huge box, and the curve.
 CURVE_BITS = 16
-MAX_TREES = 1 << 13
 # A box is huge if it is this many times the mean size, and spans this fraction of its tree.
 HUGE_SIZE, HUGE_FRACTION = 8, 1 / 8
 
