@@ -143,7 +143,7 @@ def cast_ray_all(
 
 def cast_rays(
     objects: Objects,
-    origins: ArrayLike | FaceMap,
+    origins: "ArrayLike | FaceMap",
     directions: ArrayLike,
     *,
     backfaces: bool = True,
@@ -167,7 +167,7 @@ def cast_rays(
 
 def cast_rays_all(
     objects: Objects,
-    origins: ArrayLike | FaceMap,
+    origins: "ArrayLike | FaceMap",
     directions: ArrayLike,
     *,
     backfaces: bool = True,
@@ -192,7 +192,7 @@ def cast_rays_all(
 
 def occluded(
     objects: Objects,
-    origins: ArrayLike | FaceMap,
+    origins: "ArrayLike | FaceMap",
     directions: ArrayLike,
     *,
     backfaces: bool = True,

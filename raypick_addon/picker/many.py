@@ -28,7 +28,7 @@ class RayChunk(NamedTuple):
 
 
 def ray_arguments(
-    origins: ArrayLike | FaceMap, directions: ArrayLike, least: ArrayLike, most: ArrayLike
+    origins: "ArrayLike | FaceMap", directions: ArrayLike, least: ArrayLike, most: ArrayLike
 ) -> RayArguments:
     """Check a batch of rays. Those from a FaceMap start on the surfaces that it has hit."""
     if not isinstance(origins, FaceMap):
