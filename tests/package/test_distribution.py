@@ -51,10 +51,12 @@ def source_archive(folder):
 
 def test_each_kind_of_zip_picks_and_keeps_the_preferences_of_the_one_before(tmp_path):
     ways = [build, source_archive, *([by_blender] if bpy.app.binary_path else [])]
+    reads_preferences = bool(bpy.app.binary_path) or bpy.app.version >= (4, 3)  # Or it crashes.
     for make_zip in ways:
         source = f"""
 import bpy
-bpy.ops.wm.read_userpref()
+if {reads_preferences}:
+    bpy.ops.wm.read_userpref()
 bpy.ops.extensions.package_install_files(
     filepath={str(make_zip(tmp_path))!r}, repo="user_default", enable_on_install=True)
 from bl_ext.user_default.raypick import api
@@ -70,7 +72,7 @@ bpy.ops.wm.save_userpref()
         assert "distance 4.0" in output
         assert f"version {MANIFEST['version']}" in output
         assert "label Ray Pick" in output
-        assert f"use_gpu {make_zip is build}" in output
+        assert f"use_gpu {make_zip is build or not reads_preferences}" in output
 
 
 @pytest.mark.parametrize("set_up", ["", "raypick_addon.register()"])
