@@ -4,6 +4,7 @@ import os
 import sys
 import tempfile
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from . import environment, released, window
@@ -18,6 +19,8 @@ LINT_PACKAGES = [
     "pillow",
 ]
 BENCH_PACKAGES = ["embreex"]
+# The `testpaths` of pyproject.toml, in two parts that take about as long and run side by side.
+TEST_HALVES = ("tests/core", "tests/picker"), ("tests/scene", "tests/ui", "tests/package")
 
 
 def build() -> None:
@@ -50,9 +53,15 @@ def demo() -> None:
 def test(*arguments: str) -> None:
     if program := environment.find_blender():
         packages = environment.test_packages_for_blender()
-        _test(environment.in_background(program, ROOT / "tests" / "run.py", packages, *arguments))
+        command = environment.in_background(program, ROOT / "tests" / "run.py", packages)
     else:
-        _test([environment.bpy_python(os.environ.get("BPY")), "-m", "pytest", "-q", *arguments])
+        command = [environment.bpy_python(os.environ.get("BPY")), "-m", "pytest", "-q"]
+    if arguments:
+        _test([*command, *arguments])
+        return
+    with ThreadPoolExecutor() as pool:
+        for half in [pool.submit(_test, [*command, *folders]) for folders in TEST_HALVES]:
+            half.result()
 
 
 def _test(command: environment.Command) -> None:
