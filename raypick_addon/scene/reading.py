@@ -193,6 +193,23 @@ def edges_of(mesh: Mesh) -> Ints:
     return np.empty((2, 0), np.int32) if found is None else found.T
 
 
+def face_sizes(mesh: Mesh) -> Ints:
+    """Return the number of corners of each face."""
+    sizes = np.empty(len(mesh.polygons), np.int32)
+    mesh.polygons.foreach_get("loop_total", sizes)
+    return sizes
+
+
+def group_weights(mesh: Mesh, group: int) -> Floats:
+    """Return the (n,) weights of a vertex group. Blender offers no quicker way than this loop."""
+    weights = np.zeros(len(mesh.vertices), np.float32)
+    for vertex in mesh.vertices:
+        for membership in vertex.groups:
+            if membership.group == group:
+                weights[vertex.index] = membership.weight
+    return weights
+
+
 def connections_of(mesh: Mesh) -> Ints:
     """Return the element counts, face corners and edges of a mesh in one array, to compare."""
     counts = np.array([element_count(mesh, kind) for kind in (VERT, EDGE, FACE)], np.int32)

@@ -85,8 +85,7 @@ def _with_mirror_image(mesh: Polygons, reflection: Floats, merge_distance: float
 
 def read(mesh: Mesh) -> Polygons:
     """Return the polygons of a mesh, in which each element is its own original."""
-    sizes = np.empty(len(mesh.polygons), np.int32)
-    mesh.polygons.foreach_get("loop_total", sizes)
+    sizes = reading.face_sizes(mesh)
     corners = reading.attribute(mesh, ".corner_vert", np.int32) if len(sizes) else sizes
     originals: dict[Kind, Ints] = {
         kind: np.arange(reading.element_count(mesh, kind), dtype=np.int32)

@@ -53,12 +53,7 @@ class _Keys:
         group = self._ob.vertex_groups.get(block.vertex_group) if block.vertex_group else None
         if group is None:
             return 1.0
-        weights = np.zeros((self._count, 1), np.float32)
-        for vertex in self._mesh.vertices:
-            for membership in vertex.groups:
-                if membership.group == group.index:
-                    weights[vertex.index] = membership.weight
-        return weights
+        return reading.group_weights(self._mesh, group.index)[:, None]
 
     def active_alone(self) -> Floats:
         basis, active = self._present(self._blocks[0]), self._ob.active_shape_key

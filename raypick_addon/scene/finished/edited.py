@@ -58,8 +58,7 @@ def read_edited_mesh(ob: Object) -> EditedMesh:
     if mesh_of(ob).shape_keys:
         ob.update_from_editmode()  # As a render does. Until then the keys lack any new vertices.
     with reading.edit_mesh_copy(ob, keeps_order=True) as mesh:
-        sizes = np.empty(len(mesh.polygons), np.int32)
-        mesh.polygons.foreach_get("loop_total", sizes)
+        sizes = reading.face_sizes(mesh)
         vertices = reading.attribute(mesh, ".corner_vert", np.int32) if len(sizes) else sizes
         hidden = reading.hidden_elements(mesh, with_wires=False)[FACE]
         hidden = np.zeros(len(sizes), bool) if hidden is None else hidden

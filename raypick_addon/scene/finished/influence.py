@@ -1,13 +1,14 @@
 """What deleting a face or an object would do to the rest, and when that cannot be told."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from typing import Any, Literal, NamedTuple, cast
 
 import bpy
 from bpy.types import ID, Modifier, NodeTree, Object, Scene
 
 from ..cages.copies import PHYSICS
+from ..objects.node_instances import nodes_of
 from ..reading import mesh_of
 
 
@@ -72,13 +73,8 @@ def _rings_of_nodes(tree: NodeTree) -> int | None:
     return rings
 
 
-def _node_types(tree: NodeTree) -> Iterator[str]:
-    trees: list[Any] = [tree]
-    for each in trees:
-        for node in each.nodes:
-            yield node.bl_idname
-            if node.type == "GROUP" and node.node_tree and node.node_tree not in trees:
-                trees.append(node.node_tree)
+def _node_types(tree: NodeTree) -> set[str]:
+    return {node.bl_idname for node in nodes_of(tree)}
 
 
 def measured_axes(modifier: Any) -> set[int]:
@@ -139,7 +135,7 @@ def _takes_geometry(user: Object, source: Object, shows_instances: bool) -> bool
     modifier: Any
     for modifier in user.modifiers:
         if modifier.type == "NODES" and modifier.node_group:
-            types = set(_node_types(modifier.node_group))
+            types = _node_types(modifier.node_group)
             takes_objects = types & {"GeometryNodeObjectInfo", "GeometryNodeCollectionInfo"}
             if takes_objects and (not shows_instances or "GeometryNodeRealizeInstances" in types):
                 return True

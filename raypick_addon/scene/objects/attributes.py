@@ -41,7 +41,8 @@ def read(evaluated: Object, surface: TriangleMesh, name: str) -> Attribute | Non
     with reading.plain_mesh(evaluated) as mesh:
         found = of_mesh(mesh, surface, name)
         if found is None and name in evaluated.vertex_groups:
-            return Attribute(_weights(mesh, evaluated.vertex_groups[name].index), surface.triangles)
+            weights = reading.group_weights(mesh, evaluated.vertex_groups[name].index)
+            return Attribute(weights[None], surface.triangles)
         return found
 
 
@@ -133,22 +134,11 @@ def _corners(mesh: Mesh, surface: TriangleMesh) -> Ints:
         return np.ascontiguousarray(corners)
     # The surface lacks hidden or broken triangles, or is split another way. A corner is known by
     # its face and its vertex.
-    sizes = np.empty(len(mesh.polygons), np.int32)
-    mesh.polygons.foreach_get("loop_total", sizes)
+    sizes = reading.face_sizes(mesh)
     keys = np.repeat(np.arange(len(sizes), dtype=np.int64), sizes) << 32 | vertices
     order = keys.argsort()
     wanted = surface.faces.astype(np.int64) << 32 | surface.triangles
     return order.take(keys.searchsorted(wanted, sorter=order), mode="clip").astype(np.int32)
-
-
-def _weights(mesh: Mesh, group: int) -> Floats:
-    """Return the (1, n) weights of a vertex group. Blender offers no quicker way than this loop."""
-    weights = np.zeros((1, len(mesh.vertices)), np.float32)
-    for vertex in mesh.vertices:
-        for membership in vertex.groups:
-            if membership.group == group:
-                weights[0, vertex.index] = membership.weight
-    return weights
 
 
 def _at_vertices(mesh: Mesh, values: Floats) -> Floats:

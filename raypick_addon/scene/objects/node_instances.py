@@ -22,7 +22,7 @@ def objects_used_by(scatterer: Object) -> set[Object]:
     for modifier in scatterer.modifiers:
         if not isinstance(modifier, NodesModifier) or not modifier.node_group:
             continue
-        nodes = _nodes_of(modifier.node_group)
+        nodes = nodes_of(modifier.node_group)
         infos = [node for node in nodes if node.type == "OBJECT_INFO"]
         sockets = [node.inputs["Object"] for node in infos if node.outputs["Geometry"].is_linked]
         found.update(socket.default_value for socket in sockets if not socket.is_linked)
@@ -34,7 +34,7 @@ def objects_used_by(scatterer: Object) -> set[Object]:
     return {ob.original for ob in found if ob}
 
 
-def _nodes_of(tree: NodeTree) -> list[Any]:
+def nodes_of(tree: NodeTree) -> list[Any]:
     """Return the nodes of a tree and of the groups in it, at any depth."""
     trees: list[Any] = [tree]
     nodes = []
